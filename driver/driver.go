@@ -1,0 +1,98 @@
+// Package driver is the contract between Kiln and its back ends.
+//
+// A back end is thin. Kiln checks arguments, orders work across streams, caches
+// compiled code and tracks lifetimes once for all of them; a back end moves
+// bytes, loads an [Image] and launches it. Programs use package kiln, not this one.
+package driver
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+)
+
+// Errors that Kiln acts on. A back end wraps them with the cause.
+var (
+	// ErrAbsent means that the machine has no such hardware or software, as
+	// opposed to having it in a broken state.
+	ErrAbsent = errors.New("not available")
+	// ErrOutOfMemory means that an allocation failed and the device still works.
+	ErrOutOfMemory = errors.New("out of memory")
+	// ErrPoisoned means that the device will fail every later call of this process.
+	ErrPoisoned = errors.New("the device is permanently unusable in this process")
+)
+
+// Driver is one family of devices, with the compilers that target it.
+type Driver interface {
+	// Devices lists the family's devices. With none to list, the error wraps
+	// ErrAbsent and says what was looked for and what to install.
+	Devices() ([]Info, error)
+	// Open starts the device at an index of that list.
+	Open(index int) (Device, error)
+	// Compilers lists the family's compilers. They need no device.
+	Compilers() []Compiler
+}
+
+// Info describes a device.
+type Info struct {
+	// Name is what opens the device, such as "cuda:0". Kiln fills it in.
+	Name string `json:"name"`
+	// Model is the vendor's name for the hardware.
+	Model string `json:"model"`
+	// GPU says whether the device answers to the name "gpu".
+	GPU bool `json:"gpu"`
+	// Target is what code is compiled for, such as "cuda:sm_90".
+	Target string `json:"target"`
+	// Capability is the hardware generation, such as "9.0".
+	Capability string `json:"capability"`
+	// DriverVersion is the API version that the installed driver offers.
+	DriverVersion string `json:"driverVersion"`
+	// Memory is the total device memory in bytes.
+	Memory          int64 `json:"memory"`
+	Multiprocessors int   `json:"multiprocessors"`
+	WarpSize        int   `json:"warpSize"`
+	// SharedMemory is the most static plus dynamic shared memory of one block, in bytes.
+	SharedMemory int `json:"sharedMemory"`
+	// MaxThreads is the most threads in one block.
+	MaxThreads int    `json:"maxThreads"`
+	MaxBlock   [3]int `json:"maxBlock"`
+	MaxGrid    [3]int `json:"maxGrid"`
+}
+
+var registry struct {
+	sync.Mutex
+	names   []string
+	drivers map[string]Driver
+}
+
+// Register makes a driver available under a name, which starts the names of
+// its devices and targets. It is meant for init functions, and panics if the
+// name is taken.
+func Register(name string, d Driver) {
+	registry.Lock()
+	defer registry.Unlock()
+	if _, taken := registry.drivers[name]; taken {
+		panic(fmt.Sprintf("driver: %q is registered twice", name))
+	}
+	if registry.drivers == nil {
+		registry.drivers = map[string]Driver{}
+	}
+	registry.names = append(registry.names, name)
+	registry.drivers[name] = d
+}
+
+// Names lists the registered drivers in the order of registration.
+func Names() []string {
+	registry.Lock()
+	defer registry.Unlock()
+	return slices.Clone(registry.names)
+}
+
+// Lookup finds a registered driver.
+func Lookup(name string) (Driver, bool) {
+	registry.Lock()
+	defer registry.Unlock()
+	d, ok := registry.drivers[name]
+	return d, ok
+}

@@ -1,0 +1,20 @@
+//go:build unix
+
+package ffi
+
+import "github.com/ebitengine/purego"
+
+// Open loads a library by path, or by a name that the system's loader searches for.
+func Open(name string) (*Library, error) {
+	handle, err := purego.Dlopen(name, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	if err != nil {
+		return nil, err
+	}
+	return &Library{handle}, nil
+}
+
+// Func finds a function, or returns zero.
+func (l *Library) Func(symbol string) Func {
+	address, _ := purego.Dlsym(l.handle, symbol)
+	return Func(address)
+}

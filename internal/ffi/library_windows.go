@@ -1,0 +1,28 @@
+package ffi
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"golang.org/x/sys/windows"
+)
+
+// Open loads a library by path, or by name from the system's own folders. The
+// working directory is never searched.
+func Open(name string) (*Library, error) {
+	flags := uintptr(windows.LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)
+	if filepath.IsAbs(name) {
+		flags |= windows.LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR
+	}
+	handle, err := windows.LoadLibraryEx(name, 0, flags)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return &Library{uintptr(handle)}, nil
+}
+
+// Func finds a function, or returns zero.
+func (l *Library) Func(symbol string) Func {
+	address, _ := windows.GetProcAddress(windows.Handle(l.handle), symbol)
+	return Func(address)
+}

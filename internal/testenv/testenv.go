@@ -1,0 +1,45 @@
+// Package testenv finds the toolchains that tests need.
+package testenv
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Missing skips a test for want of a toolchain, or fails it if KILN_TEST_STRICT is set.
+func Missing(t testing.TB, format string, args ...any) {
+	t.Helper()
+	reason := fmt.Sprintf(format, args...)
+	if os.Getenv("KILN_TEST_STRICT") != "" {
+		t.Fatalf("KILN_TEST_STRICT forbids skipping: %s", reason)
+	}
+	t.Skip(reason)
+}
+
+// Tool finds a program in the bin folder of CUDA_HOME, or else on PATH.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	if home := os.Getenv("CUDA_HOME"); home != "" {
+		if path, err := exec.LookPath(filepath.Join(home, "bin", name)); err == nil {
+			return path
+		}
+	}
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(t, "%s is not installed", name)
+	}
+	return path
+}
+
+// Dir returns the folder of a toolchain that an environment variable names.
+func Dir(t testing.TB, variable string) string {
+	t.Helper()
+	dir := os.Getenv(variable)
+	if dir == "" {
+		Missing(t, "%s is not set", variable)
+	}
+	return dir
+}
