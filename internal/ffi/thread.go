@@ -1,0 +1,39 @@
+package ffi
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ebitengine/purego"
+)
+
+var (
+	// waiting holds each function, under a number, until its thread starts.
+	waiting    sync.Map
+	lastThread atomic.Uintptr
+)
+
+// threadEntry is made once, because callbacks are never released.
+var threadEntry = sync.OnceValue(func() uintptr {
+	return purego.NewCallback(func(id uintptr) uintptr {
+		f, _ := waiting.LoadAndDelete(id)
+		resetThread()
+		f.(func())()
+		return 0
+	})
+})
+
+// Spawn calls f on a new native thread, and does not wait for it. Native
+// functions that f calls get a stack of the given size in bytes, the C locale
+// and the default floating-point environment, whatever the host has set. Only
+// the part of the stack that is used takes memory, until f returns.
+func Spawn(stack int, f func()) error {
+	id := lastThread.Add(1)
+	waiting.Store(id, f)
+	if err := startThread(stack, threadEntry(), id); err != nil {
+		waiting.Delete(id)
+		return fmt.Errorf("starting a thread with a stack of %d MiB: %w", stack>>20, err)
+	}
+	return nil
+}
