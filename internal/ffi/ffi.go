@@ -29,7 +29,11 @@ var frames = sync.Pool{New: func() any { return new([maxArgs]uintptr) }}
 // itself: that moves the memory to the heap and keeps it alive.
 //
 //go:uintptrescapes
-func (f Func) Call(args ...uintptr) uintptr {
+func (f Func) Call(args ...uintptr) uintptr { return f.CallPinned(args...) }
+
+// CallPinned is Call without allocation, for arguments that are numbers, native
+// addresses or addresses from an Arena.
+func (f Func) CallPinned(args ...uintptr) uintptr {
 	frame := frames.Get().(*[maxArgs]uintptr)
 	result, _, _ := purego.SyscallN(uintptr(f), frame[:copy(frame[:], args)]...)
 	frames.Put(frame)
@@ -63,6 +67,15 @@ func (a *Arena) Strings(list []string) uintptr {
 func Ref[T any](a *Arena, p *T) uintptr {
 	a.pinner.Pin(p)
 	return uintptr(unsafe.Pointer(p))
+}
+
+// Out returns the value that call stores through an out-parameter.
+func Out[T any](call func(out uintptr) error) (T, error) {
+	var arena Arena
+	defer arena.Release()
+	value := new(T)
+	err := call(Ref(&arena, value))
+	return *value, err
 }
 
 // Slice returns the address of the first element, or NULL for none.

@@ -1,0 +1,102 @@
+package culike
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/ffi"
+)
+
+// function is a bound driver function.
+type function struct {
+	symbol  string
+	address ffi.Func
+}
+
+// api is the driver's functions.
+type api struct {
+	init, driverVersion, errorName, errorString                  function
+	deviceCount, deviceGet, deviceName, deviceMemory, deviceAttr function
+	contextRetain, contextRelease, contextPush, contextPop       function
+
+	memoryInfo, alloc, free, pin, unpin, pointerAttr                function
+	poolCreate, poolDestroy, poolSet, poolTrim, poolAlloc, poolFree function
+	upload, download, copy, fill8, fill16, fill32                   function
+
+	streamCreate, streamDestroy, streamContext, streamAwait, streamWait    function
+	eventCreate, eventDestroy, eventRecord, eventQuery, eventWait, elapsed function
+
+	libraryLoad, libraryUnload, libraryModule, libraryKernel, libraryGlobal function
+	kernelFunction, functionAttr, kernelSetAttr, occupancy, launch          function
+}
+
+// bind finds every function. Each symbol names one ABI version, which a newer
+// driver keeps, and all of them exist from CUDA 12.0.
+func bind(library *ffi.Library) (*api, error) {
+	a := new(api)
+	var missing []string
+	for symbol, f := range a.cudaSymbols() {
+		*f = function{symbol, library.Func(symbol)}
+		if f.address == 0 {
+			missing = append(missing, symbol)
+		}
+	}
+	if len(missing) > 0 {
+		return nil, fmt.Errorf("the NVIDIA driver lacks %s: Kiln needs driver 525 (CUDA 12.0) or later", slices.Min(missing))
+	}
+	return a, nil
+}
+
+// call turns a function's status into an error.
+func (a *api) call(f *function, args ...uintptr) error {
+	if code := status(f.address.CallPinned(args...)); code != success {
+		return a.failure(f, code)
+	}
+	return nil
+}
+
+// out calls a function whose first parameter receives its result.
+func out[T any](a *api, f *function, args ...uintptr) (T, error) {
+	return ffi.Out[T](func(result uintptr) error {
+		return a.call(f, append([]uintptr{result}, args...)...)
+	})
+}
+
+func (a *api) failure(f *function, code status) error {
+	describe := func(lookup *function) string {
+		text, _ := ffi.Out[uintptr](func(result uintptr) error {
+			lookup.address.CallPinned(uintptr(code), result)
+			return nil
+		})
+		return ffi.GoString(text)
+	}
+	return &callError{f.symbol, code, describe(&a.errorName), describe(&a.errorString)}
+}
+
+// callError is a driver function's failure.
+type callError struct {
+	symbol     string
+	code       status
+	name, text string
+}
+
+func (e *callError) Error() string {
+	message := fmt.Sprintf("%s: %s (%s, %d)", e.symbol, e.text, e.name, e.code)
+	if advice, ok := cudaAdvice[e.code]; ok {
+		message += ": " + advice
+	}
+	return message
+}
+
+func (e *callError) Unwrap() error {
+	switch {
+	case e.code == outOfMemory:
+		return driver.ErrOutOfMemory
+	case e.code == noDevice || e.code == stubLibrary:
+		return driver.ErrAbsent
+	case slices.Contains(cudaPoison, e.code):
+		return driver.ErrPoisoned
+	}
+	return nil
+}

@@ -1,0 +1,113 @@
+package culike
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/ffi"
+)
+
+// device is a GPU's primary context.
+type device struct {
+	*api
+	info    driver.Info
+	ordinal uintptr
+	context uintptr
+	pool    uintptr // zero where the GPU has no memory pools
+}
+
+// Do pushes and pops the context, so that the thread is left as it was found.
+func (d *device) Do(f func() error) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := d.call(&d.contextPush, d.context); err != nil {
+		return err
+	}
+	defer d.contextPop.address.CallPinned(0)
+	return f()
+}
+
+// do calls one function in the context.
+func (d *device) do(f *function, args ...uintptr) error {
+	return d.Do(func() error { return d.call(f, args...) })
+}
+
+// get calls one function in the context, and returns what its first parameter receives.
+func get[T any](d *device, f *function, args ...uintptr) (result T, err error) {
+	err = d.Do(func() error {
+		result, err = out[T](d.api, f, args...)
+		return err
+	})
+	return result, err
+}
+
+// createPool makes a pool of Kiln's own: the default pool's settings belong to the whole process.
+func (d *device) createPool() error {
+	supported, err := out[int32](d.api, &d.deviceAttr, attrMemoryPools, d.ordinal)
+	if err != nil || supported == 0 {
+		return err
+	}
+	var arena ffi.Arena
+	defer arena.Release()
+	properties := &poolProperties{allocationType: allocationPinned, locationType: locationDevice, locationID: int32(d.ordinal)}
+	if d.pool, err = out[uintptr](d.api, &d.poolCreate, ffi.Ref(&arena, properties)); err != nil {
+		return err
+	}
+	return errors.Join(
+		// Keep freed memory until Trim.
+		d.call(&d.poolSet, d.pool, poolReleaseThreshold, ffi.Ref(&arena, new(uint64(math.MaxUint64)))),
+		// Never make a stream wait for an unrelated one in order to reuse its memory.
+		d.call(&d.poolSet, d.pool, poolInternalDependencies, ffi.Ref(&arena, new(int32(0)))),
+	)
+}
+
+func (d *device) Context() uintptr { return d.context }
+
+func (d *device) Pin(memory []byte) error {
+	return d.do(&d.pin, ffi.Address(memory), uintptr(len(memory)), pinPortable)
+}
+
+func (d *device) Unpin(memory []byte) error { return d.do(&d.unpin, ffi.Address(memory)) }
+
+func (d *device) CheckRange(start driver.Pointer, size int64) error {
+	ordinal, err := get[int32](d, &d.pointerAttr, pointerDeviceOrdinal, uintptr(start))
+	if err != nil {
+		return fmt.Errorf("the driver does not know the address: %w", err)
+	}
+	if uintptr(ordinal) != d.ordinal {
+		return fmt.Errorf("the memory belongs to cuda:%d", ordinal)
+	}
+	base, baseErr := get[uint64](d, &d.pointerAttr, pointerRangeStart, uintptr(start))
+	length, lengthErr := get[uint64](d, &d.pointerAttr, pointerRangeSize, uintptr(start))
+	if err := errors.Join(baseErr, lengthErr); err != nil {
+		return err
+	}
+	if left := base + length - uint64(start); uint64(size) > left {
+		return fmt.Errorf("the allocation ends after %d bytes", left)
+	}
+	return nil
+}
+
+func (d *device) FreeMemory() (int64, error) {
+	var arena ffi.Arena
+	defer arena.Release()
+	return get[int64](d, &d.memoryInfo, ffi.Ref(&arena, new(int64)))
+}
+
+func (d *device) Trim() error {
+	if d.pool == 0 {
+		return nil
+	}
+	return d.do(&d.poolTrim, d.pool, 0)
+}
+
+func (d *device) Close() error {
+	var err error
+	if d.pool != 0 {
+		err = d.do(&d.poolDestroy, d.pool)
+	}
+	return errors.Join(err, d.call(&d.contextRelease, d.ordinal))
+}

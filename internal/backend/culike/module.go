@@ -1,0 +1,132 @@
+package culike
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/ffi"
+)
+
+// module is a CUlibrary. Each Load makes its own, so that variables are never shared.
+type module struct {
+	dev    *device
+	handle uintptr
+	// arena pins the options and the log, which the driver may use whenever it compiles the PTX.
+	arena ffi.Arena
+}
+
+func (d *device) Load(image *driver.Image) (driver.Module, error) {
+	m := &module{dev: d}
+	var log []byte
+	var options []int32
+	var values []uintptr
+	switch image.Format {
+	case driver.PTX:
+		log = make([]byte, 8<<10)
+		options = []int32{jitErrorLog, jitErrorLogSize}
+		values = []uintptr{ffi.Slice(&m.arena, log), uintptr(len(log))}
+	case driver.Cubin:
+	default:
+		return nil, fmt.Errorf("an NVIDIA GPU cannot run code of format %q", image.Format)
+	}
+	var code ffi.Arena
+	defer code.Release()
+	err := d.Do(func() (err error) {
+		m.handle, err = out[uintptr](d.api, &d.libraryLoad, ffi.Slice(&code, slices.Concat(image.Code, []byte{0})),
+			ffi.Slice(&m.arena, options), ffi.Slice(&m.arena, values), uintptr(len(options)), 0, 0, 0)
+		if err == nil {
+			// Loading is lazy; this makes bad code fail here and not at a launch.
+			_, err = out[uintptr](d.api, &d.libraryModule, m.handle)
+		}
+		return err
+	})
+	if err != nil {
+		if text, _, _ := bytes.Cut(log, []byte{0}); len(text) > 0 {
+			err = fmt.Errorf("%w\n%s", err, bytes.TrimSpace(text))
+		}
+		_ = m.Close() // the load's error is the cause
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *module) Close() error {
+	defer m.arena.Release()
+	if m.handle == 0 {
+		return nil
+	}
+	return m.dev.do(&m.dev.libraryUnload, m.handle)
+}
+
+func (m *module) Variable(v *driver.Variable) (driver.Pointer, int64, error) {
+	var arena ffi.Arena
+	defer arena.Release()
+	size := new(int64)
+	address, err := get[driver.Pointer](m.dev, &m.dev.libraryGlobal, ffi.Ref(&arena, size), m.handle, arena.String(v.Symbol))
+	return address, *size, err
+}
+
+// kernel is a CUkernel and its CUfunction in the device's context.
+type kernel struct {
+	dev              *device
+	handle, function uintptr
+	offsets          []int
+	attributes       driver.Attributes
+	// sharedAllowed is the dynamic shared memory that the driver will accept.
+	sharedAllowed atomic.Int64
+}
+
+func (m *module) Function(description *driver.Kernel) (driver.Function, error) {
+	d := m.dev
+	k := &kernel{dev: d}
+	k.offsets, _ = description.Layout()
+	var arena ffi.Arena
+	defer arena.Release()
+	var err error
+	if k.handle, err = get[uintptr](d, &d.libraryKernel, m.handle, arena.String(description.Symbol)); err != nil {
+		return nil, err
+	}
+	if k.function, err = get[uintptr](d, &d.kernelFunction, k.handle); err != nil {
+		return nil, err
+	}
+	threads, threadsErr := get[int32](d, &d.functionAttr, functionMaxThreads, k.function)
+	static, staticErr := get[int32](d, &d.functionAttr, functionStaticShared, k.function)
+	dynamic, dynamicErr := get[int32](d, &d.functionAttr, functionMaxDynamicShared, k.function)
+	if err := errors.Join(threadsErr, staticErr, dynamicErr); err != nil {
+		return nil, err
+	}
+	k.attributes = driver.Attributes{MaxThreads: int(threads), StaticShared: int(static)}
+	k.sharedAllowed.Store(int64(dynamic))
+	return k, nil
+}
+
+// allowShared opts in to large shared memory. It asks for all there is, so
+// that callers who race each other can only raise the limit.
+func (k *kernel) allowShared(bytes int) error {
+	if int64(bytes) <= k.sharedAllowed.Load() {
+		return nil
+	}
+	d := k.dev
+	most := d.info.SharedMemory - k.attributes.StaticShared
+	if err := d.do(&d.kernelSetAttr, functionMaxDynamicShared, uintptr(most), k.handle, d.ordinal); err != nil {
+		return err
+	}
+	k.sharedAllowed.Store(int64(most))
+	return nil
+}
+
+func (k *kernel) Attributes() driver.Attributes { return k.attributes }
+
+func (k *kernel) Handle() uintptr { return k.function }
+
+func (k *kernel) Occupancy(threads, shared int) (int, error) {
+	if err := k.allowShared(shared); err != nil {
+		return 0, err
+	}
+	blocks, err := get[int32](k.dev, &k.dev.occupancy, k.function, uintptr(threads), uintptr(shared))
+	return int(blocks), err
+}

@@ -1,0 +1,179 @@
+package culike
+
+import (
+	"errors"
+	"time"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/ffi"
+)
+
+type stream struct {
+	dev     *device
+	handle  uintptr
+	adopted bool
+
+	// The driver reads a launch's arguments from args, through pointers, and
+	// writes a new allocation to result. The arena pins all three.
+	arena    ffi.Arena
+	args     []byte
+	pointers []uintptr
+	result   []driver.Pointer
+}
+
+func (d *device) NewStream() (driver.Stream, error) {
+	handle, err := get[uintptr](d, &d.streamCreate, streamNonBlocking)
+	if err != nil {
+		return nil, err
+	}
+	return d.wrapStream(handle, false), nil
+}
+
+func (d *device) AdoptStream(handle uintptr) (driver.Stream, error) {
+	switch handle {
+	case streamPerThread:
+		return nil, errors.New("the per-thread default stream cannot follow a goroutine from thread to thread")
+	case 0:
+		handle = streamLegacy
+	}
+	context, err := ffi.Out[uintptr](func(result uintptr) error { return d.do(&d.streamContext, handle, result) })
+	if err != nil {
+		return nil, err
+	}
+	if context != d.context {
+		return nil, errors.New("the stream is not of this device's primary context")
+	}
+	return d.wrapStream(handle, true), nil
+}
+
+func (d *device) wrapStream(handle uintptr, adopted bool) *stream {
+	s := &stream{dev: d, handle: handle, adopted: adopted, result: make([]driver.Pointer, 1)}
+	s.reserve(256, 32)
+	return s
+}
+
+// reserve makes room for a launch's arguments.
+func (s *stream) reserve(bytes, params int) {
+	s.arena.Release()
+	s.args = make([]byte, max(bytes, len(s.args)))
+	s.pointers = make([]uintptr, max(params, len(s.pointers)))
+	ffi.Slice(&s.arena, s.args)
+	ffi.Slice(&s.arena, s.pointers)
+	ffi.Slice(&s.arena, s.result)
+}
+
+func (s *stream) Alloc(size int64) (driver.Pointer, error) {
+	d := s.dev
+	if d.pool == 0 {
+		return get[driver.Pointer](d, &d.alloc, uintptr(size))
+	}
+	err := d.do(&d.poolAlloc, ffi.Address(s.result), uintptr(size), d.pool, s.handle)
+	return s.result[0], err
+}
+
+func (s *stream) Free(p driver.Pointer) error {
+	d := s.dev
+	if d.pool == 0 {
+		return errors.Join(d.do(&d.streamWait, s.handle), d.do(&d.free, uintptr(p)))
+	}
+	return d.do(&d.poolFree, uintptr(p), s.handle)
+}
+
+func (s *stream) Upload(dst driver.Pointer, src []byte) error {
+	return s.dev.do(&s.dev.upload, uintptr(dst), ffi.Address(src), uintptr(len(src)), s.handle)
+}
+
+func (s *stream) Download(dst []byte, src driver.Pointer) error {
+	return s.dev.do(&s.dev.download, ffi.Address(dst), uintptr(src), uintptr(len(dst)), s.handle)
+}
+
+func (s *stream) Copy(dst, src driver.Pointer, size int64) error {
+	return s.dev.do(&s.dev.copy, uintptr(dst), uintptr(src), uintptr(size), s.handle)
+}
+
+func (s *stream) Fill(dst driver.Pointer, pattern uint32, width int, count int64) error {
+	d := s.dev
+	fill := [...]*function{1: &d.fill8, 2: &d.fill16, 4: &d.fill32}[width]
+	return d.do(fill, uintptr(dst), uintptr(pattern), uintptr(count), s.handle)
+}
+
+func (s *stream) Launch(f driver.Function, call *driver.Call) error {
+	d, k := s.dev, f.(*kernel)
+	if err := k.allowShared(call.Shared); err != nil {
+		return err
+	}
+	if len(call.Args) > len(s.args) || len(k.offsets) > len(s.pointers) {
+		s.reserve(len(call.Args), len(k.offsets))
+	}
+	copy(s.args, call.Args)
+	for i, offset := range k.offsets {
+		s.pointers[i] = ffi.Address(s.args) + uintptr(offset)
+	}
+	launch := func() error {
+		return d.call(&d.launch, k.handle,
+			uintptr(call.Grid[0]), uintptr(call.Grid[1]), uintptr(call.Grid[2]),
+			uintptr(call.Block[0]), uintptr(call.Block[1]), uintptr(call.Block[2]),
+			uintptr(call.Shared), s.handle, ffi.Address(s.pointers), 0)
+	}
+	if s.handle == streamLegacy {
+		return d.Do(launch)
+	}
+	// A CUkernel takes its context from an explicit stream, so none need be current.
+	return launch()
+}
+
+func (s *stream) Record(e driver.Event) error {
+	return s.dev.do(&s.dev.eventRecord, e.(*event).handle, s.handle)
+}
+
+func (s *stream) Await(e driver.Event) error {
+	return s.dev.do(&s.dev.streamAwait, s.handle, e.(*event).handle, 0)
+}
+
+func (s *stream) Handle() uintptr { return s.handle }
+
+func (s *stream) Close() error {
+	s.arena.Release()
+	if s.adopted {
+		return nil
+	}
+	return s.dev.do(&s.dev.streamDestroy, s.handle)
+}
+
+type event struct {
+	dev    *device
+	handle uintptr
+}
+
+func (d *device) NewEvent(timed bool) (driver.Event, error) {
+	flags := uintptr(eventBlockingSync)
+	if !timed {
+		flags |= eventNoTiming
+	}
+	handle, err := get[uintptr](d, &d.eventCreate, flags)
+	if err != nil {
+		return nil, err
+	}
+	return &event{d, handle}, nil
+}
+
+func (e *event) Done() (done bool, err error) {
+	d := e.dev
+	err = d.Do(func() error {
+		code := status(d.eventQuery.address.CallPinned(e.handle))
+		if done = code == success; done || code == notReady {
+			return nil
+		}
+		return d.failure(&d.eventQuery, code)
+	})
+	return done, err
+}
+
+func (e *event) Wait() error { return e.dev.do(&e.dev.eventWait, e.handle) }
+
+func (e *event) Since(start driver.Event) (time.Duration, error) {
+	milliseconds, err := get[float32](e.dev, &e.dev.elapsed, start.(*event).handle, e.handle)
+	return time.Duration(float64(milliseconds) * float64(time.Millisecond)), err
+}
+
+func (e *event) Close() error { return e.dev.do(&e.dev.eventDestroy, e.handle) }
