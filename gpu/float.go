@@ -1,0 +1,124 @@
+// Package gpu holds the types that Go programs share with their kernels.
+package gpu
+
+import "math"
+
+// The narrow floating-point types are structs, so that a conversion such as
+// float32(h) does not compile instead of giving the bits as a number. Each
+// rounds to the nearest value, and to the even one at a tie.
+type (
+	// Float16 is IEEE 754 binary16: CUDA's __half.
+	Float16 struct{ bits uint16 }
+	// BFloat16 is the upper half of a float32: CUDA's __nv_bfloat16.
+	BFloat16 struct{ bits uint16 }
+	// Float8E4M3 is CUDA's __nv_fp8_e4m3. It has no infinity: past ±448 it saturates.
+	Float8E4M3 struct{ bits uint8 }
+	// Float8E5M2 is CUDA's __nv_fp8_e5m2. As in CUDA, conversion saturates at ±57344.
+	Float8E5M2 struct{ bits uint8 }
+)
+
+// Float is a type that converts to the narrow ones.
+type Float interface{ ~float32 | ~float64 }
+
+// ToFloat16 rounds x.
+func ToFloat16[F Float](x F) Float16 { return Float16{half.encode(float64(x))} }
+
+// ToBFloat16 rounds x.
+func ToBFloat16[F Float](x F) BFloat16 { return BFloat16{brain.encode(float64(x))} }
+
+// ToFloat8E4M3 rounds x.
+func ToFloat8E4M3[F Float](x F) Float8E4M3 { return Float8E4M3{uint8(e4m3.encode(float64(x)))} }
+
+// ToFloat8E5M2 rounds x.
+func ToFloat8E5M2[F Float](x F) Float8E5M2 { return Float8E5M2{uint8(e5m2.encode(float64(x)))} }
+
+// Float16FromBits is the inverse of [Float16.Bits].
+func Float16FromBits(bits uint16) Float16 { return Float16{bits} }
+
+// BFloat16FromBits is the inverse of [BFloat16.Bits].
+func BFloat16FromBits(bits uint16) BFloat16 { return BFloat16{bits} }
+
+// Float8E4M3FromBits is the inverse of [Float8E4M3.Bits].
+func Float8E4M3FromBits(bits uint8) Float8E4M3 { return Float8E4M3{bits} }
+
+// Float8E5M2FromBits is the inverse of [Float8E5M2.Bits].
+func Float8E5M2FromBits(bits uint8) Float8E5M2 { return Float8E5M2{bits} }
+
+// Float32 returns the exact value.
+func (x Float16) Float32() float32 { return half.decode(x.bits) }
+
+// Float32 returns the exact value.
+func (x BFloat16) Float32() float32 { return brain.decode(x.bits) }
+
+// Float32 returns the exact value.
+func (x Float8E4M3) Float32() float32 { return e4m3.decode(uint16(x.bits)) }
+
+// Float32 returns the exact value.
+func (x Float8E5M2) Float32() float32 { return e5m2.decode(uint16(x.bits)) }
+
+// Bits returns the encoding.
+func (x Float16) Bits() uint16 { return x.bits }
+
+// Bits returns the encoding.
+func (x BFloat16) Bits() uint16 { return x.bits }
+
+// Bits returns the encoding.
+func (x Float8E4M3) Bits() uint8 { return x.bits }
+
+// Bits returns the encoding.
+func (x Float8E5M2) Bits() uint8 { return x.bits }
+
+// format is a binary floating-point encoding with subnormals.
+type format struct {
+	exponent, fraction int
+	// largest encodes the largest finite value, and overflow what anything larger becomes.
+	largest, overflow uint16
+}
+
+var (
+	half  = format{5, 10, 0x7bff, 0x7c00}
+	brain = format{8, 7, 0x7f7f, 0x7f80}
+	e4m3  = format{4, 3, 0x7e, 0x7e}
+	e5m2  = format{5, 2, 0x7b, 0x7b}
+)
+
+func (f format) sign() uint16 { return 1 << (f.exponent + f.fraction) }
+
+// lowest is the exponent of the smallest normal value.
+func (f format) lowest() int { return 2 - 1<<(f.exponent-1) }
+
+func (f format) encode(x float64) uint16 {
+	if math.IsNaN(x) {
+		return f.sign() - 1
+	}
+	var sign uint16
+	if math.Signbit(x) {
+		sign = f.sign()
+	}
+	exponent := max(int(math.Float64bits(x)>>52&0x7ff)-1023, f.lowest())
+	// The significand's leading one, and any carry from rounding, add to the exponent field.
+	significand := math.RoundToEven(math.Ldexp(math.Abs(x), f.fraction-exponent))
+	bits := float64((exponent-f.lowest())<<f.fraction) + significand
+	if bits > float64(f.largest) {
+		return sign | f.overflow
+	}
+	return sign | uint16(bits)
+}
+
+func (f format) decode(bits uint16) float32 {
+	magnitude := bits &^ f.sign()
+	var x float64
+	switch {
+	case magnitude <= f.largest:
+		steps := max(int(magnitude>>f.fraction)-1, 0)
+		x = math.Ldexp(float64(int(magnitude)-steps<<f.fraction), f.lowest()+steps-f.fraction)
+	case magnitude&(1<<f.fraction-1) == 0:
+		x = math.Inf(1)
+	default:
+		x = math.NaN()
+	}
+	if bits&f.sign() != 0 {
+		x = -x
+	}
+	return float32(x)
+}
