@@ -1,0 +1,66 @@
+// Package objfile describes compiled NVIDIA code: the kernels and variables of
+// PTX text and of cubins, and the types of the kernels' parameters.
+//
+// Types come from three places, each better than the last. The code itself has
+// a size for every parameter. A mangled name, the kernel's own or that of
+// [SignatureExpression], spells the types. DWARF adds names and struct layouts.
+//
+// A [driver.Type] from this package may share its parts with others, so copy it
+// before changing it.
+package objfile
+
+import (
+	"bytes"
+	"debug/elf"
+	"errors"
+
+	"github.com/kiln/kiln/driver"
+)
+
+// fatbinMagic is 0xBA55ED50, little-endian.
+const fatbinMagic = "\x50\xed\x55\xba"
+
+// Detect reports whether code is a cubin or PTX text. It looks only at the start.
+func Detect(code []byte) (driver.Format, bool) {
+	switch {
+	case isCubin(code):
+		return driver.Cubin, true
+	case isPTX(code):
+		return driver.PTX, true
+	}
+	return "", false
+}
+
+// Read describes PTX or a cubin. The image's Code is code itself, less any byte order mark.
+//
+// The driver's loader takes no length, so a cubin that points outside itself is
+// refused. PTX with syntax errors is described as far as possible, since the
+// driver's log names them better.
+//
+// For a cubin, Kernel.Layout gives the offsets in the cubin's own parameter
+// table, unless a parameter has an Align above 16: see [slot.align].
+func Read(code []byte) (*driver.Image, error) {
+	switch {
+	case isPTX(code):
+		return readPTX(code), nil
+	case bytes.HasPrefix(code, []byte(elf.ELFMAG)):
+		return readCubin(code)
+	case bytes.HasPrefix(code, []byte(fatbinMagic)):
+		return nil, errors.New("this is a fatbin, not a cubin or PTX: take one out with cuobjdump -xelf all or -xptx all")
+	case len(code) == 0:
+		return nil, errors.New("the code is empty")
+	}
+	return nil, errors.New("this is neither a cubin nor PTX, which starts with a .version directive")
+}
+
+// Arch returns the architecture that code was compiled for, such as "sm_90" or
+// "sm_90a", or "" if that is not known.
+func Arch(code []byte) string {
+	switch format, _ := Detect(code); format {
+	case driver.Cubin:
+		return cubinArch(code)
+	case driver.PTX:
+		return ptxArch(code)
+	}
+	return ""
+}
