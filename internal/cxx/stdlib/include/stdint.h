@@ -1,6 +1,6 @@
 #ifndef _KILN_STDINT_H
 #define _KILN_STDINT_H
-#include <__kiln_config.h>
+#include <__kiln_minmax.h>
 #include <__kiln_redefine.h>
 
 // The toolkit's headers declare these types too, so each must be the very type that they choose.
@@ -14,19 +14,6 @@ _KILN_INTS(64, long long)
 #undef _KILN_INTS
 typedef int64_t intptr_t, intmax_t;
 typedef uint64_t uintptr_t, uintmax_t;
-
-// On a Linux host int64_t is long, so programs mix the two in min and max.
-namespace __kiln {
-template <class, class> struct __mixed64 {};
-template <> struct __mixed64<long, long long> { typedef long long type; };
-template <> struct __mixed64<long long, long> { typedef long long type; };
-template <> struct __mixed64<unsigned long, unsigned long long> { typedef unsigned long long type; };
-template <> struct __mixed64<unsigned long long, unsigned long> { typedef unsigned long long type; };
-template <class _T, class _U> _KILN_FN typename __mixed64<_T, _U>::type (min)(_T __a, _U __b) { return __b < __a ? __b : __a; }
-template <class _T, class _U> _KILN_FN typename __mixed64<_T, _U>::type (max)(_T __a, _U __b) { return __a < __b ? __b : __a; }
-}
-using __kiln::max;
-using __kiln::min;
 
 #define INT8_MIN (-INT8_MAX - 1)
 #define INT8_MAX 127
