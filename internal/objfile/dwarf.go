@@ -17,7 +17,8 @@ const attrMIPSLinkageName dwarf.Attr = 0x2007
 // Sizes and alignments agree with the cubin's parameter table, as in [Read]. DWARF
 // has no alignments, so elsewhere they are the least that explain the layout. Nor
 // has it the sign of an enumeration, which is therefore a Word. The members of a
-// parameter pack share its name. A kernel that the DWARF leaves out is left out.
+// parameter pack share its name. A kernel that the DWARF leaves out is left out; a
+// parameter that it leaves out, such as a large unused struct, is as [Read] has it.
 func DebugParams(cubin []byte) (map[string][]driver.Param, error) {
 	f, err := openELF(cubin)
 	if err != nil {
@@ -119,13 +120,43 @@ func (d *debugInfo) add(entry *dwarf.Entry, open []*node) []*node {
 	return open
 }
 
-// params finds the entries of a kernel's parameters, if they are all there.
+// params finds the entry of each of a kernel's parameters.
+//
+// The compiler leaves out an unused struct that is large or __grid_constant__.
+// The others are then told apart by size, and any that cannot be is nil too.
 func (d *debugInfo) params(k *driver.Kernel) ([]*node, bool) {
 	if d == nil || d.functions[k.Symbol] == nil {
 		return nil, false
 	}
-	params := d.functions[k.Symbol].childrenOf(dwarf.TagFormalParameter)
-	return params, len(params) == len(k.Params)
+	entries := d.functions[k.Symbol].childrenOf(dwarf.TagFormalParameter)
+	if len(entries) == len(k.Params) {
+		return entries, true
+	}
+	fits := func(entry, param int) bool { return d.paramType(entries[entry]).Size == k.Params[param].Type.Size }
+	// An entry's place is certain if the earliest and the latest that it could take are the same.
+	earliest, next := make([]*node, len(k.Params)), 0
+	for i := range earliest {
+		if next < len(entries) && fits(next, i) {
+			earliest[i] = entries[next]
+			next++
+		}
+	}
+	if next < len(entries) {
+		return nil, false
+	}
+	certain := make([]*node, len(k.Params))
+	for i := len(certain) - 1; i >= 0 && next > 0; i-- {
+		if fits(next-1, i) {
+			if next--; earliest[i] == entries[next] {
+				certain[i] = entries[next]
+			}
+		}
+	}
+	return certain, true
+}
+
+func (d *debugInfo) paramType(param *node) *driver.Type {
+	return d.typeOf(d.unqualified(param), place{}).Type
 }
 
 func (n *node) childrenOf(tag dwarf.Tag) []*node {
@@ -145,8 +176,10 @@ func (d *debugInfo) refine(k *driver.Kernel) {
 		return
 	}
 	for i, n := range params {
-		p := &k.Params[i]
-		t := d.typeOf(d.unqualified(n), place{}).Type
+		if n == nil {
+			continue
+		}
+		p, t := &k.Params[i], d.paramType(n)
 		align := t.Align
 		if t.Size != p.Type.Size {
 			align = p.Type.Align

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ianlancetaylor/demangle"
+
 	"github.com/kiln/kiln/driver"
 )
 
@@ -21,7 +23,7 @@ var libraryScopes = []string{"cuda::", "thrust::", "cub::"}
 // addVariable lists a symbol of global or constant memory, unless it can hold no state.
 func addVariable(image *driver.Image, symbol string, size uint64, constant bool) {
 	name := unprefixed(symbol)
-	if hasAnyPrefix(name, compilerData) {
+	if hasAnyPrefix(name, compilerData) || isFunctionData(name) {
 		return
 	}
 	if tree := parseSymbol(name); tree != nil {
@@ -31,6 +33,17 @@ func addVariable(image *driver.Image, symbol string, size uint64, constant bool)
 		return
 	}
 	image.Variables = append(image.Variables, driver.Variable{Symbol: symbol, Name: name, Constant: constant})
+}
+
+// isFunctionData reports whether a symbol is a function's followed by "$" and a
+// number, as -G names the constants that the function uses.
+func isFunctionData(symbol string) bool {
+	function, _, found := strings.Cut(symbol, "$")
+	if !found {
+		return false
+	}
+	_, ok := parseSymbol(function).(*demangle.Typed)
+	return ok
 }
 
 func hasAnyPrefix(s string, prefixes []string) bool {
