@@ -130,8 +130,7 @@ func mangledType(tree demangle.AST, underlying *driver.Type, depth int) *driver.
 		}
 		return t
 	case *demangle.ArrayType:
-		length, _ := integer(tree.Dimension)
-		return arrayOf(inner(tree.Element), int64(length))
+		return arrayOf(inner(tree.Element), int64(integer(tree.Dimension)))
 	case *demangle.MethodWithQualifiers:
 		return inner(tree.Method)
 	case *demangle.FunctionType:
@@ -150,8 +149,8 @@ func mangledType(tree demangle.AST, underlying *driver.Type, depth int) *driver.
 	return opaque(name)
 }
 
-// integer reads an array bound or a template argument.
-func integer(tree demangle.AST) (int, bool) {
+// integer reads an array bound or a template argument. It gives 0 for anything else.
+func integer(tree demangle.AST) int {
 	var digits string
 	switch tree := tree.(type) {
 	case *demangle.Name:
@@ -161,7 +160,7 @@ func integer(tree demangle.AST) (int, bool) {
 	}
 	n, err := strconv.ParseUint(digits, 10, 31)
 	if err != nil {
-		return 0, false
+		return 0
 	}
-	return int(n), true
+	return int(n)
 }

@@ -87,9 +87,7 @@ func signatureType(tree demangle.AST, fact []demangle.AST) *driver.Type {
 	if underlying == knownTypes["void"] {
 		underlying = nil
 	}
-	size, _ := integer(fact[1])
-	align, _ := integer(fact[2])
-	return sized(mangledType(tree, underlying, 0), size, align)
+	return sized(mangledType(tree, underlying, 0), integer(fact[1]), integer(fact[2]))
 }
 
 // StripProbes drops the symbols that [Prelude] and [SignatureExpression] may leave in an image.
