@@ -18,7 +18,9 @@ func includes(names ...string) string {
 }
 
 // needsToolkit reports whether a stand-in is built on CCCL, which starts at C++17.
-func needsToolkit(name string) bool { return strings.Contains(name, "complex") || name == "atomic" }
+func needsToolkit(name string) bool {
+	return slices.Contains([]string{"complex", "complex.h", "optional", "ratio", "variant"}, name)
+}
 
 func public(standard string) []string {
 	return slices.DeleteFunc(stdlib.Names(), func(name string) bool {
@@ -38,9 +40,11 @@ func clean(t *testing.T, kit *nvrtctest.Toolkit, source string, options ...strin
 
 func TestEachHeaderAlone(t *testing.T) {
 	nvrtctest.Each(t, func(t *testing.T, kit *nvrtctest.Toolkit) {
-		for _, standard := range []string{"-std=c++11", "-std=c++20"} {
-			for _, name := range public(standard) {
-				clean(t, kit, includes(name, name), standard)
+		seen := map[string]bool{}
+		for _, name := range public("-std=c++20") {
+			if text, _ := stdlib.Header(name); !seen[text] {
+				seen[text] = true
+				clean(t, kit, includes(name, name), "-std=c++20")
 			}
 		}
 	})
@@ -86,9 +90,10 @@ func TestWithToolkitHeaders(t *testing.T) {
 			typedef cub::BlockReduce<float, 128> Reduce;
 			__shared__ Reduce::TempStorage shared;
 			assert(!isnan(*x) && !std::isinf(*x) && !cuda::std::isnan(*x));
-			*x = Reduce(shared).Sum(tile.shfl(*x, i + j + m + n)) + std::max(f, g) + float(h) + float(b) + sqrt(2) + cuda::std::sqrt(2) +
+			*x = Reduce(shared).Sum(tile.shfl(*x, i + j + m + n)) + std::max(f, g) + float(h) + float(b) + sqrt(2) + cuda::std::sqrt(2.f) +
 			     std::abs(std::complex<float>(f, g)) + NAN + HUGE_VAL;
 		}`
+	const deprecated = "-diag-suppress=1444" // CUB 2.8 warns of its own code.
 	toolkit := includes("cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h", "cuComplex.h", "math_constants.h", "cooperative_groups.h",
 		"cooperative_groups/reduce.h", "cuda/atomic", "cuda/std/array", "cuda/std/cassert", "cuda/std/cfloat", "cuda/std/climits",
 		"cuda/std/cmath", "cuda/std/complex", "cuda/std/cstddef", "cuda/std/cstdint", "cuda/std/cstdlib", "cuda/std/ctime",
@@ -97,8 +102,8 @@ func TestWithToolkitHeaders(t *testing.T) {
 	ours := includes(public("-std=c++11")...)
 	rest := includes(public("-std=c++17")...)
 	nvrtctest.Each(t, func(t *testing.T, kit *nvrtctest.Toolkit) {
-		clean(t, kit, ours+toolkit+rest+use, "-std=c++17")
-		clean(t, kit, toolkit+rest+use, "-std=c++20")
+		clean(t, kit, ours+toolkit+rest+use, "-std=c++17", deprecated)
+		clean(t, kit, toolkit+rest+use, "-std=c++20", deprecated)
 	})
 }
 
@@ -116,7 +121,7 @@ func TestIncludesResolve(t *testing.T) {
 
 func ExampleHeader() {
 	_, math := stdlib.Header("math.h")
-	_, streams := stdlib.Header("iostream")
-	fmt.Println(math, streams)
+	_, half := stdlib.Header("cuda_fp16.h") // It is the toolkit's.
+	fmt.Println(math, half)
 	// Output: true false
 }

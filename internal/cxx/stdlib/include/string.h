@@ -32,4 +32,11 @@ _KILN_WEAK char* strncpy(char* __to, const char* __from, size_t __n) {
   return __to;
 }
 _KILN_WEAK char* strcpy(char* __to, const char* __from) { return strncpy<>(__to, __from, strlen<>(__from) + 1); }
+_KILN_WEAK char* strcat(char* __to, const char* __from) { return strcpy<>(__to + strlen<>(__to), __from), __to; }
+template <class = void> __device__ void* memchr(const void* __p, int __c, size_t __n) {
+  for (unsigned char* __b = (unsigned char*)__p; __n; --__n, ++__b)
+    if (*__b == (unsigned char)__c) return __b;
+  return nullptr;
+}
+template <class = void> __device__ char* strchr(const char* __s, int __c) { return (char*)memchr<>(__s, __c, strlen<>(__s) + 1); }
 #endif

@@ -1,0 +1,1 @@
+// NVRTC has alloca built in.

@@ -1,0 +1,1 @@
+// C++ has and, or, not and the rest as keywords.
