@@ -3,17 +3,21 @@ package cache
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -40,34 +44,73 @@ const (
 // Disk is a folder of entries that many processes use at once. An entry is one
 // checksummed file, published by rename, so damage is a miss and no lock is needed.
 type Disk struct {
-	root     string
-	limit    int64
-	dirMode  fs.FileMode
-	fileMode fs.FileMode
+	root   string
+	limit  int64
+	shared bool
+	// dirMode is the mode of the folders below the top one.
+	dirMode fs.FileMode
+	// counting keeps this process's writers from all listing the folder at once.
+	counting sync.Mutex
 }
 
 // OpenDisk uses dir, making it if need be. Entries are native code, so unless
-// shared is set, a folder that other users can write to is refused.
+// shared is set, a folder that other users can write to is refused, and an entry
+// that they could have written is a miss. What is made in a shared folder gets
+// that folder's permissions, whatever the umask.
 func OpenDisk(dir string, limit int64, shared bool) (*Disk, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
 	// The top folder's mode alone keeps the cache private, so one chmod lets others read it.
-	d := &Disk{root: filepath.Join(dir, layout), limit: limit, dirMode: 0o755, fileMode: 0o644}
-	topMode := fs.FileMode(0o700)
-	if shared {
-		topMode, d.dirMode, d.fileMode = 0o777, 0o777, 0o666
-	}
-	if err := os.MkdirAll(dir, topMode); err != nil {
+	d := &Disk{root: filepath.Join(dir, layout), limit: limit, shared: shared, dirMode: 0o755}
+	if err := d.makeTop(); err != nil {
 		return nil, err
 	}
-	if !shared {
-		if err := checkPrivate(dir); err != nil {
-			return nil, err
-		}
+	info, err := os.Stat(dir)
+	switch {
+	case err != nil:
+		return nil, err
+	case shared:
+		d.dirMode = info.Mode() & (fs.ModePerm | fs.ModeSetgid)
+	case !private(info):
+		return nil, fmt.Errorf("other users can write to %s; make it private, or set KILN_CACHE_SHARED=1 to trust them", dir)
 	}
 	return d, nil
+}
+
+func (d *Disk) makeTop() error {
+	mode := fs.FileMode(0o700)
+	if d.shared {
+		mode = 0o777
+	}
+	return os.MkdirAll(filepath.Dir(d.root), mode)
+}
+
+// makeFolder makes the folder of a file. People delete caches at any time, so it starts from the top.
+func (d *Disk) makeFolder(path string) error {
+	if err := d.makeTop(); err != nil {
+		return err
+	}
+	for _, dir := range []string{d.root, filepath.Dir(path)} {
+		if err := os.Mkdir(dir, d.dirMode); err == nil {
+			_ = os.Chmod(dir, d.dirMode) // some file systems have no modes
+		} else if !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Disk) fileMode() fs.FileMode { return d.dirMode & 0o666 }
+
+// create opens a file for appending, and makes it if need be.
+func (d *Disk) create(path string) (*os.File, error) {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, d.fileMode())
+	if err == nil {
+		_ = f.Chmod(d.fileMode()) // the file may be another user's
+	}
+	return f, err
 }
 
 func (d *Disk) path(key Key, suffix string) string {
@@ -81,11 +124,11 @@ func (d *Disk) Variants(key Key) iter.Seq[[]byte] {
 		dir, prefix := filepath.Split(d.path(key, ""))
 		files, _ := os.ReadDir(dir) // whatever cannot be read is a miss
 		for _, file := range files {
-			if !strings.HasPrefix(file.Name(), prefix) {
+			if !strings.HasPrefix(file.Name(), prefix) || !file.Type().IsRegular() {
 				continue
 			}
 			path := filepath.Join(dir, file.Name())
-			data, ok := readEntry(path)
+			data, ok := d.readEntry(path)
 			if !ok {
 				continue
 			}
@@ -103,7 +146,7 @@ func (d *Disk) Variants(key Key) iter.Seq[[]byte] {
 func (d *Disk) All() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for _, file := range slices.Backward(d.scan()) {
-			if data, ok := readEntry(file.path); ok && !yield(data) {
+			if data, ok := d.readEntry(file.path); ok && !yield(data) {
 				return
 			}
 		}
@@ -118,12 +161,22 @@ func checksum(path string, data []byte) []byte {
 	return hash.Sum(nil)
 }
 
-func readEntry(path string) ([]byte, bool) {
+func (d *Disk) readEntry(path string) ([]byte, bool) {
 	if !strings.HasSuffix(path, entrySuffix) {
 		return nil, false
 	}
-	content, err := os.ReadFile(path)
-	if err != nil || len(content) < sha256.Size {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, false
+	}
+	defer f.Close()
+	// The open file is checked, since the folders above it may once have been open to others.
+	info, err := f.Stat()
+	if err != nil || info.Size() < sha256.Size || !d.shared && !private(info) {
+		return nil, false
+	}
+	content := make([]byte, info.Size())
+	if _, err := io.ReadFull(f, content); err != nil {
 		return nil, false
 	}
 	sum, data := content[:sha256.Size], content[sha256.Size:]
@@ -147,7 +200,7 @@ func (d *Disk) publish(path string, content []byte) error {
 	if blocks(int64(len(content)))*blockSize > d.limit {
 		return errors.New("the entry is larger than the cache's limit")
 	}
-	if err := os.MkdirAll(filepath.Dir(path), d.dirMode); err != nil {
+	if err := d.makeFolder(path); err != nil {
 		return err
 	}
 	// Count first: the file of a writer that is killed is then counted too.
@@ -155,12 +208,16 @@ func (d *Disk) publish(path string, content []byte) error {
 		return err
 	}
 	temp := path + "." + rand.Text() + tempSuffix
-	err := os.WriteFile(temp, content, d.fileMode)
-	if err == nil {
+	f, err := d.create(temp)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(content)
+	if err = cmp.Or(err, f.Close()); err == nil {
 		err = os.Rename(temp, path)
 	}
 	if err != nil {
-		_ = os.Remove(temp) // it may never have been made
+		_ = os.Remove(temp) // if this fails too, a later trim removes it
 	}
 	return err
 }
@@ -169,10 +226,10 @@ func (d *Disk) publish(path string, content []byte) error {
 // duplicate work, so on any failure it carries on without the lock.
 func (d *Disk) Lock(ctx context.Context, key Key) (unlock func()) {
 	path := d.path(key, lockSuffix)
-	_ = os.MkdirAll(filepath.Dir(path), d.dirMode)
+	_ = d.makeFolder(path)
 	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
-	lock := flock.New(path, flock.SetPermissions(d.fileMode))
+	lock := flock.New(path, flock.SetPermissions(d.fileMode()))
 	locked, _ := lock.TryLockContext(ctx, 5*time.Millisecond)
 	return func() {
 		_ = lock.Close()

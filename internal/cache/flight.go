@@ -23,6 +23,9 @@ type flight[V any] struct {
 // Do returns the result of compute, or of the computation already running for
 // the key, and then reports that it joined one. It fails only if ctx is done.
 func (g *Flights[V]) Do(ctx context.Context, key Key, compute func(context.Context) V) (result V, joined bool, err error) {
+	if err := ctx.Err(); err != nil {
+		return result, false, err
+	}
 	g.mu.Lock()
 	f, joined := g.running[key]
 	if !joined {

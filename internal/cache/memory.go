@@ -36,11 +36,15 @@ func (m *Memory[V]) Get(key Key) (V, bool) {
 	return entry.value, ok
 }
 
-// Put stores or replaces a value, and evicts what no longer fits.
+// Put stores or replaces a value, and evicts what no longer fits. A value
+// larger than the limit is not kept, and evicts no other.
 func (m *Memory[V]) Put(key Key, value V, size int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.entries.Remove(key)
+	if size > m.limit {
+		return
+	}
 	m.entries.Add(key, sized[V]{value, size})
 	for m.size += size; m.size > m.limit; {
 		m.entries.RemoveOldest()

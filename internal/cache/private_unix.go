@@ -3,20 +3,13 @@
 package cache
 
 import (
-	"fmt"
+	"io/fs"
 	"os"
 	"syscall"
 )
 
-// checkPrivate refuses a folder in which another user could plant code.
-func checkPrivate(dir string) error {
-	info, err := os.Stat(dir)
-	if err != nil {
-		return err
-	}
+// private reports whether only this user and the administrator can write to a file or folder.
+func private(info fs.FileInfo) bool {
 	owner := int(info.Sys().(*syscall.Stat_t).Uid)
-	if info.Mode()&0o022 != 0 || owner != os.Geteuid() && owner != 0 {
-		return fmt.Errorf("other users can write to %s; make it private, or set KILN_CACHE_SHARED=1 to trust them", dir)
-	}
-	return nil
+	return info.Mode()&0o022 == 0 && (owner == os.Geteuid() || owner == 0)
 }

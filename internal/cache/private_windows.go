@@ -1,4 +1,6 @@
 package cache
 
-// checkPrivate trusts the folder's access list: the default folder, in the user's profile, is private.
-func checkPrivate(string) error { return nil }
+import "io/fs"
+
+// private trusts the access list: the default folder, in the user's profile, is private.
+func private(fs.FileInfo) bool { return true }

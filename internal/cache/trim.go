@@ -44,7 +44,9 @@ func (d *Disk) tally() string { return filepath.Join(d.root, "tally") }
 
 // makeRoom counts a new file, and evicts others if the total would pass the limit.
 func (d *Disk) makeRoom(size int64) error {
-	tally, err := os.OpenFile(d.tally(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, d.fileMode)
+	d.counting.Lock()
+	defer d.counting.Unlock()
+	tally, err := d.create(d.tally())
 	if err != nil {
 		return err
 	}
@@ -56,7 +58,12 @@ func (d *Disk) makeRoom(size int64) error {
 	need, limit := blocks(size), d.limit/blockSize
 	if info.Size() == 0 || info.Size()+need > limit {
 		// Leave a fifth free, so that the next scan is far off.
-		if err := os.Truncate(d.tally(), d.evict(limit*4/5-need)); err != nil {
+		kept := d.evict(limit*4/5 - need)
+		// The scan may have missed what other processes stored meanwhile.
+		if now, err := tally.Stat(); err == nil {
+			kept += max(now.Size()-info.Size(), 0)
+		}
+		if err := os.Truncate(d.tally(), kept); err != nil {
 			return err
 		}
 	}
