@@ -2,14 +2,8 @@ package worker
 
 import (
 	"context"
-	"encoding/gob"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os/exec"
 	"runtime"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +14,8 @@ import (
 type Pool struct {
 	command []string
 	slots   chan struct{}
+	// grace is how long a cancelled worker has to end.
+	grace time.Duration
 
 	mu   sync.Mutex
 	idle []*process
@@ -27,7 +23,7 @@ type Pool struct {
 
 // NewPool returns a pool whose workers are a command that calls Serve.
 func NewPool(command ...string) *Pool {
-	return &Pool{command: command, slots: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	return &Pool{command: command, slots: make(chan struct{}, runtime.GOMAXPROCS(0)), grace: cancelGrace}
 }
 
 // Task is a job and the compiler that must run it.
@@ -42,8 +38,11 @@ type Task struct {
 	Timeout time.Duration
 }
 
-// Compile runs a task. A worker that is still busy when ctx ends is killed.
+// Compile runs a task. A worker that is still busy when ctx ends is stopped, by force if need be.
 func (p *Pool) Compile(ctx context.Context, task Task) (*driver.Image, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
 	select {
 	case p.slots <- struct{}{}:
 		defer func() { <-p.slots }()
@@ -56,26 +55,23 @@ func (p *Pool) Compile(ctx context.Context, task Task) (*driver.Image, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting a compile worker: %w", err)
 	}
-	spare := context.AfterFunc(ctx, w.kill)
-	result, err := w.run(task)
-	if !spare() {
-		<-w.exited
+	// The exchange has a goroutine of its own, so that a read that hangs cannot outlast the limit.
+	done := make(chan outcome, 1)
+	go func() { done <- w.run(task) }()
+	select {
+	case <-ctx.Done():
+		w.stop(p.grace)
 		return nil, context.Cause(ctx)
+	case result := <-done:
+		if result.broken {
+			w.stop(closeGrace)
+			return nil, fmt.Errorf("the compile worker %s died (%s): %s", p.command[0], w.cmd.ProcessState, w.stderr.firstLine())
+		}
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.idle = append(p.idle, w)
+		return result.image, result.err
 	}
-	if err != nil {
-		w.stop()
-		return nil, fmt.Errorf("the compile worker died (%s): %s", w.cmd.ProcessState, w.stderr.firstLine())
-	}
-	p.mu.Lock()
-	p.idle = append(p.idle, w)
-	p.mu.Unlock()
-	switch {
-	case result.Refusal != nil:
-		return nil, result.Refusal
-	case result.Image == nil:
-		return nil, errors.New(result.Failure)
-	}
-	return result.Image, nil
 }
 
 // WithTimeLimit bounds a compile, with a cause that says so.
@@ -92,7 +88,7 @@ func (p *Pool) Close() {
 	p.mu.Unlock()
 	var stopping sync.WaitGroup
 	for _, w := range idle {
-		stopping.Go(w.stop)
+		stopping.Go(func() { w.stop(closeGrace) })
 	}
 	stopping.Wait()
 }
@@ -106,83 +102,10 @@ func (p *Pool) take() (*process, error) {
 		case <-w.exited:
 		default:
 			p.mu.Unlock()
+			w.stderr.reset()
 			return w, nil
 		}
 	}
 	p.mu.Unlock()
 	return start(p.command)
-}
-
-type process struct {
-	cmd     *exec.Cmd
-	stdin   io.Closer
-	stderr  head
-	encoder *gob.Encoder
-	decoder *gob.Decoder
-	exited  chan struct{}
-}
-
-func start(command []string) (*process, error) {
-	w := &process{cmd: exec.Command(command[0], command[1:]...), exited: make(chan struct{})}
-	w.cmd.Stderr = &w.stderr
-	w.cmd.WaitDelay = time.Second
-	stdin, inErr := w.cmd.StdinPipe()
-	stdout, outErr := w.cmd.StdoutPipe()
-	if err := errors.Join(inErr, outErr); err != nil {
-		return nil, err
-	}
-	if err := w.cmd.Start(); err != nil {
-		return nil, err
-	}
-	w.stdin, w.encoder, w.decoder = stdin, gob.NewEncoder(stdin), gob.NewDecoder(stdout)
-	go func() {
-		_ = w.cmd.Wait() // ProcessState has the outcome
-		close(w.exited)
-	}()
-	return w, nil
-}
-
-func (w *process) run(task Task) (reply, error) {
-	next := request{Driver: task.Driver, Language: task.Language, Identity: task.Identity, Job: task.Job}
-	for {
-		var r reply
-		if err := w.encoder.Encode(next); err != nil {
-			return r, err
-		}
-		if err := w.decoder.Decode(&r); err != nil || r.Read == "" {
-			return r, err
-		}
-		text, err := task.Files.ReadFile(r.Read)
-		next = request{Text: text, Missing: errors.Is(err, fs.ErrNotExist)}
-		if err != nil {
-			next.Failure = err.Error()
-		}
-	}
-}
-
-func (w *process) kill() { _ = w.cmd.Process.Kill() }
-
-// stop lets the worker clean up, and kills it if it lingers.
-func (w *process) stop() {
-	_ = w.stdin.Close()
-	defer time.AfterFunc(2*time.Second, w.kill).Stop()
-	<-w.exited
-}
-
-// head keeps the start of a worker's messages, where a crash names its cause.
-type head struct {
-	text []byte
-}
-
-func (h *head) Write(p []byte) (int, error) {
-	h.text = append(h.text, p[:min(len(p), 1024-len(h.text))]...)
-	return len(p), nil
-}
-
-func (h *head) firstLine() string {
-	line, _, _ := strings.Cut(strings.TrimSpace(string(h.text)), "\n")
-	if line == "" {
-		return "it left no message"
-	}
-	return line
 }

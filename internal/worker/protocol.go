@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"sync"
 
 	"github.com/kiln/kiln/driver"
@@ -25,24 +24,23 @@ type request struct {
 	Job      *driver.Job
 
 	Text    string
-	Missing bool
-	Failure string
+	Failure *failure
 }
 
-// reply asks for a file, or ends the job in one of three ways.
+// reply asks for the file at Path, or ends the job with an image or a failure.
 type reply struct {
-	Read string
-
+	Path    string
 	Image   *driver.Image
-	Refusal *driver.CompileError
-	Failure string
+	Failure *failure
 }
 
-// Serve compiles the jobs that arrive on in, until it ends. That also ends a running job.
+// Serve compiles the jobs that arrive on in, until it ends. That also ends a
+// running job, and closes the compilers. Nothing else may write to out.
 func Serve(in io.Reader, out io.Writer) error {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	s := &server{requests: make(chan request), encoder: gob.NewEncoder(out)}
+	defer closeCompilers()
 	go func() {
 		defer close(s.requests)
 		for decoder := gob.NewDecoder(in); ; {
@@ -51,14 +49,19 @@ func Serve(in io.Reader, out io.Writer) error {
 				cancel(err)
 				return
 			}
-			s.requests <- r
+			select {
+			case s.requests <- r:
+			case <-ctx.Done():
+				return
+			}
 		}
 	}()
 	for r := range s.requests {
 		var result reply
-		image, err := s.compile(ctx, r)
-		if result.Image = image; err != nil && !errors.As(err, &result.Refusal) {
-			result.Failure = err.Error()
+		if image, err := s.compile(ctx, r); err != nil {
+			result.Failure = newFailure(err)
+		} else {
+			result.Image = image
 		}
 		if ctx.Err() != nil {
 			break
@@ -71,6 +74,15 @@ func Serve(in io.Reader, out io.Writer) error {
 		return err
 	}
 	return nil
+}
+
+func closeCompilers() {
+	for _, name := range driver.Names() {
+		family, _ := driver.Lookup(name)
+		for _, compiler := range family.Compilers() {
+			_ = compiler.Close() // nobody is left to tell
+		}
+	}
 }
 
 type server struct {
@@ -102,16 +114,14 @@ func (s *server) compile(ctx context.Context, r request) (*driver.Image, error) 
 func (s *server) ReadFile(path string) (string, error) {
 	s.reading.Lock()
 	defer s.reading.Unlock()
-	if err := s.encoder.Encode(reply{Read: path}); err != nil {
+	if err := s.encoder.Encode(reply{Path: path}); err != nil {
 		return "", err
 	}
 	switch answer, ok := <-s.requests; {
 	case !ok:
 		return "", io.ErrUnexpectedEOF
-	case answer.Missing:
-		return "", &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
-	case answer.Failure != "":
-		return "", errors.New(answer.Failure)
+	case answer.Failure != nil:
+		return "", answer.Failure
 	default:
 		return answer.Text, nil
 	}
