@@ -1,7 +1,10 @@
 // Package gpu holds the types that Go programs share with their kernels.
 package gpu
 
-import "math"
+import (
+	"math"
+	"strconv"
+)
 
 // The narrow floating-point types are structs, so that a conversion such as
 // float32(h) does not compile instead of giving the bits as a number. Each
@@ -68,6 +71,20 @@ func (x Float8E4M3) Bits() uint8 { return x.bits }
 // Bits returns the encoding.
 func (x Float8E5M2) Bits() uint8 { return x.bits }
 
+// String prints the value as a float32.
+func (x Float16) String() string { return decimal(x.Float32()) }
+
+// String prints the value as a float32.
+func (x BFloat16) String() string { return decimal(x.Float32()) }
+
+// String prints the value as a float32.
+func (x Float8E4M3) String() string { return decimal(x.Float32()) }
+
+// String prints the value as a float32.
+func (x Float8E5M2) String() string { return decimal(x.Float32()) }
+
+func decimal(x float32) string { return strconv.FormatFloat(float64(x), 'g', -1, 32) }
+
 // format is a binary floating-point encoding with subnormals.
 type format struct {
 	exponent, fraction int
@@ -87,19 +104,28 @@ func (f format) sign() uint16 { return 1 << (f.exponent + f.fraction) }
 // lowest is the exponent of the smallest normal value.
 func (f format) lowest() int { return 2 - 1<<(f.exponent-1) }
 
+// power returns 2 to the n, which is within the normal range.
+func power(n int) float64 { return math.Float64frombits(uint64(1023+n) << 52) }
+
+// rebias turns this format's exponent field into that of a float64.
+func (f format) rebias() uint64 { return uint64(1022+f.lowest()) << f.fraction }
+
 func (f format) encode(x float64) uint16 {
-	if math.IsNaN(x) {
-		return f.sign() - 1
-	}
 	var sign uint16
 	if math.Signbit(x) {
 		sign = f.sign()
 	}
-	exponent := max(int(math.Float64bits(x)>>52&0x7ff)-1023, f.lowest())
-	// The significand's leading one, and any carry from rounding, add to the exponent field.
-	significand := math.RoundToEven(math.Ldexp(math.Abs(x), f.fraction-exponent))
-	bits := float64((exponent-f.lowest())<<f.fraction) + significand
-	if bits > float64(f.largest) {
+	switch x = math.Abs(x); {
+	case math.IsNaN(x):
+		return f.sign() - 1
+	case x < power(f.lowest()):
+		// The sum's last bit is worth one subnormal step, so the addition rounds.
+		return sign | uint16(math.Float64bits(x+power(f.lowest()-f.fraction+52)))
+	}
+	// A carry from rounding adds to the exponent field.
+	bits, dropped := math.Float64bits(x), 52-f.fraction
+	bits = (bits+1<<(dropped-1)-1+bits>>dropped&1)>>dropped - f.rebias()
+	if bits > uint64(f.largest) {
 		return sign | f.overflow
 	}
 	return sign | uint16(bits)
@@ -109,9 +135,10 @@ func (f format) decode(bits uint16) float32 {
 	magnitude := bits &^ f.sign()
 	var x float64
 	switch {
+	case magnitude>>f.fraction == 0:
+		x = float64(magnitude) * power(f.lowest()-f.fraction)
 	case magnitude <= f.largest:
-		steps := max(int(magnitude>>f.fraction)-1, 0)
-		x = math.Ldexp(float64(int(magnitude)-steps<<f.fraction), f.lowest()+steps-f.fraction)
+		x = math.Float64frombits((uint64(magnitude) + f.rebias()) << (52 - f.fraction))
 	case magnitude&(1<<f.fraction-1) == 0:
 		x = math.Inf(1)
 	default:
