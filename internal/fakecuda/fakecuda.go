@@ -6,8 +6,9 @@
 //	fakecuda.AddKernels(t, source, "saxpy", "scale<float,4>")
 //	// Open "cuda", compile source with NVRTC, launch.
 //
-// There are two devices, each like an H100 (sm_90) with 1 GiB. The fake's state
-// belongs to the process, so tests that steer it must not run in parallel.
+// The driver reports version 12.8 and two devices, each like an H100 (sm_90)
+// with 1 GiB. The fake's state belongs to the process, so tests that steer it
+// must not run in parallel.
 //
 // # Strictness
 //

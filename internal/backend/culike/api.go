@@ -3,6 +3,7 @@ package culike
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/ffi"
@@ -31,8 +32,8 @@ type api struct {
 	kernelFunction, functionAttr, kernelSetAttr, occupancy, launch          function
 }
 
-// bind finds every function. Each symbol names one ABI version, which a newer
-// driver keeps, and all of them exist from CUDA 12.0.
+// bind finds every function, and starts the driver. Each symbol names one ABI
+// version, which a newer driver keeps, and all of them exist from CUDA 12.0.
 func bind(library *ffi.Library) (*api, error) {
 	a := new(api)
 	var missing []string
@@ -41,6 +42,13 @@ func bind(library *ffi.Library) (*api, error) {
 		if f.address == 0 {
 			missing = append(missing, symbol)
 		}
+	}
+	if a.init.address == 0 {
+		return nil, fmt.Errorf("the library lacks %s: it is not NVIDIA's driver", a.init.symbol)
+	}
+	// Age comes second: a stub, or a driver with no GPU, is absent however old it is.
+	if err := a.call(&a.init, 0); err != nil {
+		return nil, err
 	}
 	if len(missing) > 0 {
 		return nil, fmt.Errorf("the NVIDIA driver lacks %s: Kiln needs driver 525 (CUDA 12.0) or later", slices.Min(missing))
@@ -56,6 +64,22 @@ func (a *api) call(f *function, args ...uintptr) error {
 	return nil
 }
 
+// arenas holds the arena of every open stream and module. One that is never
+// closed must leak with its native object, which may still use the memory:
+// collecting an arena that pins something ends the process.
+var arenas sync.Map
+
+func openArena() *ffi.Arena {
+	arena := new(ffi.Arena)
+	arenas.Store(arena, nil)
+	return arena
+}
+
+func closeArena(arena *ffi.Arena) {
+	arena.Release()
+	arenas.Delete(arena)
+}
+
 // out calls a function whose first parameter receives its result.
 func out[T any](a *api, f *function, args ...uintptr) (T, error) {
 	return ffi.Out[T](func(result uintptr) error {
@@ -65,6 +89,9 @@ func out[T any](a *api, f *function, args ...uintptr) (T, error) {
 
 func (a *api) failure(f *function, code status) error {
 	describe := func(lookup *function) string {
+		if lookup.address == 0 {
+			return ""
+		}
 		text, _ := ffi.Out[uintptr](func(result uintptr) error {
 			lookup.address.CallPinned(uintptr(code), result)
 			return nil
@@ -83,6 +110,9 @@ type callError struct {
 
 func (e *callError) Error() string {
 	message := fmt.Sprintf("%s: %s (%s, %d)", e.symbol, e.text, e.name, e.code)
+	if e.name == "" { // a stub names no errors
+		message = fmt.Sprintf("%s: error %d", e.symbol, e.code)
+	}
 	if advice, ok := cudaAdvice[e.code]; ok {
 		message += ": " + advice
 	}

@@ -78,7 +78,7 @@ const (
 type poolProperties struct {
 	allocationType, handleTypes int32
 	locationType, locationID    int32
-	_                           [72]byte
+	_                           [9]uint64
 }
 
 func (a *api) cudaSymbols() map[string]*function {

@@ -19,6 +19,9 @@ type device struct {
 	pool    uintptr // zero where the GPU has no memory pools
 }
 
+// discarded receives the context that a pop must return somewhere. Go never reads it.
+var discarded [1]uintptr
+
 // Do pushes and pops the context, so that the thread is left as it was found.
 func (d *device) Do(f func() error) error {
 	runtime.LockOSThread()
@@ -26,7 +29,7 @@ func (d *device) Do(f func() error) error {
 	if err := d.call(&d.contextPush, d.context); err != nil {
 		return err
 	}
-	defer d.contextPop.address.CallPinned(0)
+	defer d.contextPop.address.CallPinned(ffi.Address(discarded[:]))
 	return f()
 }
 
@@ -70,7 +73,11 @@ func (d *device) Pin(memory []byte) error {
 	return d.do(&d.pin, ffi.Address(memory), uintptr(len(memory)), pinPortable)
 }
 
-func (d *device) Unpin(memory []byte) error { return d.do(&d.unpin, ffi.Address(memory)) }
+func (d *device) Unpin(memory []byte) error {
+	// This may be the last use, and the pages must not be handed out while they are registered.
+	defer runtime.KeepAlive(memory)
+	return d.do(&d.unpin, ffi.Address(memory))
+}
 
 func (d *device) CheckRange(start driver.Pointer, size int64) error {
 	ordinal, err := get[int32](d, &d.pointerAttr, pointerDeviceOrdinal, uintptr(start))

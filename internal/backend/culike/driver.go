@@ -62,7 +62,7 @@ func (f *family) start() (*api, error) {
 			return f.api, nil
 		}
 		if !errors.Is(err, driver.ErrAbsent) {
-			return nil, fmt.Errorf("%s: %w", name, err)
+			return nil, err
 		}
 		tried.WriteString("\n  " + err.Error())
 	}
@@ -82,9 +82,6 @@ func load(name string) (*api, error) {
 	}
 	a, err := bind(library)
 	if err != nil {
-		return nil, err
-	}
-	if err := a.call(&a.init, 0); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return a, nil

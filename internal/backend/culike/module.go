@@ -16,28 +16,27 @@ type module struct {
 	dev    *device
 	handle uintptr
 	// arena pins the options and the log, which the driver may use whenever it compiles the PTX.
-	arena ffi.Arena
+	arena *ffi.Arena
 }
 
 func (d *device) Load(image *driver.Image) (driver.Module, error) {
-	m := &module{dev: d}
+	if image.Format != driver.PTX && image.Format != driver.Cubin {
+		return nil, fmt.Errorf("an NVIDIA GPU cannot run code of format %q", image.Format)
+	}
+	m := &module{dev: d, arena: openArena()}
 	var log []byte
 	var options []int32
 	var values []uintptr
-	switch image.Format {
-	case driver.PTX:
+	if image.Format == driver.PTX {
 		log = make([]byte, 8<<10)
 		options = []int32{jitErrorLog, jitErrorLogSize}
-		values = []uintptr{ffi.Slice(&m.arena, log), uintptr(len(log))}
-	case driver.Cubin:
-	default:
-		return nil, fmt.Errorf("an NVIDIA GPU cannot run code of format %q", image.Format)
+		values = []uintptr{ffi.Slice(m.arena, log), uintptr(len(log))}
 	}
 	var code ffi.Arena
 	defer code.Release()
 	err := d.Do(func() (err error) {
 		m.handle, err = out[uintptr](d.api, &d.libraryLoad, ffi.Slice(&code, slices.Concat(image.Code, []byte{0})),
-			ffi.Slice(&m.arena, options), ffi.Slice(&m.arena, values), uintptr(len(options)), 0, 0, 0)
+			ffi.Slice(m.arena, options), ffi.Slice(m.arena, values), uintptr(len(options)), 0, 0, 0)
 		if err == nil {
 			// Loading is lazy; this makes bad code fail here and not at a launch.
 			_, err = out[uintptr](d.api, &d.libraryModule, m.handle)
@@ -55,7 +54,7 @@ func (d *device) Load(image *driver.Image) (driver.Module, error) {
 }
 
 func (m *module) Close() error {
-	defer m.arena.Release()
+	defer closeArena(m.arena)
 	if m.handle == 0 {
 		return nil
 	}

@@ -2,6 +2,7 @@ package culike
 
 import (
 	"errors"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
@@ -56,12 +57,15 @@ func TestLaunchCopiesItsArguments(t *testing.T) {
 }
 
 func TestLaunchIsOneCallAndDoesNotAllocate(t *testing.T) {
+	// Under the race detector a sync.Pool drops what it is given, at random.
+	info, _ := debug.ReadBuildInfo()
+	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	r := newRig(t)
 	store := bindArgs(r.load(), "store", r.alloc(4), int32(1))
 	for name, s := range map[string]driver.Stream{"own": r.stream, "legacy": must(r.AdoptStream(0))} {
 		ok(t, r.wait(r.stream))
 		pushes := fakecuda.Calls("cuCtxPushCurrent")
-		if allocations := testing.AllocsPerRun(200, func() { ok(t, store.launch(s)) }); allocations != 0 {
+		if allocations := testing.AllocsPerRun(200, func() { ok(t, store.launch(s)) }); allocations != 0 && !race {
 			t.Errorf("a launch on the %s stream allocates %v times", name, allocations)
 		}
 		if s == r.stream && fakecuda.Calls("cuCtxPushCurrent") != pushes {

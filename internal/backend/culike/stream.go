@@ -2,6 +2,7 @@ package culike
 
 import (
 	"errors"
+	"math"
 	"time"
 
 	"github.com/kiln/kiln/driver"
@@ -15,7 +16,7 @@ type stream struct {
 
 	// The driver reads a launch's arguments from args, through pointers, and
 	// writes a new allocation to result. The arena pins all three.
-	arena    ffi.Arena
+	arena    *ffi.Arena
 	args     []byte
 	pointers []uintptr
 	result   []driver.Pointer
@@ -47,7 +48,7 @@ func (d *device) AdoptStream(handle uintptr) (driver.Stream, error) {
 }
 
 func (d *device) wrapStream(handle uintptr, adopted bool) *stream {
-	s := &stream{dev: d, handle: handle, adopted: adopted, result: make([]driver.Pointer, 1)}
+	s := &stream{dev: d, handle: handle, adopted: adopted, arena: openArena(), result: make([]driver.Pointer, 1)}
 	s.reserve(256, 32)
 	return s
 }
@@ -57,9 +58,9 @@ func (s *stream) reserve(bytes, params int) {
 	s.arena.Release()
 	s.args = make([]byte, max(bytes, len(s.args)))
 	s.pointers = make([]uintptr, max(params, len(s.pointers)))
-	ffi.Slice(&s.arena, s.args)
-	ffi.Slice(&s.arena, s.pointers)
-	ffi.Slice(&s.arena, s.result)
+	ffi.Slice(s.arena, s.args)
+	ffi.Slice(s.arena, s.pointers)
+	ffi.Slice(s.arena, s.result)
 }
 
 func (s *stream) Alloc(size int64) (driver.Pointer, error) {
@@ -67,8 +68,10 @@ func (s *stream) Alloc(size int64) (driver.Pointer, error) {
 	if d.pool == 0 {
 		return get[driver.Pointer](d, &d.alloc, uintptr(size))
 	}
-	err := d.do(&d.poolAlloc, ffi.Address(s.result), uintptr(size), d.pool, s.handle)
-	return s.result[0], err
+	if err := d.do(&d.poolAlloc, ffi.Address(s.result), uintptr(size), d.pool, s.handle); err != nil {
+		return 0, err
+	}
+	return s.result[0], nil
 }
 
 func (s *stream) Free(p driver.Pointer) error {
@@ -94,6 +97,8 @@ func (s *stream) Copy(dst, src driver.Pointer, size int64) error {
 func (s *stream) Fill(dst driver.Pointer, pattern uint32, width int, count int64) error {
 	d := s.dev
 	fill := [...]*function{1: &d.fill8, 2: &d.fill16, 4: &d.fill32}[width]
+	// A C function may rely on a narrow argument's upper bits being zero.
+	pattern &= math.MaxUint32 >> (32 - 8*width)
 	return d.do(fill, uintptr(dst), uintptr(pattern), uintptr(count), s.handle)
 }
 
@@ -133,7 +138,7 @@ func (s *stream) Await(e driver.Event) error {
 func (s *stream) Handle() uintptr { return s.handle }
 
 func (s *stream) Close() error {
-	s.arena.Release()
+	closeArena(s.arena)
 	if s.adopted {
 		return nil
 	}

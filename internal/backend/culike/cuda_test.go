@@ -1,0 +1,190 @@
+package culike
+
+import (
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"unsafe"
+
+	"github.com/kiln/kiln/internal/fakecuda"
+	"github.com/kiln/kiln/internal/testenv"
+)
+
+// vendorNames gives cuda.h's name for each constant of cuda.go.
+var vendorNames = map[string]string{
+	"success":     "CUDA_SUCCESS",
+	"outOfMemory": "CUDA_ERROR_OUT_OF_MEMORY",
+	"stubLibrary": "CUDA_ERROR_STUB_LIBRARY",
+	"noDevice":    "CUDA_ERROR_NO_DEVICE",
+	"notReady":    "CUDA_ERROR_NOT_READY",
+
+	"attrMaxThreads":      "CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK",
+	"attrMaxBlockX":       "CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X",
+	"attrMaxGridX":        "CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X",
+	"attrWarpSize":        "CU_DEVICE_ATTRIBUTE_WARP_SIZE",
+	"attrMultiprocessors": "CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT",
+	"attrMajor":           "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR",
+	"attrMinor":           "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR",
+	"attrSharedOptIn":     "CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN",
+	"attrMemoryPools":     "CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED",
+
+	"functionMaxThreads":       "CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK",
+	"functionStaticShared":     "CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES",
+	"functionMaxDynamicShared": "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
+	"pointerDeviceOrdinal":     "CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL",
+	"pointerRangeStart":        "CU_POINTER_ATTRIBUTE_RANGE_START_ADDR",
+	"pointerRangeSize":         "CU_POINTER_ATTRIBUTE_RANGE_SIZE",
+	"poolInternalDependencies": "CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES",
+	"poolReleaseThreshold":     "CU_MEMPOOL_ATTR_RELEASE_THRESHOLD",
+
+	"jitErrorLog":       "CU_JIT_ERROR_LOG_BUFFER",
+	"jitErrorLogSize":   "CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES",
+	"streamNonBlocking": "CU_STREAM_NON_BLOCKING",
+	"streamLegacy":      "CU_STREAM_LEGACY",
+	"streamPerThread":   "CU_STREAM_PER_THREAD",
+	"eventBlockingSync": "CU_EVENT_BLOCKING_SYNC",
+	"eventNoTiming":     "CU_EVENT_DISABLE_TIMING",
+	"pinPortable":       "CU_MEMHOSTREGISTER_PORTABLE",
+	"allocationPinned":  "CU_MEM_ALLOCATION_TYPE_PINNED",
+	"locationDevice":    "CU_MEM_LOCATION_TYPE_DEVICE",
+}
+
+func eachToolkit(t *testing.T, test func(t *testing.T, headers string)) {
+	for _, variable := range []string{"CUDA_HOME", "KILN_TEST_CUDA12"} {
+		t.Run(variable, func(t *testing.T) { test(t, fakecuda.Headers(t, variable)) })
+	}
+}
+
+// checkFacts fails the test for each C++ expression that is false after cuda.h.
+func checkFacts(t *testing.T, headers string, facts []string, flags ...string) {
+	t.Helper()
+	var source strings.Builder
+	source.WriteString("#include <cudaTypedefs.h>\n#include <cstdio>\n#include <cstddef>\n#include <type_traits>\nint main() {\n")
+	for _, fact := range facts {
+		fmt.Fprintf(&source, "if (!(%s)) puts(%q);\n", fact, fact)
+	}
+	source.WriteString("}\n")
+	program := filepath.Join(t.TempDir(), "facts")
+	compiler := exec.Command(testenv.Tool(t, "g++"), append(flags, "-std=c++17", "-w", "-I", headers, "-o", program, "-xc++", "-")...)
+	compiler.Stdin = strings.NewReader(source.String())
+	if log, err := compiler.CombinedOutput(); err != nil {
+		t.Fatalf("g++: %v\n%s", err, log)
+	}
+	if wrong := must(exec.Command(program).Output()); len(wrong) > 0 {
+		t.Errorf("cuda.h disagrees with:\n%s", wrong)
+	}
+}
+
+// constantFacts reads cuda.go, so that a new constant cannot go unchecked.
+func constantFacts(t *testing.T) (facts []string) {
+	for _, declaration := range must(parser.ParseFile(token.NewFileSet(), "cuda.go", nil, 0)).Decls {
+		group, _ := declaration.(*ast.GenDecl)
+		if group == nil || group.Tok != token.CONST {
+			continue
+		}
+		for _, spec := range group.Specs {
+			constant := spec.(*ast.ValueSpec)
+			name, found := vendorNames[constant.Names[0].Name]
+			if !found {
+				t.Fatalf("vendorNames lacks %s", constant.Names[0])
+			}
+			facts = append(facts, fmt.Sprintf("(size_t)%s == %s", name, constant.Values[0].(*ast.BasicLit).Value))
+		}
+	}
+	if len(facts) != len(vendorNames) {
+		t.Fatalf("cuda.go has %d constants, and vendorNames %d", len(facts), len(vendorNames))
+	}
+	return facts
+}
+
+func TestConstantsAndLayouts(t *testing.T) {
+	var p poolProperties
+	facts := constantFacts(t)
+	for expression, value := range map[string]uintptr{
+		"CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y": attrMaxBlockX + 1,
+		"CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z": attrMaxBlockX + 2,
+		"CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y":  attrMaxGridX + 1,
+		"CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z":  attrMaxGridX + 2,
+
+		"sizeof(CUresult)":                        unsafe.Sizeof(success),
+		"sizeof(CUjit_option)":                    4,
+		"sizeof(CUmemPoolProps)":                  unsafe.Sizeof(p),
+		"alignof(CUmemPoolProps)":                 unsafe.Alignof(p),
+		"offsetof(CUmemPoolProps, allocType)":     unsafe.Offsetof(p.allocationType),
+		"offsetof(CUmemPoolProps, handleTypes)":   unsafe.Offsetof(p.handleTypes),
+		"offsetof(CUmemPoolProps, location.type)": unsafe.Offsetof(p.locationType),
+		"offsetof(CUmemPoolProps, location.id)":   unsafe.Offsetof(p.locationID),
+	} {
+		facts = append(facts, fmt.Sprintf("%s == %d", expression, value))
+	}
+	eachToolkit(t, func(t *testing.T, headers string) { checkFacts(t, headers, facts) })
+}
+
+// Every symbol must be the version of its function that a CUDA 12.0 driver
+// offers, since all are required. The toolkit lists when each version came.
+func TestSymbolVersions(t *testing.T) {
+	eachToolkit(t, func(t *testing.T, headers string) {
+		typedefs := string(must(os.ReadFile(filepath.Join(headers, "cudaTypedefs.h"))))
+		var facts []string
+		for symbol := range new(api).cudaSymbols() {
+			base, _, _ := strings.Cut(symbol, "_")
+			var versions []int
+			for _, match := range regexp.MustCompile(`\*PFN_`+base+`_v(\d+)\)`).FindAllStringSubmatch(typedefs, -1) {
+				if version := must(strconv.Atoi(match[1])); version <= 12000 {
+					versions = append(versions, version)
+				}
+			}
+			if len(versions) == 0 {
+				t.Errorf("CUDA 12.0 has no %s", base)
+				continue
+			}
+			want := base
+			if len(versions) > 1 {
+				want = fmt.Sprintf("%s_v%d", base, len(versions))
+			}
+			if symbol != want {
+				t.Errorf("Kiln binds %s; CUDA 12.0 has %s", symbol, want)
+			}
+			facts = append(facts, fmt.Sprintf("std::is_same_v<decltype(&%s), PFN_%s_v%d>", symbol, base, slices.Max(versions)))
+		}
+		// The macro makes the header declare old versions too, under their own names.
+		checkFacts(t, headers, facts, "-D__CUDA_API_VERSION_INTERNAL")
+	})
+}
+
+func TestErrorCodes(t *testing.T) {
+	entry := regexp.MustCompile(`(?s)/\*\*(.*?)\*/\s*CUDA_ERROR_(\w+)\s*=\s*(\d+)`)
+	permanent := regexp.MustCompile(`terminated[\s*]+and[\s*]+relaunched|context[\s*]+cannot[\s*]+be[\s*]+used[\s*]+anymore`)
+	eachToolkit(t, func(t *testing.T, headers string) {
+		_, text, _ := strings.Cut(string(must(os.ReadFile(filepath.Join(headers, "cuda.h")))), "enum cudaError_enum")
+		text, _, _ = strings.Cut(text, "} CUresult;")
+		var poison []status
+		var advised []string
+		for _, match := range entry.FindAllStringSubmatch(text, -1) {
+			name, code := match[2], status(must(strconv.Atoi(match[3])))
+			// The header does not say how long a hardware error lasts.
+			if permanent.MatchString(match[1]) || strings.HasSuffix(name, "_UNCORRECTABLE") {
+				poison = append(poison, code)
+			}
+			if cudaAdvice[code] != "" {
+				advised = append(advised, name)
+			}
+		}
+		if !slices.Equal(poison, cudaPoison) {
+			t.Errorf("cuda.h has the permanent errors %v, and Kiln %v", poison, cudaPoison)
+		}
+		want := []string{"STUB_LIBRARY", "NO_DEVICE", "NO_BINARY_FOR_GPU", "UNSUPPORTED_PTX_VERSION", "SYSTEM_DRIVER_MISMATCH"}
+		if !slices.Equal(advised, want) {
+			t.Errorf("the advice is for %v, want %v", advised, want)
+		}
+	})
+}
