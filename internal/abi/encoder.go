@@ -1,0 +1,196 @@
+package abi
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/kiln/kiln/driver"
+)
+
+// Encoder writes Go values of one type as a device's type. It is a plan, not a
+// closure, so that the values do not escape to the heap.
+//
+// H is the header of buffers: a buffer of E is a *struct{ _ [0]*E; H }.
+type Encoder[H any] struct {
+	// From is the Go type, which is nil for the value nil.
+	From reflect.Type
+	to   *driver.Type
+	form form
+	// kind is that of From, where it is a scalar.
+	kind  driver.Kind
+	parts []part[H]
+}
+
+type form int
+
+const (
+	null form = iota
+	scalar
+	buffer
+	complexPair
+	fields   // a part for each field of a Go struct
+	elements // a part for each element of a Go array
+)
+
+type part[H any] struct {
+	*Encoder[H]
+	index, offset int
+}
+
+// Frame receives encoded values.
+type Frame[H any] struct {
+	// Bytes must start as zeros.
+	Bytes []byte
+	// Buffers are those met so far. Their addresses are the caller's to write.
+	Buffers []Slot[H]
+}
+
+// Slot is the place of a buffer's address in a frame.
+type Slot[H any] struct {
+	Header H
+	Offset int
+	// Pointee is the type that the kernel sees at the address.
+	Pointee *driver.Type
+}
+
+// NewEncoder checks that values of a Go type can be passed as a device's type.
+func NewEncoder[H any](from reflect.Type, to *driver.Type) (*Encoder[H], error) {
+	e := &Encoder[H]{From: from, to: to}
+	header := reflect.TypeFor[H]()
+	if from == nil || from == pointerType || bufferElement(from, header) != nil {
+		return e, e.planAddress()
+	}
+	host, err := describe(from, header)
+	switch {
+	case to.Kind == driver.Address:
+		return nil, errors.New("it takes a *kiln.Buffer, a kiln.Pointer or nil")
+	case err != nil:
+		return nil, err
+	case to.Kind == driver.Opaque && host.Size != to.Size:
+		return nil, fmt.Errorf("only its size is known, %d bytes, and %v has %d; pass a value of the exact type", to.Size, from, host.Size)
+	case to.Kind == driver.Opaque:
+		e.to = host
+	}
+	if e.kind = scalarKind(from); e.kind != "" {
+		e.form = scalar
+		if e.to.Kind == driver.Struct || e.to.Kind == driver.Array {
+			return nil, errors.New("it takes a struct or an array")
+		}
+		return e, nil
+	}
+	return e, e.planParts(host)
+}
+
+func (e *Encoder[H]) planAddress() error {
+	if e.to.Kind != driver.Address {
+		if e.to.Size != addressSize || e.to.Kind != driver.Word && e.to.Kind != driver.Opaque {
+			return errors.New("it is not a pointer")
+		}
+		e.to = voidPointer
+	}
+	switch e.From {
+	case nil:
+		e.form = null
+	case pointerType:
+		e.form, e.kind = scalar, driver.Address
+	default:
+		e.form = buffer
+		return Matches(bufferElement(e.From, reflect.TypeFor[H]()), e.to.Elem)
+	}
+	return nil
+}
+
+// members lists the fields of a struct, or the elements of an array.
+func members(t *driver.Type) []driver.Field {
+	if t.Kind != driver.Array {
+		return t.Fields
+	}
+	list := make([]driver.Field, t.Len)
+	for i := range list {
+		list[i] = driver.Field{Name: fmt.Sprint(i), Offset: i * t.Elem.Size, Type: t.Elem}
+	}
+	return list
+}
+
+func (e *Encoder[H]) planParts(host *driver.Type) error {
+	if e.to.Kind != driver.Struct && e.to.Kind != driver.Array {
+		return errors.New("it takes a number")
+	}
+	theirs := members(e.to)
+	if n := max(host.Len, len(host.Fields)); n != len(theirs) {
+		return fmt.Errorf("it has %d members and %v has %d", len(theirs), e.From, n)
+	}
+	if err := sameOrder(host, e.to); err != nil {
+		return err
+	}
+	var member func(i int) (index int, t reflect.Type)
+	switch e.From.Kind() {
+	case reflect.Struct:
+		named := namedFields(e.From)
+		e.form, member = fields, func(i int) (int, reflect.Type) { return named[i].Index[0], named[i].Type }
+	case reflect.Array:
+		e.form, member = elements, func(i int) (int, reflect.Type) { return i, e.From.Elem() }
+	default:
+		e.form, member = complexPair, func(i int) (int, reflect.Type) { return i, reflect.TypeFor[float64]() }
+	}
+	for i, m := range theirs {
+		index, from := member(i)
+		inner, err := NewEncoder[H](from, m.Type)
+		if err != nil {
+			return fmt.Errorf("member %s (%s): %w", m.Name, m.Type.Name, err)
+		}
+		e.parts = append(e.parts, part[H]{inner, index, m.Offset})
+	}
+	return nil
+}
+
+// sameOrder refuses structs that have the same field names in another order,
+// since fields are paired by position.
+func sameOrder(host, device *driver.Type) error {
+	names := func(t *driver.Type) (list []string) {
+		for _, f := range t.Fields {
+			list = append(list, strings.ToLower(strings.ReplaceAll(f.Name, "_", "")))
+		}
+		return list
+	}
+	ours, theirs := names(host), names(device)
+	if !slices.Equal(ours, theirs) && slices.Equal(slices.Sorted(slices.Values(ours)), slices.Sorted(slices.Values(theirs))) {
+		return fmt.Errorf("the fields of %s must be in the order of %s: %s", host.Name, device.Name, strings.Join(theirs, ", "))
+	}
+	return nil
+}
+
+// Encode writes a value of type From at an offset of the frame.
+func (e *Encoder[H]) Encode(f *Frame[H], offset int, v reflect.Value) error {
+	switch e.form {
+	case scalar:
+		return convert(f.Bytes[offset:offset+e.to.Size], e.to, e.kind, v)
+	case buffer:
+		if !v.IsNil() {
+			f.Buffers = append(f.Buffers, Slot[H]{*(*H)(v.UnsafePointer()), offset, e.to.Elem})
+		}
+	case complexPair:
+		for i, x := range [2]float64{real(v.Complex()), imag(v.Complex())} {
+			p := e.parts[i]
+			if err := store(f.Bytes[offset+p.offset:][:p.to.Size], p.to, number{float: x, kind: driver.Float}); err != nil {
+				return err
+			}
+		}
+	case fields, elements:
+		for _, p := range e.parts {
+			var member reflect.Value
+			if e.form == fields {
+				member = v.Field(p.index)
+			} else {
+				member = v.Index(p.index)
+			}
+			if err := p.Encode(f, offset+p.offset, member); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

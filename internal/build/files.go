@@ -1,0 +1,144 @@
+package build
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxFile is the size of the largest source, header or compiled file that is read.
+const MaxFile = 256 << 20
+
+// Files is where a source's headers are.
+type Files struct {
+	// FS holds the relative paths, if it is set. Absolute paths are always the operating system's.
+	FS fs.FS
+}
+
+// ReadBytes reads a regular file. Anything else does not exist, since reading it might never end.
+func (f Files) ReadBytes(path string) ([]byte, error) {
+	fsys, name := f.FS, path
+	if native := filepath.FromSlash(path); filepath.IsAbs(native) {
+		fsys, name = osFiles{}, native
+	} else if fsys == nil || !fs.ValidPath(path) {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
+	}
+	info, err := fs.Stat(fsys, name)
+	switch {
+	case errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ENAMETOOLONG), err == nil && !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file: %w", path, fs.ErrNotExist)
+	case err != nil:
+		return nil, err
+	case info.Size() > MaxFile:
+		return nil, tooLarge(path)
+	}
+	file, err := fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, MaxFile))
+}
+
+func tooLarge(name string) error {
+	return fmt.Errorf("%s is larger than the limit of %d MiB", name, MaxFile>>20)
+}
+
+// osFiles takes the operating system's own paths.
+type osFiles struct{}
+
+func (osFiles) Open(name string) (fs.File, error)     { return os.Open(name) }
+func (osFiles) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
+
+// ReadFile implements driver.Files.
+func (f Files) ReadFile(path string) (string, error) {
+	data, err := f.ReadBytes(path)
+	if err != nil {
+		return "", err
+	}
+	return Clean(path, string(data))
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// Clean turns a file as an editor saved it into UTF-8 with line feeds.
+func Clean(name, raw string) (string, error) {
+	if len(raw) > MaxFile {
+		return "", tooLarge(name)
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", name, err)
+	}
+	if strings.Contains(text, "\r") {
+		text = lineEnds.Replace(text)
+	}
+	if before, _, found := strings.Cut(text, "\x00"); found {
+		return "", fmt.Errorf("%s:%d: NUL character: the file is not text, or is UTF-16 with no byte order mark",
+			name, 1+strings.Count(before, "\n"))
+	}
+	return text, nil
+}
+
+// manifest holds the outcome of each read of a compile: a hash, or "" for a missing file.
+type manifest map[string]string
+
+// unreadable is an outcome that no later read repeats.
+const unreadable = "?"
+
+func outcome(text string, err error) string {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return ""
+	case err != nil:
+		return unreadable
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(text)))
+}
+
+// holds reports whether every read would give the same again.
+func (m manifest) holds(files Files) bool {
+	for path, was := range m {
+		if was == unreadable || outcome(files.ReadFile(path)) != was {
+			return false
+		}
+	}
+	return true
+}
+
+// recorder is a driver.Files that fills a manifest.
+type recorder struct {
+	files Files
+	mu    sync.Mutex
+	reads manifest
+}
+
+func (r *recorder) ReadFile(path string) (string, error) {
+	text, err := r.files.ReadFile(path)
+	result := outcome(text, err)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if was, ok := r.reads[path]; ok && was != result {
+		result = unreadable // The file changed during the compile.
+	}
+	r.reads[path] = result
+	return text, err
+}
+
+// manifest returns a copy, since an abandoned compile may still be reading.
+func (r *recorder) manifest() manifest {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.reads)
+}
