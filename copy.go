@@ -1,0 +1,205 @@
+package kiln
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/kiln/kiln/driver"
+)
+
+// Elements is a [*Buffer] or a [*Pinned] of T.
+type Elements[T any] interface {
+	Memory
+	holds(T)
+}
+
+func (*Buffer[T]) holds(T) {}
+func (*Pinned[T]) holds(T) {}
+
+// operate runs the body of a method of some memory, on that memory's stream.
+func operate(subject string, m Memory, body func(q *queue, v *view) error) error {
+	v, err := viewOf(m)
+	if err != nil {
+		return fmt.Errorf("kiln: %s: %w", subject, err)
+	}
+	defer runtime.KeepAlive(v.owner)
+	return v.stream().call(subject, func(q *queue) error {
+		if err := v.owner.check(q.dev); err != nil {
+			return err
+		}
+		return body(q, v)
+	})
+}
+
+func sameLength[T any](dst, src int64) error {
+	if dst != src {
+		return fmt.Errorf("the source has %d elements and the destination has %d", src/sizeOf[T](), dst/sizeOf[T]())
+	}
+	return nil
+}
+
+// Upload returns a new buffer that holds a copy of values. See [Buffer.Write].
+func Upload[T any](at Place, values []T) (*Buffer[T], error) {
+	b, err := AllocUninitialized[T](at, len(values))
+	if err != nil {
+		return nil, err
+	}
+	if err := b.Write(context.Background(), values); err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	return b, nil
+}
+
+// Write queues a copy of src, which has the buffer's length. When it returns,
+// src is free to change. It waits only while over 32 MiB of its stream's copies
+// are still to run; if ctx ends then, the buffer is partly written.
+func (b *Buffer[T]) Write(ctx context.Context, src []T) error {
+	return operate("write", b, func(q *queue, v *view) error {
+		if err := sameLength[T](v.size, int64(len(src))*sizeOf[T]()); err != nil {
+			return err
+		}
+		return q.upload(ctx, v, asBytes(src))
+	})
+}
+
+// Read waits for the queued writes to the buffer, and copies it to dst, which
+// has its length. If ctx ends first, dst is not written after Read returns.
+func (b *Buffer[T]) Read(ctx context.Context, dst []T) error {
+	return operate("read", b, func(q *queue, v *view) error {
+		if err := sameLength[T](int64(len(dst))*sizeOf[T](), v.size); err != nil {
+			return err
+		}
+		return q.download(ctx, asBytes(dst), v)
+	})
+}
+
+// Download is [Buffer.Read] into a new slice, with no deadline.
+func (b *Buffer[T]) Download() ([]T, error) {
+	if _, err := viewOf(b); err != nil {
+		return nil, fmt.Errorf("kiln: read: %w", err)
+	}
+	values := make([]T, b.Len())
+	if err := b.Read(context.Background(), values); err != nil {
+		return nil, err
+	}
+	return values, nil
+}
+
+// Copy queues a copy between buffers, or between a buffer and pinned memory, on
+// the stream of dst if that is a buffer, and else of src. The lengths are equal,
+// and the two may overlap. Between devices it goes through the host, and waits for src.
+func Copy[T any](dst, src Elements[T]) error {
+	to, toErr := viewOf(dst)
+	from, fromErr := viewOf(src)
+	if toErr != nil || fromErr != nil {
+		return fmt.Errorf("kiln: copy: %w", errNoBuffer)
+	}
+	defer runtime.KeepAlive(from.owner)
+	defer runtime.KeepAlive(to.owner)
+	var lead Memory = dst
+	if to.host != nil {
+		lead = src
+	}
+	return operate("copy", lead, func(q *queue, _ *view) error {
+		if err := sameLength[T](to.size, from.size); err != nil {
+			return err
+		}
+		if to.host == nil && from.host == nil && to.owner.dev != from.owner.dev {
+			return q.copyAcross(to, from)
+		}
+		return q.copy(to, from)
+	})
+}
+
+func (q *queue) copy(to, from *view) error {
+	if to.host != nil && from.host != nil {
+		return errors.New("both sides are host memory; use the built-in copy")
+	}
+	uses := []use{{from.owner.resource, reads}, {to.owner.resource, writes}}
+	overlap := to.address < from.address+Pointer(from.size) && from.address < to.address+Pointer(to.size)
+	if overlap && to.host == nil && from.host == nil && to.address != from.address {
+		return q.copyThroughSpare(to, from)
+	}
+	return q.submit(uses, func(native driver.Stream) error {
+		switch {
+		case to.size == 0:
+			return nil
+		case from.host != nil:
+			return native.Upload(to.address, from.host)
+		case to.host != nil:
+			return native.Download(to.host, from.address)
+		case overlap:
+			return nil
+		}
+		return native.Copy(to.address, from.address, to.size)
+	})
+}
+
+func (q *queue) copyThroughSpare(to, from *view) error {
+	o, err := q.allocate(to.size, false)
+	if err != nil {
+		return fmt.Errorf("the ranges overlap, which takes a spare buffer: %w", err)
+	}
+	spare := &view{owner: o, address: o.address, size: to.size}
+	if err = q.copy(spare, from); err == nil {
+		err = q.copy(to, spare)
+	}
+	return errors.Join(err, spare.close())
+}
+
+// copyAcross moves data between devices, a piece at a time.
+func (q *queue) copyAcross(to, from *view) error {
+	const piece = 64 << 20
+	host := make([]byte, min(from.size, piece))
+	for offset := int64(0); offset < from.size; offset += piece {
+		size := min(piece, from.size-offset)
+		source := &Buffer[byte]{view: from.part(offset, size)}
+		if err := source.Read(context.Background(), host[:size]); err != nil {
+			return err
+		}
+		if err := q.upload(context.Background(), new(to.part(offset, size)), host[:size]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Fill queues setting every element to value.
+func (b *Buffer[T]) Fill(value T) error {
+	return operate("fill", b, func(q *queue, v *view) error {
+		if v.size == 0 {
+			return nil
+		}
+		return q.fill(v, asBytes([]T{value}))
+	})
+}
+
+func (q *queue) fill(v *view, element []byte) error {
+	uses := []use{{v.owner.resource, writes}}
+	for _, width := range [...]int{1, 2, 4} {
+		if len(element)%width != 0 || v.address%Pointer(width) != 0 || !bytes.Equal(element[width:], element[:len(element)-width]) {
+			continue
+		}
+		var pattern [4]byte
+		copy(pattern[:], element[:width])
+		return q.submit(uses, func(native driver.Stream) error {
+			return native.Fill(v.address, binary.LittleEndian.Uint32(pattern[:]), width, v.size/int64(width))
+		})
+	}
+	// The driver has no wider fill, so upload some elements and keep doubling them.
+	const seedSize = 32 << 10
+	seed := bytes.Repeat(element, max(1, int(min(v.size, seedSize))/len(element)))
+	if err := q.upload(context.Background(), new(v.part(0, int64(len(seed)))), seed); err != nil {
+		return err
+	}
+	return q.submit(uses, func(native driver.Stream) (err error) {
+		for done := int64(len(seed)); done < v.size && err == nil; done *= 2 {
+			err = native.Copy(v.address+Pointer(done), v.address, min(done, v.size-done))
+		}
+		return err
+	})
+}

@@ -1,0 +1,217 @@
+package kiln
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/kiln/kiln/driver"
+)
+
+// Device is an open device. It lives until it is closed.
+type Device struct {
+	info   Info
+	config deviceConfig
+	native driver.Device
+
+	gate      gate
+	closeOnce sync.Once
+	closed    chan struct{}
+	closeErr  error
+	// fault is the first error that poisoned the device.
+	fault      atomic.Pointer[error]
+	lastKernel atomic.Pointer[driver.Kernel]
+
+	// main takes the work that names no stream. reaper takes frees that must wait for several streams.
+	main, reaper *Stream
+	// crossing is held by the one goroutine that may lock more than one stream.
+	crossing sync.Mutex
+	// sweeping is held while unreachable resources are released.
+	sweeping sync.Mutex
+
+	// mu guards the fields below, and the state of every resource. No other lock is taken under it.
+	mu        sync.Mutex
+	queues    map[*queue]struct{}
+	resources []*resource
+	used      int64
+
+	events  eventPool
+	staging staging
+	// waiters holds a token for each thread that is waiting for the device.
+	waiters chan struct{}
+}
+
+// openDevices keeps each device reachable until it is closed, since the driver holds addresses of its memory.
+var openDevices sync.Map
+
+func start(info Info, config deviceConfig) (*Device, error) {
+	name, index, _ := parseDevice(info.Name)
+	family, _ := driver.Lookup(name)
+	native, err := family.Open(index)
+	if err != nil {
+		return nil, err
+	}
+	d := &Device{
+		info: info, config: config, native: native,
+		gate:    gate{empty: make(chan struct{})},
+		closed:  make(chan struct{}),
+		queues:  map[*queue]struct{}{},
+		waiters: make(chan struct{}, maxWaitingThreads),
+	}
+	d.events.device, d.staging.dev = native, d
+	openDevices.Store(d, nil)
+	if d.main, err = d.NewStream(); err == nil {
+		d.reaper, err = d.NewStream()
+	}
+	if err != nil {
+		_ = d.Close() // the stream's error is the cause
+		return nil, err
+	}
+	d.sweepAfterGC()
+	return d, nil
+}
+
+// Info describes the device.
+func (d *Device) Info() Info { return d.info }
+
+// String returns the device's name and model.
+func (d *Device) String() string { return fmt.Sprintf("%s (%s)", d.info.Name, d.info.Model) }
+
+// Stream returns the stream of the calls that name none. It is closed with the device.
+func (d *Device) Stream() *Stream { return d.main }
+
+// enter admits a call, which must end with d.gate.leave.
+func (d *Device) enter() error {
+	if !d.gate.enter() {
+		return fmt.Errorf("device %s is %w", d.info.Name, ErrClosed)
+	}
+	if fault := d.fault.Load(); fault != nil {
+		d.gate.leave()
+		return *fault
+	}
+	return nil
+}
+
+// call runs the body of an exported method, and gives its error a subject.
+func (d *Device) call(subject string, body func() error) error {
+	err := d.enter()
+	if err == nil {
+		defer d.gate.leave()
+		err = body()
+	}
+	if err != nil {
+		return fmt.Errorf("kiln: %s: %w", subject, d.diagnose(err))
+	}
+	return nil
+}
+
+// diagnose replaces each error of a poisoned device by the first.
+func (d *Device) diagnose(err error) error {
+	if !errors.Is(err, ErrPoisoned) {
+		return err
+	}
+	first := err
+	if k := d.lastKernel.Load(); k != nil {
+		first = fmt.Errorf("%w; the last kernel queued was %s", err, k.Name)
+	}
+	d.fault.CompareAndSwap(nil, &first)
+	return *d.fault.Load()
+}
+
+// Wait returns once every stream has done the work that was queued before the call.
+func (d *Device) Wait(ctx context.Context) error {
+	return d.call("wait", func() error { return d.drain(ctx) })
+}
+
+func (d *Device) drain(ctx context.Context) error {
+	for _, q := range d.allQueues() {
+		if err := q.drain(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Device) allQueues() []*queue {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Collect(maps.Keys(d.queues))
+}
+
+// Check reports whether the device still works, by running a fill on a stream
+// of its own. After a fault the error wraps [ErrPoisoned] and gives the first cause.
+func (d *Device) Check(ctx context.Context) error {
+	s, err := d.NewStream()
+	if err != nil {
+		return err
+	}
+	defer d.abandon(s.q)
+	b, err := Alloc[uint32](s, 1)
+	if err == nil {
+		defer b.Close()
+	} else if !errors.Is(err, ErrOutOfMemory) {
+		return err
+	}
+	return s.Wait(ctx)
+}
+
+// Context returns the native context: for CUDA, the primary CUcontext.
+func (d *Device) Context() uintptr { return d.native.Context() }
+
+// Do calls f on a thread where the device's context is current, as other
+// native libraries need, and then restores the thread's context. To queue work
+// on Kiln's buffers, use [Stream.Do].
+func (d *Device) Do(f func() error) error {
+	return d.call("do", func() error { return d.native.Do(f) })
+}
+
+// Close is Shutdown with no deadline.
+func (d *Device) Close() error { return d.Shutdown(context.Background()) }
+
+// Shutdown refuses new calls, waits for running calls and queued work, and
+// releases all that belongs to the device. If ctx ends first, that goes on in the background.
+func (d *Device) Shutdown(ctx context.Context) error {
+	d.closeOnce.Do(func() {
+		empty := d.gate.shut()
+		go func() {
+			<-empty
+			if err := d.teardown(); err != nil {
+				d.closeErr = fmt.Errorf("kiln: close %s: %w", d.info.Name, d.diagnose(err))
+			}
+			openDevices.Delete(d)
+			close(d.closed)
+		}()
+	})
+	select {
+	case <-d.closed:
+		return d.closeErr
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// teardown runs with the gate empty. It releases what it can whatever fails.
+func (d *Device) teardown() error {
+	background := context.Background()
+	errs := []error{d.drain(background)}
+	for _, r := range d.resources {
+		if r.release != nil {
+			errs = append(errs, r.release())
+		} else if r.size > 0 {
+			errs = append(errs, d.reaper.q.native.Free(r.address))
+		}
+	}
+	d.mu.Lock()
+	d.resources = nil
+	d.mu.Unlock()
+	for _, q := range d.allQueues() {
+		errs = append(errs, q.close())
+	}
+	errs = append(errs, d.staging.trim(), d.events.close(), d.native.Close())
+	return cmp.Or(errs...) // Later failures follow from the first.
+}

@@ -1,0 +1,86 @@
+package kiln
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+	"sync/atomic"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/abi"
+)
+
+// Param is a kernel's parameter: its type as the device lays it out, and its name where that is known.
+type Param = driver.Param
+
+// Kernel is a function of a module, ready to launch. It keeps the module loaded.
+type Kernel struct {
+	module *Module
+	*function
+}
+
+// function is what all the Kernels of one loaded function share.
+type function struct {
+	description *driver.Kernel
+	native      driver.Function
+	attributes  driver.Attributes
+	offsets     []int
+	argsSize    int
+	// encoders holds, for each parameter, a plan for each Go type that it has been given.
+	encoders []atomic.Pointer[[]*abi.Encoder[view]]
+	block    atomic.Pointer[blockChoice]
+}
+
+// blockChoice is the best block for an amount of dynamic shared memory.
+type blockChoice struct{ shared, threads int }
+
+func newFunction(module driver.Module, description *driver.Kernel) (*function, error) {
+	native, err := module.Function(description)
+	if err != nil {
+		return nil, err
+	}
+	f := &function{description: description, native: native, attributes: native.Attributes()}
+	f.offsets, f.argsSize = description.Layout()
+	f.encoders = make([]atomic.Pointer[[]*abi.Encoder[view]], len(f.offsets))
+	return f, nil
+}
+
+// Name returns the kernel's name in the source.
+func (k *Kernel) Name() string { return k.description.Name }
+
+// Params lists the kernel's parameters. The types are shared, and must not be changed.
+func (k *Kernel) Params() []Param { return slices.Clone(k.description.Params) }
+
+// String returns the kernel's signature.
+func (k *Kernel) String() string { return k.description.String() }
+
+// Handle returns the native function: for CUDA, a CUfunction. It is valid while
+// the module is open and k is reachable.
+func (k *Kernel) Handle() uintptr { return k.native.Handle() }
+
+// bestBlock returns the power of two that puts the most threads on a
+// multiprocessor. Among equals it prefers 256: smaller blocks take longer to
+// schedule, and larger ones leave more of the device idle at the end.
+func (k *Kernel) bestBlock(shared int) (int, error) {
+	if known := k.block.Load(); known != nil && known.shared == shared {
+		return known.threads, nil
+	}
+	best, most := 0, 0
+	largest := 1 << (bits.Len(uint(max(k.attributes.MaxThreads, 1))) - 1)
+	for _, threads := range [...]int{256, 512, 128, 1024, 64, 32} {
+		threads = min(threads, largest)
+		blocks, err := k.native.Occupancy(threads, shared)
+		if err != nil {
+			return 0, fmt.Errorf("choosing a block: %w", err)
+		}
+		if blocks*threads > most {
+			best, most = threads, blocks*threads
+		}
+	}
+	if best == 0 {
+		return 0, errors.New("no block size fits in the device's registers and shared memory")
+	}
+	k.block.Store(&blockChoice{shared, best})
+	return best, nil
+}

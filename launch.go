@@ -1,0 +1,174 @@
+package kiln
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"reflect"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/abi"
+)
+
+// launch is the scratch space of one Launch.
+type launch struct {
+	frame abi.Frame[view]
+	uses  []use
+	call  driver.Call
+}
+
+var launches = sync.Pool{New: func() any { return new(launch) }}
+
+// Launch checks the arguments against the kernel's signature, and queues the kernel.
+//
+// A number is converted to its parameter's type if it fits: floats may round,
+// and no other value may change. A struct or a vector type takes a Go struct or
+// array with the same members, in any layout. A pointer takes a [*Buffer] of
+// matching elements, nil or a [Pointer]. A kernel counts as writing each buffer
+// whose parameter does not point to const.
+//
+// Launch does not allocate. A fault in the running kernel is reported by a later call.
+func (k *Kernel) Launch(shape Shape, args ...any) error {
+	d := k.module.dev
+	err := d.enter()
+	if err == nil {
+		l := launches.Get().(*launch)
+		err = l.run(k, &shape, args)
+		l.reset()
+		launches.Put(l)
+		d.gate.leave()
+	}
+	if err != nil {
+		return fmt.Errorf("kiln: launch %s (%s): %w", k.description.Name, shape.String(), d.diagnose(err))
+	}
+	return nil
+}
+
+// reset lets go of the buffers, which the frame has kept reachable until now.
+func (l *launch) reset() {
+	clear(l.frame.Buffers)
+	clear(l.uses)
+	l.frame.Buffers, l.uses = l.frame.Buffers[:0], l.uses[:0]
+}
+
+func (l *launch) run(k *Kernel, shape *Shape, args []any) error {
+	m := k.module
+	stream := shape.stream
+	if stream == nil {
+		stream = m.dev.main
+	}
+	q := stream.q
+	if q.dev != m.dev {
+		return errors.New("the stream is of another device")
+	}
+	if m.closed.Load() {
+		return errModuleClosed
+	}
+	if err := shape.resolve(k); err != nil {
+		return err
+	}
+	if err := l.encode(k, args); err != nil {
+		return err
+	}
+	l.uses = append(l.uses, use{m.owner.resource, m.access})
+	for axis := range 3 {
+		l.call.Grid[axis], l.call.Block[axis] = uint32(shape.size.n[axis]), uint32(shape.block.n[axis])
+	}
+	l.call.Shared, l.call.Args = shape.shared, l.frame.Bytes
+	if m.dev.lastKernel.Load() != k.description {
+		m.dev.lastKernel.Store(k.description)
+	}
+
+	if err := q.begin(l.uses); err != nil {
+		return l.blame(k, err)
+	}
+	var err error
+	if !slices.Contains(l.call.Grid[:], 0) {
+		err = q.native.Launch(k.native, &l.call)
+	}
+	q.mu.Unlock()
+	runtime.KeepAlive(stream)
+	runtime.KeepAlive(m)
+	return err
+}
+
+// encode fills the frame, and lists the buffers' uses.
+func (l *launch) encode(k *Kernel, args []any) error {
+	if len(args) != len(k.offsets) {
+		return fmt.Errorf("%s takes %d arguments, not %d", k.description, len(k.offsets), len(args))
+	}
+	f := &l.frame
+	f.Bytes = slices.Grow(f.Bytes[:0], k.argsSize)[:k.argsSize]
+	clear(f.Bytes)
+	for i, arg := range args {
+		from := reflect.TypeOf(arg)
+		e, err := k.encoder(i, from)
+		if err == nil {
+			err = e.Encode(f, k.offsets[i], reflect.ValueOf(arg))
+		}
+		for j := len(l.uses); j < len(f.Buffers) && err == nil; j++ {
+			err = l.addBuffer(&f.Buffers[j])
+		}
+		if err != nil {
+			return fmt.Errorf("%s, given %v: %w", k.parameter(i), from, err)
+		}
+	}
+	return nil
+}
+
+func (l *launch) addBuffer(slot *abi.Slot[view]) error {
+	v := &slot.Header
+	if v.owner == nil {
+		return errNoBuffer
+	}
+	if align := Pointer(slot.Pointee.Align); align > 1 && v.address&(align-1) != 0 {
+		return fmt.Errorf("the view starts %d bytes past a multiple of %d, the alignment of %s", v.address%align, align, slot.Pointee.Name)
+	}
+	binary.LittleEndian.PutUint64(l.frame.Bytes[slot.Offset:], uint64(v.address))
+	access := writes
+	if slot.Pointee.Const {
+		access = reads
+	}
+	l.uses = append(l.uses, use{v.owner.resource, access})
+	return nil
+}
+
+// blame names the parameter whose buffer made a step fail, if one did.
+func (l *launch) blame(k *Kernel, err error) error {
+	for _, slot := range l.frame.Buffers {
+		if cause := slot.Header.owner.check(k.module.dev); cause != nil {
+			i, exact := slices.BinarySearch(k.offsets, slot.Offset)
+			if !exact {
+				i--
+			}
+			return fmt.Errorf("%s: %w", k.parameter(i), cause)
+		}
+	}
+	return err
+}
+
+func (f *function) parameter(i int) string {
+	return fmt.Sprintf("parameter %d (%s)", i, f.description.Params[i])
+}
+
+// encoder returns the plan for passing a Go type as a parameter.
+func (f *function) encoder(i int, from reflect.Type) (*abi.Encoder[view], error) {
+	var known []*abi.Encoder[view]
+	if list := f.encoders[i].Load(); list != nil {
+		known = *list
+	}
+	for _, e := range known {
+		if e.From == from {
+			return e, nil
+		}
+	}
+	e, err := abi.NewEncoder[view](from, f.description.Params[i].Type)
+	if err == nil {
+		// A plan that is lost in a race is only made again.
+		f.encoders[i].Store(new(append(slices.Clip(known), e)))
+	}
+	return e, err
+}

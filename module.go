@@ -1,0 +1,187 @@
+package kiln
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/abi"
+)
+
+// Module is a program that is loaded on a device, with variables of its own.
+// One that becomes unreachable is unloaded, once its queued kernels are done.
+type Module struct {
+	*loaded
+	program Program
+	closed  atomic.Bool
+}
+
+// loaded is code on a device. Modules share it if it has no variables.
+type loaded struct {
+	dev    *Device
+	owner  *owner
+	native driver.Module
+	// access is what a launch does to the variables.
+	access access
+
+	mu        sync.Mutex
+	functions map[*driver.Kernel]*function
+}
+
+// loads is where a cached program is loaded.
+type loads struct {
+	mu sync.Mutex
+	on map[*Device]*loaded
+}
+
+var errModuleClosed = fmt.Errorf("the module is %w", ErrClosed)
+
+// Compile compiles a source for the device, or finds it in the cache, and loads it.
+func (d *Device) Compile(ctx context.Context, source Source, options ...Option) (*Module, error) {
+	compiler, err := d.config.compiler, error(nil)
+	if compiler == nil {
+		if compiler, err = DefaultCompiler(); err != nil {
+			return nil, err
+		}
+	}
+	program, err := compiler.compile(ctx, d.info.Target, &source, options)
+	if err != nil {
+		return nil, err
+	}
+	return d.Load(&program)
+}
+
+// Load loads a program. Code without variables is loaded once, however often it is asked for.
+func (d *Device) Load(program *Program) (m *Module, err error) {
+	if program == nil || program.entry == nil {
+		return nil, errors.New("kiln: load: the program is nil")
+	}
+	err = d.call("load", func() error {
+		l, err := d.shared(program)
+		if err != nil {
+			return fmt.Errorf("%s on %v: %w", program.name, d, err)
+		}
+		m = &Module{loaded: l, program: *program}
+		return nil
+	})
+	return m, err
+}
+
+func (d *Device) shared(program *Program) (*loaded, error) {
+	image, loads := program.entry.Image, &program.entry.State
+	if len(image.Variables) > 0 {
+		return d.load(image)
+	}
+	loads.mu.Lock()
+	defer loads.mu.Unlock()
+	if l, ok := loads.on[d]; ok {
+		return l, nil
+	}
+	l, err := d.load(image)
+	if err != nil {
+		return nil, err
+	}
+	if loads.on == nil {
+		loads.on = map[*Device]*loaded{}
+	}
+	maps.DeleteFunc(loads.on, func(other *Device, _ *loaded) bool { return other.gate.isShut() })
+	loads.on[d] = l
+	return l, nil
+}
+
+func (d *Device) load(image *driver.Image) (*loaded, error) {
+	native, err := d.native.Load(image)
+	if err != nil {
+		return nil, err
+	}
+	l := &loaded{dev: d, native: native, functions: map[*driver.Kernel]*function{}}
+	l.owner = d.track(&resource{noun: "module", release: native.Close})
+	if slices.ContainsFunc(image.Variables, func(v driver.Variable) bool { return !v.Constant }) {
+		l.access = writes
+	}
+	return l, nil
+}
+
+// Program returns the code that was loaded, with the compiler's warnings.
+func (m *Module) Program() *Program { return new(m.program) }
+
+// Device returns the module's device.
+func (m *Module) Device() *Device { return m.dev }
+
+// call is Device.call for a method that uses the native module.
+func (m *Module) call(subject string, body func() error) error {
+	return m.dev.call(subject, func() error {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.closed.Load() {
+			return errModuleClosed
+		}
+		return body()
+	})
+}
+
+// Kernel finds a kernel by its name in the source, such as "scale" or
+// "ns::sum<float,4>". A namespace can be left out where that is clear. An
+// overload is named with its parameters, as in "scale(float*, int)". The empty
+// name stands for a module's only kernel.
+func (m *Module) Kernel(name string) (k *Kernel, err error) {
+	err = m.call("find kernel", func() error {
+		description, err := m.program.entry.Image.Kernel(name)
+		if err != nil {
+			return fmt.Errorf("%s: %w", m.program.name, err)
+		}
+		f, ok := m.functions[description]
+		if !ok {
+			if f, err = newFunction(m.native, description); err != nil {
+				return err
+			}
+			m.functions[description] = f
+		}
+		k = &Kernel{m, f}
+		return nil
+	})
+	return k, err
+}
+
+// Variable returns a module's __constant__ or __device__ variable as a buffer of
+// T. Its reads and writes are ordered against the module's kernels. Closing it does nothing.
+func Variable[T any](m *Module, name string) (b *Buffer[T], err error) {
+	err = m.call("find variable", func() error {
+		description, err := m.program.entry.Image.Variable(name)
+		if err != nil {
+			return fmt.Errorf("%s: %w", m.program.name, err)
+		}
+		address, size, err := m.native.Variable(description)
+		if err != nil {
+			return err
+		}
+		t := reflect.TypeFor[T]()
+		if err := errors.Join(abi.CheckElement(t), checkAlignment[T](address)); err != nil {
+			return err
+		}
+		if size%sizeOf[T]() != 0 {
+			return fmt.Errorf("%s has %d bytes, which is not a whole number of %v", strings.TrimSpace(name), size, t)
+		}
+		b = &Buffer[T]{view: view{owner: m.owner, address: address, size: size, home: m.dev.main, borrowed: true}}
+		return nil
+	})
+	return b, err
+}
+
+// Close ends the use of the module, its kernels and its variables. Queued
+// kernels still run, and other modules of the same program are not affected.
+func (m *Module) Close() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.closed.Swap(true) || len(m.program.entry.Image.Variables) == 0 {
+		return nil // Shared code stays loaded while it is cached or in use.
+	}
+	return m.owner.close()
+}

@@ -1,0 +1,171 @@
+package kiln
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/backend/culike"
+	"github.com/kiln/kiln/internal/nvrtc"
+)
+
+func init() {
+	driver.Register("cuda", culike.CUDA(nvrtc.New()))
+}
+
+// Info describes a device and its limits.
+type Info = driver.Info
+
+// Family is one kind of device, and what this machine has of it.
+type Family struct {
+	// Name starts the names of the family's devices, as "cuda" does "cuda:0".
+	Name    string
+	Devices []Info
+	// Err says why there are no devices. It wraps ErrAbsent unless they are there but broken.
+	Err       error
+	Compilers []Toolchain
+}
+
+// Toolchain is the state of one of a family's compilers.
+type Toolchain struct {
+	Language string
+	// Description names the tools that were found. If there are none, Err says what to install.
+	Description string
+	Err         error
+}
+
+// Families reports on every kind of device, best first.
+func Families() []Family {
+	var list []Family
+	for _, name := range driver.Names() {
+		f := Family{Name: name}
+		f.Devices, f.Err = devicesOf(name)
+		d, _ := driver.Lookup(name)
+		for _, c := range d.Compilers() {
+			found, err := c.Toolchain()
+			f.Compilers = append(f.Compilers, Toolchain{string(c.Language()), found.Description, err})
+		}
+		list = append(list, f)
+	}
+	return list
+}
+
+// Devices lists the devices that can be opened, best first. [Families] says why others are missing.
+func Devices() []Info {
+	var list []Info
+	for _, name := range driver.Names() {
+		found, _ := devicesOf(name)
+		list = append(list, found...)
+	}
+	return list
+}
+
+func devicesOf(family string) ([]Info, error) {
+	d, ok := driver.Lookup(family)
+	if !ok {
+		return nil, fmt.Errorf("unknown kind of device %q; there are: gpu, %s", family, strings.Join(driver.Names(), ", "))
+	}
+	infos, err := d.Devices()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", family, err)
+	}
+	for i := range infos {
+		infos[i].Name = fmt.Sprint(family, ":", i)
+	}
+	return infos, nil
+}
+
+// DeviceOption is a setting of [Open].
+type DeviceOption func(*deviceConfig)
+
+type deviceConfig struct {
+	name     string
+	wait     WaitMode
+	limit    int64
+	compiler *Compiler
+}
+
+// Named asks for a device such as "cuda" or "cuda:1". The name "gpu" means any
+// GPU, and "gpu:1" the second. An empty name leaves the choice to Open.
+func Named(name string) DeviceOption { return func(c *deviceConfig) { c.name = name } }
+
+// WithWait sets how goroutines wait for the device.
+func WithWait(mode WaitMode) DeviceOption { return func(c *deviceConfig) { c.wait = mode } }
+
+// WithMemoryLimit bounds the total size of the device's buffers, in bytes. Zero means no limit.
+func WithMemoryLimit(bytes int64) DeviceOption { return func(c *deviceConfig) { c.limit = bytes } }
+
+// WithCompiler makes [Device.Compile] use a compiler other than the default one.
+func WithCompiler(compiler *Compiler) DeviceOption {
+	return func(c *deviceConfig) { c.compiler = compiler }
+}
+
+// Open starts a device: the one that is [Named], else the one in KILN_DEVICE,
+// else the best there is. It never replaces a device that was asked for, nor
+// passes over one that is present but broken.
+func Open(options ...DeviceOption) (*Device, error) {
+	var config deviceConfig
+	for _, set := range options {
+		set(&config)
+	}
+	if config.limit < 0 {
+		return nil, fmt.Errorf("kiln: the memory limit %d is negative", config.limit)
+	}
+	info, err := choose(cmp.Or(config.name, strings.TrimSpace(os.Getenv("KILN_DEVICE"))))
+	if err != nil {
+		return nil, fmt.Errorf("kiln: %w", err)
+	}
+	d, err := start(info, config)
+	if err != nil {
+		return nil, fmt.Errorf("kiln: open %s: %w", info.Name, err)
+	}
+	return d, nil
+}
+
+// parseDevice splits a name such as "cuda:1".
+func parseDevice(name string) (family string, index int, err error) {
+	family, number, numbered := strings.Cut(name, ":")
+	if numbered {
+		if index, err = strconv.Atoi(number); err != nil || index < 0 {
+			return "", 0, fmt.Errorf("bad device %q: it is a kind and an optional number, such as cuda:0", name)
+		}
+	}
+	return family, index, nil
+}
+
+func choose(name string) (Info, error) {
+	family, index, err := parseDevice(name)
+	if err != nil {
+		return Info{}, err
+	}
+	search := []string{family}
+	if name == "" || family == "gpu" {
+		search = driver.Names()
+	}
+	var reasons []error
+	count := 0
+	for _, each := range search {
+		infos, err := devicesOf(each)
+		if err != nil && !errors.Is(err, ErrAbsent) {
+			return Info{}, err
+		}
+		reasons = append(reasons, err)
+		for _, info := range infos {
+			if family == "gpu" && !info.GPU {
+				continue
+			}
+			if count == index {
+				return info, nil
+			}
+			count++
+		}
+	}
+	if reason := errors.Join(reasons...); count == 0 && reason != nil {
+		return Info{}, reason
+	}
+	return Info{}, fmt.Errorf("device %q is %w: the machine has %d of that kind", name, ErrAbsent, count)
+}

@@ -1,0 +1,57 @@
+package kiln
+
+import (
+	"fmt"
+
+	"github.com/kiln/kiln/driver"
+)
+
+// Option is a setting of one compile. Each is part of the cache key.
+type Option struct {
+	apply func(*driver.Job)
+}
+
+// Constant is a type that [Define] can spell.
+type Constant interface {
+	~string | ~bool | ~int | ~int32 | ~int64 | ~uint | ~uint32 | ~uint64
+}
+
+// Define sets a macro, as -D does. A string is the macro's text, unquoted.
+func Define[T Constant](name string, value T) Option {
+	text := fmt.Sprint(name, "=", value)
+	return Option{func(j *driver.Job) { j.Defines = append(j.Defines, text) }}
+}
+
+// IncludeDir adds a folder to the search for includes, as -I does. For a [Files]
+// source a relative folder is in its file system.
+func IncludeDir(dir string) Option {
+	return Option{func(j *driver.Job) { j.IncludeDirs = append(j.IncludeDirs, dir) }}
+}
+
+// Instantiate names instances of template kernels or variables, such as "sum<float,4>".
+func Instantiate(names ...string) Option {
+	return Option{func(j *driver.Job) { j.Instances = append(j.Instances, names...) }}
+}
+
+// Flags passes options as nvcc spells them, one word to a string. Each is translated, or refused by name.
+func Flags(flags ...string) Option {
+	return Option{func(j *driver.Job) { j.Flags = append(j.Flags, flags...) }}
+}
+
+// Standard sets the language version, such as "c++20".
+func Standard(version string) Option { return Option{func(j *driver.Job) { j.Standard = version }} }
+
+// Debug turns optimisation off, and keeps what a debugger needs.
+func Debug() Option { return Option{func(j *driver.Job) { j.Debug = true }} }
+
+// LineInfo keeps source lines, for profilers and compute-sanitizer.
+func LineInfo() Option { return Option{func(j *driver.Job) { j.LineInfo = true }} }
+
+// FastMath allows approximate division, roots and functions, and flushes denormals to zero.
+func FastMath() Option { return Option{func(j *driver.Job) { j.FastMath = true }} }
+
+// ParamNames finds the names of all parameters, which may take a second pass of the compiler.
+func ParamNames() Option { return Option{func(j *driver.Job) { j.ParamNames = true }} }
+
+// EmitPTX stops at PTX, which later GPUs can also run, and leaves the rest to the driver.
+func EmitPTX() Option { return Option{func(j *driver.Job) { j.Format = driver.PTX }} }

@@ -1,0 +1,112 @@
+package kiln
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/kiln/kiln/driver"
+)
+
+// MemoryStats is the state of a device's memory, in bytes.
+type MemoryStats struct {
+	Total int64 `json:"total"`
+	// Free is what no process has reserved. Kiln's pool keeps freed memory until [Device.Trim].
+	Free int64 `json:"free"`
+	// Used is the size of this Device's open buffers.
+	Used int64 `json:"used"`
+}
+
+// Memory reports on the device's memory.
+func (d *Device) Memory() (stats MemoryStats, err error) {
+	err = d.call("query memory", func() (err error) {
+		stats.Free, err = d.native.FreeMemory()
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		stats.Total, stats.Used = d.info.Memory, d.used
+		return err
+	})
+	return stats, err
+}
+
+// Trim waits for queued work, and gives back to the system the memory that Kiln
+// keeps for reuse: that of closed buffers, and the host memory that stages copies.
+func (d *Device) Trim(ctx context.Context) error {
+	return d.call("trim", func() error { return d.trim(ctx) })
+}
+
+func (d *Device) trim(ctx context.Context) error {
+	d.sweep()
+	if err := d.drain(ctx); err != nil {
+		return err
+	}
+	return cmp.Or(d.native.Trim(), d.staging.trim())
+}
+
+// allocate takes memory from the pool. The collector cannot see device memory,
+// so when there is none, it collects, and then waits for the queued frees.
+func (q *queue) allocate(size int64, zero bool) (*owner, error) {
+	d := q.dev
+	if most := min(d.info.Memory, cmp.Or(d.config.limit, d.info.Memory)); size > most {
+		return nil, fmt.Errorf("%w: %d bytes is more than the %d that %s may use", ErrOutOfMemory, size, most, d.info.Name)
+	}
+	o, err := q.tryAllocate(size, zero)
+	if errors.Is(err, ErrOutOfMemory) {
+		runtime.GC()
+		d.sweep()
+		o, err = q.tryAllocate(size, zero)
+	}
+	if errors.Is(err, ErrOutOfMemory) && !errors.Is(err, errLimit) {
+		if err = d.trim(context.Background()); err == nil {
+			o, err = q.tryAllocate(size, zero)
+		}
+	}
+	if errors.Is(err, ErrOutOfMemory) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		return nil, fmt.Errorf("%d bytes on %s, with %d in open buffers: %w", size, d.info.Name, d.used, err)
+	}
+	return o, err
+}
+
+var errLimit = fmt.Errorf("%w: past the limit set by WithMemoryLimit", ErrOutOfMemory)
+
+func (q *queue) tryAllocate(size int64, zero bool) (*owner, error) {
+	d := q.dev
+	if !d.reserve(size) {
+		return nil, errLimit
+	}
+	r := &resource{noun: "buffer", size: size}
+	err := q.submit(nil, func(native driver.Stream) (err error) {
+		if size == 0 {
+			return nil
+		}
+		step := q.queued.Load()
+		r.born = stamp{q, step, step}
+		if r.address, err = native.Alloc(size); err != nil || !zero {
+			return err
+		}
+		if err = native.Fill(r.address, 0, 1, size); err != nil {
+			_ = native.Free(r.address) // the fill's error is the cause
+		}
+		return err
+	})
+	if err != nil {
+		d.reserve(-size)
+		return nil, err
+	}
+	return d.track(r), nil
+}
+
+// reserve counts bytes against the limit, if they fit.
+func (d *Device) reserve(size int64) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.config.limit > 0 && d.used+size > d.config.limit {
+		return false
+	}
+	d.used += size
+	return true
+}

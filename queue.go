@@ -1,0 +1,273 @@
+package kiln
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/kiln/kiln/driver"
+)
+
+// queue is a stream's state, and the ordering of its work against other streams'.
+//
+// Each step of a queue has a sequence number, and leaves that as a stamp on the
+// resources it uses. Only when a step meets a conflicting stamp of another
+// queue is an event recorded there and awaited here.
+type queue struct {
+	dev       *Device
+	handle    uintptr
+	unordered bool
+
+	// queued is the number of the last step, and passed that of the last one known to be done.
+	queued, passed atomic.Uint64
+	// sealed refuses new steps. It is set under mu.
+	sealed    atomic.Bool
+	closeOnce sync.Once
+
+	// mu is held from a step's stamping until the driver has it.
+	mu     sync.Mutex
+	native driver.Stream // nil once closed
+	// seen holds, for other queues, the last step that this one has waited for.
+	seen map[*queue]uint64
+}
+
+// access is what a step does to a resource.
+type access int
+
+const (
+	reads access = iota
+	writes
+	// releases is the last access. It waits for all others, even on an unordered queue.
+	releases
+)
+
+type use struct {
+	*resource
+	access access
+}
+
+// stamp holds the last step of a queue that used a resource, and the last that wrote it.
+type stamp struct {
+	q           *queue
+	used, wrote uint64
+}
+
+var errStreamClosed = fmt.Errorf("the stream is %w", ErrClosed)
+
+func nothing(driver.Stream) error { return nil }
+
+// submit queues one step, after all that it conflicts with.
+func (q *queue) submit(uses []use, step func(driver.Stream) error) error {
+	if err := q.begin(uses); err != nil {
+		return err
+	}
+	defer q.mu.Unlock()
+	return step(q.native)
+}
+
+// begin returns with the queue locked, unless it fails.
+func (q *queue) begin(uses []use) error {
+	q.mu.Lock()
+	other, err := q.claim(uses)
+	if other == nil && err == nil {
+		return nil
+	}
+	q.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return q.cross(uses)
+}
+
+// cross is begin for a step that must wait. It keeps each queue that it waits
+// for locked until the step is stamped, so that a busy one cannot starve it.
+func (q *queue) cross(uses []use) error {
+	q.dev.crossing.Lock()
+	defer q.dev.crossing.Unlock()
+	q.mu.Lock()
+	for {
+		other, err := q.claim(uses)
+		if other != nil {
+			other.mu.Lock()
+			defer other.mu.Unlock()
+			err = q.follow(other)
+		}
+		if err != nil {
+			q.mu.Unlock()
+		}
+		if other == nil || err != nil {
+			return err
+		}
+	}
+}
+
+// claim stamps the resources for the next step, or else returns a queue to wait for first.
+func (q *queue) claim(uses []use) (*queue, error) {
+	if q.sealed.Load() {
+		return nil, errStreamClosed
+	}
+	d := q.dev
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, u := range uses {
+		if err := u.usableOn(d); err != nil && u.access != releases {
+			return nil, err
+		}
+		if other := q.conflict(u); other != nil {
+			return other, nil
+		}
+	}
+	step := q.queued.Add(1)
+	for _, u := range uses {
+		q.stamp(u, step)
+	}
+	return nil, nil
+}
+
+func (q *queue) conflict(u use) *queue {
+	if q.unordered && u.access != releases {
+		if q.behind(u.born.q, u.born.wrote) {
+			return u.born.q
+		}
+		return nil
+	}
+	for _, s := range u.stamps {
+		if q.behind(s.q, s.wrote) || u.access != reads && q.behind(s.q, s.used) {
+			return s.q
+		}
+	}
+	return nil
+}
+
+// behind reports whether a step of another queue may run later than this queue's next.
+func (q *queue) behind(other *queue, step uint64) bool {
+	return other != q && step != 0 && step > other.passed.Load() && step > q.seen[other]
+}
+
+func (q *queue) stamp(u use, step uint64) {
+	r := u.resource
+	i := slices.IndexFunc(r.stamps, func(s stamp) bool { return s.q == q })
+	switch {
+	case u.access != reads && !q.unordered:
+		// This step is after all others, so its stamp stands for theirs.
+		clear(r.stamps)
+		r.stamps, i = append(r.stamps[:0], stamp{q: q}), 0
+	case i < 0:
+		r.stamps = slices.DeleteFunc(r.stamps, func(s stamp) bool { return s.used <= s.q.passed.Load() })
+		r.stamps, i = append(r.stamps, stamp{q: q}), len(r.stamps)
+	}
+	if r.stamps[i].used = step; u.access != reads {
+		r.stamps[i].wrote = step
+	}
+}
+
+// follow makes the queue wait for all that another has queued. Both are locked.
+func (q *queue) follow(other *queue) error {
+	if other.native != nil {
+		e, err := q.dev.events.get(false)
+		if err != nil {
+			return err
+		}
+		defer q.dev.events.put(e, false)
+		if err := other.native.Record(e); err != nil {
+			return err
+		}
+		if err := q.native.Await(e); err != nil {
+			return err
+		}
+	}
+	q.saw(other, other.queued.Load())
+	return nil
+}
+
+func (q *queue) saw(other *queue, step uint64) {
+	if _, known := q.seen[other]; !known {
+		maps.DeleteFunc(q.seen, func(o *queue, step uint64) bool { return step <= o.passed.Load() })
+	}
+	q.seen[other] = max(q.seen[other], step)
+}
+
+// point is an event and the step that it follows.
+type point struct {
+	q     *queue
+	event driver.Event
+	step  uint64
+}
+
+// record is the end of a step that somebody will wait for. The queue is locked.
+func (p *point) record(q *queue) error {
+	p.q, p.step = q, q.queued.Load()
+	return q.native.Record(p.event)
+}
+
+// reached notes that the event is done.
+func (p *point) reached() {
+	for {
+		if was := p.q.passed.Load(); was >= p.step || p.q.passed.CompareAndSwap(was, p.step) {
+			return
+		}
+	}
+}
+
+// finish waits for the queue's work, and for what a step with these uses would wait for.
+func (q *queue) finish(ctx context.Context, uses []use) error {
+	return q.waitAt(ctx, func(p *point) error {
+		return q.submit(uses, func(driver.Stream) error { return p.record(q) })
+	})
+}
+
+// drain is finish for a queue that may be sealed or closed.
+func (q *queue) drain(ctx context.Context) error {
+	return q.waitAt(ctx, func(p *point) error {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		if q.native == nil {
+			return nil
+		}
+		return p.record(q)
+	})
+}
+
+// waitAt waits for the point that mark records, if it records one.
+func (q *queue) waitAt(ctx context.Context, mark func(*point) error) error {
+	d := q.dev
+	e, err := d.events.get(false)
+	if err != nil {
+		return err
+	}
+	p := &point{event: e}
+	done := func() { d.events.put(e, false) }
+	if err := q.promptly(ctx, func() error { return mark(p) }, done); err != nil {
+		return err
+	}
+	defer done()
+	if p.q == nil {
+		return nil
+	}
+	return d.await(ctx, p)
+}
+
+// close seals the queue, waits for it and releases the native stream.
+func (q *queue) close() (err error) {
+	q.closeOnce.Do(func() {
+		q.mu.Lock()
+		q.sealed.Store(true)
+		q.mu.Unlock()
+		err = q.drain(context.Background())
+
+		q.mu.Lock()
+		err = cmp.Or(err, q.native.Close())
+		q.native, q.seen = nil, nil
+		q.passed.Store(q.queued.Load())
+		q.mu.Unlock()
+
+		q.dev.mu.Lock()
+		defer q.dev.mu.Unlock()
+		delete(q.dev.queues, q)
+	})
+	return err
+}

@@ -1,0 +1,174 @@
+package kiln
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"weak"
+
+	"github.com/kiln/kiln/driver"
+)
+
+// resource is something that queued work uses: device memory, pinned memory or a module.
+type resource struct {
+	dev *Device
+	// noun names the resource in errors.
+	noun string
+	// address and size are those of memory from the device's pool.
+	address driver.Pointer
+	size    int64
+	// release ends any other resource. It is called once no queued work uses it.
+	release func() error
+
+	// The device's mu guards the rest.
+	owner  weak.Pointer[owner]
+	index  int
+	closed bool
+	// born is the step that made the resource usable.
+	born   stamp
+	stamps []stamp
+	first  [1]stamp
+}
+
+// owner is what users' handles point to. Once none does, its resource is released.
+//
+// That takes a weak pointer and not a cleanup, so that an allocation that finds
+// no memory can release all garbage at once, and know when that is done.
+type owner struct {
+	*resource
+}
+
+// track starts a resource's life.
+func (d *Device) track(r *resource) *owner {
+	o := &owner{r}
+	r.dev, r.owner = d, weak.Make(o)
+	if r.stamps = r.first[:0]; r.born.q != nil {
+		r.stamps = append(r.stamps, r.born)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	r.index = len(d.resources)
+	d.resources = append(d.resources, r)
+	return o
+}
+
+// usableOn is called with the mu of d held.
+func (r *resource) usableOn(d *Device) error {
+	if r.dev != d {
+		return fmt.Errorf("the %s belongs to another Device, %s", r.noun, r.dev.info.Name)
+	}
+	if r.closed {
+		return fmt.Errorf("the %s is %w", r.noun, ErrClosed)
+	}
+	return nil
+}
+
+// check is usableOn for a caller that holds no lock.
+func (r *resource) check(d *Device) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return r.usableOn(d)
+}
+
+// close releases the resource after the work that uses it, and does not wait for that.
+func (r *resource) close() error {
+	d := r.dev
+	if !d.gate.enter() {
+		return nil // Closing the device releases everything.
+	}
+	defer d.gate.leave()
+	q, first := r.untrack()
+	if !first {
+		return nil
+	}
+	last := []use{{r, releases}}
+	if r.release != nil {
+		d.gate.spawn(func() { d.note(r.releaseWhenIdle()) })
+		return nil
+	}
+	if r.size == 0 {
+		return nil
+	}
+	free := func(native driver.Stream) error { return native.Free(r.address) }
+	err := q.submit(last, free)
+	if errors.Is(err, errStreamClosed) {
+		err = d.reaper.q.submit(last, free)
+	}
+	if err != nil {
+		return fmt.Errorf("kiln: free: %w", d.diagnose(err))
+	}
+	return nil
+}
+
+// untrack marks the resource closed. It returns the queue to free it on: the
+// only one that uses it, where the memory can be reused at once, or else one
+// that can wait for all of them without delaying anybody.
+func (r *resource) untrack() (q *queue, first bool) {
+	d := r.dev
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if r.closed {
+		return nil, false
+	}
+	r.closed = true
+	d.used -= r.size
+	end := len(d.resources) - 1
+	moved := d.resources[end]
+	d.resources[r.index], moved.index = moved, r.index
+	d.resources[end], d.resources = nil, d.resources[:end]
+	if len(r.stamps) == 1 {
+		return r.stamps[0].q, true
+	}
+	return d.reaper.q, true
+}
+
+// releaseWhenIdle waits for the queues that use a closed resource.
+func (r *resource) releaseWhenIdle() error {
+	return errors.Join(r.waitIdle(context.Background()), r.release())
+}
+
+// waitIdle waits for the work that has been queued with the resource.
+func (r *resource) waitIdle(ctx context.Context) error {
+	r.dev.mu.Lock()
+	stamps := append([]stamp(nil), r.stamps...)
+	r.dev.mu.Unlock()
+	for _, s := range stamps {
+		if s.used > s.q.passed.Load() {
+			if err := s.q.drain(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// sweep closes the resources whose owners have been collected.
+func (d *Device) sweep() {
+	d.sweeping.Lock()
+	defer d.sweeping.Unlock()
+	var garbage []*resource
+	d.mu.Lock()
+	for _, r := range d.resources {
+		if r.owner.Value() == nil {
+			garbage = append(garbage, r)
+		}
+	}
+	d.mu.Unlock()
+	for _, r := range garbage {
+		d.note(r.close())
+	}
+}
+
+// sweepAfterGC sweeps after each collection, until the device is closed.
+func (d *Device) sweepAfterGC() {
+	runtime.AddCleanup(new(*Device), func(d *Device) {
+		if d.gate.enter() {
+			defer d.gate.leave()
+			d.gate.spawn(func() {
+				d.sweep()
+				d.sweepAfterGC()
+			})
+		}
+	}, d)
+}

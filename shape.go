@@ -1,0 +1,155 @@
+package kiln
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+)
+
+// Shape says how a kernel is launched: its threads, its shared memory and its stream.
+// Start one with [For] or [Grid].
+type Shape struct {
+	// size counts threads for For, and blocks for Grid.
+	size, block extent
+	inThreads   bool
+	shared      int
+	stream      *Stream
+}
+
+// extent is a size along three axes. The zero extent is one that was not given.
+type extent struct {
+	n    [3]int
+	axes int
+}
+
+func extentOf(x int, more []int) extent {
+	e := extent{n: [3]int{x, 1, 1}, axes: 1 + len(more)}
+	copy(e.n[1:], more)
+	return e
+}
+
+func (e extent) String() string { return fmt.Sprintf("%d×%d×%d", e.n[0], e.n[1], e.n[2]) }
+
+// For asks for a thread for each of x elements, or of x×y or x×y×z. Unless
+// [Shape.Block] gives one, Kiln picks the block that keeps the device fullest.
+// The count is rounded up to whole blocks, so the kernel must guard its index.
+// With no elements, nothing is launched.
+func For(x int, yz ...int) Shape { return Shape{size: extentOf(x, yz), inThreads: true} }
+
+// Grid asks for a number of blocks along up to three axes. It needs [Shape.Block],
+// unless the kernel declares its own.
+func Grid(x int, yz ...int) Shape { return Shape{size: extentOf(x, yz)} }
+
+// Block sets the threads of a block, along up to three axes.
+func (s Shape) Block(x int, yz ...int) Shape {
+	s.block = extentOf(x, yz)
+	return s
+}
+
+// Shared sets the dynamic shared memory of a block, in bytes, up to all that the device has.
+func (s Shape) Shared(bytes int) Shape {
+	s.shared = bytes
+	return s
+}
+
+// On sets the stream, which is otherwise the device's own.
+func (s Shape) On(stream *Stream) Shape {
+	s.stream = stream
+	return s
+}
+
+// String describes the shape as it was asked for.
+func (s Shape) String() string {
+	text := "grid " + s.size.String()
+	if s.inThreads {
+		text = "threads " + s.size.String()
+	}
+	if s.block.axes > 0 {
+		text += ", block " + s.block.String()
+	}
+	return fmt.Sprintf("%s, %d shared bytes", text, s.shared)
+}
+
+// resolve turns the shape into a grid and a block that the kernel can run in. It
+// does as much as it can, so that an error can name them.
+func (s *Shape) resolve(k *Kernel) error {
+	info := &k.module.dev.info
+	switch n := s.size.n; {
+	case s.size.axes == 0:
+		return errors.New("the shape must come from For or Grid")
+	case s.size.axes > 3 || s.block.axes > 3:
+		return errors.New("there are at most three axes")
+	case n[0] < 0 || n[1] < 0 || n[2] < 0 || s.shared < 0:
+		return errors.New("a size is negative")
+	case s.shared > info.SharedMemory-k.attributes.StaticShared:
+		return fmt.Errorf("a block has %d bytes of shared memory, and the kernel declares %d of them", info.SharedMemory, k.attributes.StaticShared)
+	}
+	if err := s.chooseBlock(k); err != nil {
+		return err
+	}
+	threads := 1
+	for axis, n := range s.block.n {
+		if n < 1 || n > info.MaxBlock[axis] {
+			return fmt.Errorf("a block has 1 to %d threads along %c", info.MaxBlock[axis], 'x'+axis)
+		}
+		threads *= n
+	}
+	if threads > k.attributes.MaxThreads {
+		return fmt.Errorf("the kernel runs in blocks of at most %d threads", k.attributes.MaxThreads)
+	}
+	for axis, n := range s.size.n {
+		if s.inThreads && n > 0 {
+			s.size.n[axis] = (n-1)/s.block.n[axis] + 1
+		}
+	}
+	s.inThreads = false
+	for axis, n := range s.size.n {
+		if n > info.MaxGrid[axis] {
+			return fmt.Errorf("a grid has at most %d blocks along %c", info.MaxGrid[axis], 'x'+axis)
+		}
+	}
+	return nil
+}
+
+func (s *Shape) chooseBlock(k *Kernel) error {
+	declared := extent{k.description.Block, 3}
+	switch {
+	case declared.n != [3]int{}:
+		if s.block.axes > 0 && s.block.n != declared.n {
+			return fmt.Errorf("the kernel requires a block of %v", declared)
+		}
+		s.block = declared
+	case s.block.axes > 0:
+	case !s.inThreads:
+		return errors.New("a Grid needs a Block")
+	default:
+		threads, err := k.bestBlock(s.shared)
+		if err != nil {
+			return err
+		}
+		s.block = spread(threads, s.size, &k.module.dev.info)
+	}
+	return nil
+}
+
+// spread shapes a block of a power of two threads for a range: a warp along x,
+// so that accesses coalesce, and the rest along the axes that can use it.
+func spread(threads int, size extent, info *Info) extent {
+	block := extent{[3]int{threads, 1, 1}, 3}
+	if size.n[1] <= 1 && size.n[2] <= 1 {
+		return block
+	}
+	width := min(info.WarpSize, 1<<bits.Len(uint(max(size.n[0], 1)-1)))
+	grow := func(axis int, wanted func(n int) bool) {
+		for n := &block.n[axis]; block.n[0] > 1 && *n < info.MaxBlock[axis] && wanted(*n); {
+			block.n[0], *n = block.n[0]/2, *n*2
+		}
+	}
+	for axis := 1; axis < 3; axis++ {
+		grow(axis, func(n int) bool { return size.n[axis] > n*info.MaxGrid[axis] })
+	}
+	for axis := 1; axis < 3; axis++ {
+		grow(axis, func(n int) bool { return size.n[axis] > n && block.n[0] > width })
+	}
+	return block
+}

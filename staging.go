@@ -1,0 +1,226 @@
+package kiln
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kiln/kiln/driver"
+)
+
+const (
+	smallestChunk = 8 << 10
+	largestChunk  = 2 << 20
+	// maxInFlight bounds the staged bytes that one stream has yet to copy.
+	maxInFlight = 32 << 20
+	// maxCopiers is about as many cores as it takes to keep up with the bus.
+	maxCopiers = 12
+)
+
+// staging is the pinned memory through which Go slices reach a device. The
+// driver never sees a slice itself, so a call can return, or be cancelled,
+// while its copies are still queued.
+type staging struct {
+	dev *Device
+
+	mu   sync.Mutex
+	idle []*chunk
+	// busy holds, oldest first, chunks that only a stream is still using.
+	busy []*chunk
+}
+
+// chunk is pinned memory, and the point after its last copy.
+type chunk struct {
+	point
+	data  []byte
+	unpin func() error
+}
+
+// acquire returns a chunk of at least size bytes for use on a queue.
+func (s *staging) acquire(ctx context.Context, q *queue, size int) (*chunk, error) {
+	class := smallestChunk
+	for class < size {
+		class *= 4
+	}
+	for {
+		c, ready := s.take(q, class)
+		switch {
+		case c == nil:
+			return s.newChunk(class)
+		case ready:
+			return c, nil
+		}
+		err := s.dev.await(ctx, &c.point)
+		if err == nil && len(c.data) == class {
+			return c, nil
+		}
+		if s.release(c); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// take returns an idle chunk of a class, or else one to wait for if the queue has too much in flight.
+func (s *staging) take(q *queue, class int) (c *chunk, ready bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fits := func(c *chunk) bool { return len(c.data) == class }
+	if !slices.ContainsFunc(s.idle, fits) {
+		s.reap()
+	}
+	if i := slices.IndexFunc(s.idle, fits); i >= 0 {
+		c, s.idle = s.idle[i], slices.Delete(s.idle, i, i+1)
+		return c, true
+	}
+	inFlight := 0
+	for i, c := range slices.Backward(s.busy) {
+		if c.q != q {
+			continue
+		}
+		if inFlight += len(c.data); inFlight >= maxInFlight {
+			s.busy = slices.Delete(s.busy, i, i+1)
+			return c, false
+		}
+	}
+	return nil, false
+}
+
+// reap moves the chunks whose copies are done to the idle list.
+func (s *staging) reap() {
+	var stalled []*queue
+	s.busy = slices.DeleteFunc(s.busy, func(c *chunk) bool {
+		if c.step > c.q.passed.Load() {
+			if slices.Contains(stalled, c.q) {
+				return false
+			}
+			if done, _ := c.event.Done(); !done { // An error shows again in whatever waits.
+				stalled = append(stalled, c.q)
+				return false
+			}
+			c.reached()
+		}
+		s.idle = append(s.idle, c)
+		return true
+	})
+}
+
+func (s *staging) newChunk(size int) (*chunk, error) {
+	event, err := s.dev.events.get(false)
+	if err != nil {
+		return nil, err
+	}
+	c := &chunk{point: point{event: event}}
+	if c.data, c.unpin, err = s.dev.pin(size); err != nil {
+		s.dev.events.put(event, false)
+		return nil, err
+	}
+	return c, nil
+}
+
+// release takes back a chunk, whether or not its copy is done.
+func (s *staging) release(c *chunk) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c.q == nil || c.step <= c.q.passed.Load() {
+		s.idle = append(s.idle, c)
+	} else {
+		s.busy = append(s.busy, c)
+	}
+}
+
+// trim unpins the idle chunks.
+func (s *staging) trim() (err error) {
+	s.mu.Lock()
+	s.reap()
+	idle := s.idle
+	s.idle = nil
+	s.mu.Unlock()
+	for _, c := range idle {
+		s.dev.events.put(c.event, false)
+		err = cmp.Or(err, c.unpin())
+	}
+	return err
+}
+
+// submit queues a copy from or to the chunk. If it fails, the chunk is released.
+func (c *chunk) submit(ctx context.Context, q *queue, u use, move func(driver.Stream) error) error {
+	return q.promptly(ctx, func() error {
+		return q.submit([]use{u}, func(native driver.Stream) error {
+			if err := move(native); err != nil {
+				return err
+			}
+			return c.record(q)
+		})
+	}, func() { q.dev.staging.release(c) })
+}
+
+func (q *queue) upload(ctx context.Context, to *view, src []byte) error {
+	return q.inPieces(ctx, src, func(ctx context.Context, c *chunk, offset int, piece []byte) error {
+		staged := c.data[:copy(c.data, piece)]
+		err := c.submit(ctx, q, use{to.owner.resource, writes}, func(native driver.Stream) error {
+			return native.Upload(to.address+Pointer(offset), staged)
+		})
+		if err == nil {
+			q.dev.staging.release(c)
+		}
+		return err
+	})
+}
+
+func (q *queue) download(ctx context.Context, dst []byte, from *view) error {
+	return q.inPieces(ctx, dst, func(ctx context.Context, c *chunk, offset int, piece []byte) error {
+		staged := c.data[:len(piece)]
+		err := c.submit(ctx, q, use{from.owner.resource, reads}, func(native driver.Stream) error {
+			return native.Download(staged, from.address+Pointer(offset))
+		})
+		if err != nil {
+			return err
+		}
+		defer q.dev.staging.release(c)
+		if err = q.dev.await(ctx, &c.point); err == nil {
+			copy(piece, staged)
+		}
+		return err
+	})
+}
+
+// inPieces calls move for each piece of host memory, with a chunk that move releases.
+// One core copies far less than the bus carries, so large ranges use several.
+func (q *queue) inPieces(ctx context.Context, host []byte, move func(ctx context.Context, c *chunk, offset int, piece []byte) error) error {
+	size := largestChunk
+	if len(host) < 4*largestChunk {
+		size /= 4
+	}
+	var next atomic.Int64
+	work := func(ctx context.Context) error {
+		for {
+			offset := int(next.Add(int64(size))) - size
+			if offset >= len(host) {
+				return nil
+			}
+			piece := host[offset:min(offset+size, len(host))]
+			c, err := q.dev.staging.acquire(ctx, q, len(piece))
+			if err == nil {
+				err = move(ctx, c, offset, piece)
+			}
+			if err != nil {
+				next.Store(int64(len(host)))
+				return err
+			}
+		}
+	}
+	copiers := min(len(host)/size, maxCopiers)
+	if copiers <= 1 {
+		return work(ctx)
+	}
+	var group errgroup.Group
+	for range min(copiers, max(2, runtime.GOMAXPROCS(0))) {
+		group.Go(func() error { return work(ctx) })
+	}
+	return group.Wait()
+}

@@ -1,0 +1,135 @@
+package kiln
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/kiln/kiln/driver"
+)
+
+// Stream is a queue of work that runs in order, beside the device's other
+// streams. Work that shares a buffer is ordered across streams too: a read
+// comes after the queued writes, and a write after the queued reads and writes.
+//
+// A stream that becomes unreachable is closed, once its work is done.
+type Stream struct {
+	q *queue
+}
+
+// Place is where work is queued: a [*Stream], or a [*Device] for its own stream.
+type Place interface {
+	stream() *Stream
+}
+
+func (s *Stream) stream() *Stream { return s }
+func (d *Device) stream() *Stream { return d.main }
+
+// StreamOption is a setting of a new stream.
+type StreamOption func(*queue)
+
+// Unordered makes a stream whose work does not wait for other streams' use of
+// its buffers, as when streams fill separate parts of one buffer. Events order
+// it instead. Allocation, zeroing and freeing stay ordered.
+func Unordered() StreamOption { return func(q *queue) { q.unordered = true } }
+
+// NewStream makes a stream. For CUDA it is non-blocking: it is not ordered against stream 0.
+func (d *Device) NewStream(options ...StreamOption) (*Stream, error) {
+	return d.addStream("new stream", d.native.NewStream, options)
+}
+
+// AdoptStream wraps another library's native stream, which must outlive the
+// result. For CUDA it is a CUstream of the primary context, or 0 for the legacy default stream.
+func (d *Device) AdoptStream(handle uintptr, options ...StreamOption) (*Stream, error) {
+	return d.addStream("adopt stream", func() (driver.Stream, error) { return d.native.AdoptStream(handle) }, options)
+}
+
+func (d *Device) addStream(subject string, create func() (driver.Stream, error), options []StreamOption) (s *Stream, err error) {
+	err = d.call(subject, func() error {
+		native, err := create()
+		if err != nil {
+			return err
+		}
+		q := &queue{dev: d, native: native, handle: native.Handle(), seen: map[*queue]uint64{}}
+		for _, set := range options {
+			set(q)
+		}
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.queues[q] = struct{}{}
+		s = &Stream{q}
+		runtime.AddCleanup(s, d.abandon, q)
+		return nil
+	})
+	return s, err
+}
+
+// abandon closes a queue in the background.
+func (d *Device) abandon(q *queue) {
+	if d.gate.enter() {
+		defer d.gate.leave()
+		d.gate.spawn(func() { d.note(q.close()) })
+	}
+}
+
+// note keeps what matters of an error that has no caller to go to.
+func (d *Device) note(err error) { _ = d.diagnose(err) }
+
+// call is Device.call for a method that uses the stream.
+func (s *Stream) call(subject string, body func(q *queue) error) error {
+	defer runtime.KeepAlive(s)
+	return s.q.dev.call(subject, func() error { return body(s.q) })
+}
+
+// Device returns the stream's device.
+func (s *Stream) Device() *Device { return s.q.dev }
+
+// Handle returns the native stream: for CUDA, a CUstream. It is valid while s is open and reachable.
+func (s *Stream) Handle() uintptr { return s.q.handle }
+
+// Wait returns once the work that was queued before the call is done.
+// If ctx ends first, the work goes on.
+func (s *Stream) Wait(ctx context.Context) error {
+	return s.call("wait", func(q *queue) error { return q.finish(ctx, nil) })
+}
+
+// Do lets another library queue work on the stream. It orders the stream as for
+// a kernel that writes the buffers, and calls f with the native stream, on a
+// thread where the device's context is current.
+func (s *Stream) Do(f func(handle uintptr) error, buffers ...Memory) error {
+	return s.call("do", func(q *queue) error {
+		uses := make([]use, len(buffers))
+		for i, b := range buffers {
+			v, err := viewOf(b)
+			if err != nil {
+				return err
+			}
+			uses[i] = use{v.owner.resource, writes}
+		}
+		defer runtime.KeepAlive(buffers)
+		if err := q.submit(uses, nothing); err != nil {
+			return err
+		}
+		err := q.dev.native.Do(func() error { return f(q.handle) })
+		// Whatever f queued, later users of the buffers come after it.
+		return errors.Join(err, q.submit(uses, nothing))
+	})
+}
+
+// Close waits for the stream's work and releases it. Buffers that were made on
+// it stay usable, on the device's stream. Closing twice does nothing.
+func (s *Stream) Close() error {
+	d := s.q.dev
+	if s == d.main {
+		return errors.New("kiln: a device's own stream is closed with the device")
+	}
+	if !d.gate.enter() {
+		return nil
+	}
+	defer d.gate.leave()
+	if err := s.q.close(); err != nil {
+		return fmt.Errorf("kiln: close stream: %w", d.diagnose(err))
+	}
+	return nil
+}
