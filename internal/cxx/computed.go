@@ -1,0 +1,116 @@
+package cxx
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Only the compiler can expand the operand of "#include NAME". So the operand is
+// wrapped in a macro that turns "a.h" into <__kiln_site_7 "a.h">, which names no
+// file but says which include it came from. The compiler fails on it, and
+// [Unit.Supply] adds a header of that name for the next attempt.
+//
+// "__has_include(NAME)" is wrapped likewise, but never fails. It is answered in
+// advance for every header name that is written in any directive.
+
+const (
+	sitePrefix = "__kiln_site_"
+	siteMacro  = "__KILN_SITE(__n,...)=<__n __VA_ARGS__>"
+)
+
+var (
+	siteName = regexp.MustCompile(`^` + sitePrefix + `(\d+) ?("[^"]*"|<[^>]*>?)$`)
+	pathLike = regexp.MustCompile(`^["<][\pL\pN_./][\pL\pN_./+ @:-]*[">]$`)
+)
+
+// site is an include, or a query, whose header is named by a macro.
+type site struct {
+	file        place
+	next, query bool
+}
+
+type computed struct {
+	sites []site
+	// spellings are the header names that macros may expand to.
+	spellings map[string]bool
+	supplied  int
+}
+
+func (c *computed) wrap(s site, operand string) string {
+	c.sites = append(c.sites, s)
+	return fmt.Sprintf("__KILN_SITE(%s%d,%s)", sitePrefix, len(c.sites)-1, operand)
+}
+
+// suggest notes the next thing in a directive, if it looks like a header name.
+func (c *computed) suggest(l lexer) {
+	if name, ok := l.headerName(); ok && pathLike.MatchString(name.text) {
+		if c.spellings == nil {
+			c.spellings = map[string]bool{}
+		}
+		c.spellings[name.text] = true
+	}
+}
+
+// Defines lists the macros that the rewritten text relies on.
+func (u *Unit) Defines() []string {
+	if len(u.computed.sites) == 0 {
+		return nil
+	}
+	return []string{siteMacro}
+}
+
+// forward adds the header that a site's macro names, for one expansion.
+func (u *Unit) forward(index int, spelling, header string) {
+	// The compiler ends the name at the first '>'.
+	name := fmt.Sprintf("%s%d %s", sitePrefix, index, strings.TrimSuffix(spelling, ">"))
+	u.headers = append(u.headers, Header{name, "#include " + includeOf(header) + "\n"})
+	u.names["\x00"+name] = name
+}
+
+func (u *Unit) answerQueries() error {
+	// The headers that this finds may bring more sites and spellings.
+	for known := -1; known != len(u.names); {
+		known = len(u.names)
+		for i := 0; i < len(u.computed.sites); i++ {
+			if err := u.answerQuery(i); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (u *Unit) answerQuery(index int) error {
+	s := u.computed.sites[index]
+	if !s.query {
+		return nil
+	}
+	for _, spelling := range slices.Sorted(maps.Keys(u.computed.spellings)) {
+		header, found, err := u.resolve(s.file, spelling, s.next)
+		if err != nil {
+			return err
+		}
+		if found {
+			u.forward(index, spelling, header)
+		}
+	}
+	return nil
+}
+
+// Supply takes the name of a header that the compiler could not open, and
+// reports whether another attempt will get further.
+func (u *Unit) Supply(name string) (bool, error) {
+	m := siteName.FindStringSubmatch(name)
+	if m == nil {
+		return false, nil
+	}
+	index, err := strconv.Atoi(m[1])
+	if err != nil || index >= len(u.computed.sites) {
+		return false, nil
+	}
+	return true, nil
+}

@@ -1,0 +1,118 @@
+package cxx
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/kiln/kiln/internal/cxx/stdlib"
+)
+
+// missingPrefix starts the name of a header that was not found, so that the
+// compiler does not go and find it somewhere else.
+const missingPrefix = "__kiln_missing__"
+
+// place is a file, and how it was reached.
+type place struct {
+	path string
+	// nextDir is the index of the include folder at which #include_next starts.
+	nextDir int
+}
+
+// IsAbs reports whether a path among a job's Files is absolute.
+func IsAbs(name string) bool { return path.IsAbs(name) || filepath.IsAbs(name) }
+
+// Join finds a path from a folder among a job's Files.
+func Join(dir, name string) string {
+	if IsAbs(name) {
+		dir = ""
+	}
+	// Unlike package path, filepath keeps both slashes that start a Windows network path.
+	return filepath.ToSlash(filepath.Join(dir, name))
+}
+
+// candidates lists where a header may be among the user's files, in GCC's order.
+func (u *Unit) candidates(from place, name string, quoted, next bool) []place {
+	if IsAbs(name) {
+		return []place{{path: Join("", name)}}
+	}
+	var places []place
+	first := 0
+	if next {
+		first = from.nextDir
+	} else if quoted {
+		places = append(places, place{path: Join(filepath.Dir(from.path), name)})
+	}
+	for i := first; i < len(u.input.IncludeDirs); i++ {
+		places = append(places, place{Join(u.input.IncludeDirs[i], name), i + 1})
+	}
+	return places
+}
+
+// resolve returns the name under which the compiler finds a header, which is
+// spelled with its quotes or angle brackets. If there is no such header, the
+// compiler finds nothing under that name.
+func (u *Unit) resolve(from place, spelling string, next bool) (header string, found bool, err error) {
+	name := spelling[1 : len(spelling)-1]
+	for _, candidate := range u.candidates(from, name, spelling[0] == '"', next) {
+		if header, err := u.load(candidate); header != "" || err != nil {
+			return header, true, err
+		}
+	}
+	name = path.Clean(name)
+	if _, ok := stdlib.Header(name); ok {
+		u.outside = true
+		return name, true, nil
+	}
+	if fs.ValidPath(name) && name == escape(name) && u.input.Vendor(name) {
+		u.outside = true
+		u.vendorIncludes++
+		return name, true, nil
+	}
+	return missingPrefix + escape(spelling[1:len(spelling)-1]), false, nil
+}
+
+// load adds a file to the headers, once, and returns its name there, or "" if it does not exist.
+func (u *Unit) load(file place) (string, error) {
+	if header, known := u.names[file.path]; known {
+		return header, nil
+	}
+	if err := u.ctx.Err(); err != nil {
+		return "", err
+	}
+	if len(u.names) == MaxLookups {
+		return "", pastLimit(u.input.Name, 0, "the includes look for more than %d files", MaxLookups)
+	}
+	text, err := u.input.Files.ReadFile(file.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		u.names[file.path] = ""
+		return "", nil
+	}
+	if err != nil {
+		// The include may lie in a branch that the compiler skips.
+		text = "#error " + strconv.Quote(err.Error()) + "\n"
+	}
+	// A compiler matches headers in memory by spelling, even for the includes in
+	// its vendor's headers. None of those is absolute or starts with "./".
+	header := escape(file.path)
+	if !IsAbs(file.path) {
+		header = "./" + header
+	}
+	u.names[file.path], u.originals[header] = header, file.path
+	if text, err = u.scan(file, text, false); err != nil {
+		return "", err
+	}
+	u.headers = append(u.headers, Header{header, text})
+	return header, nil
+}
+
+// includeOf returns the spelling of an include of a name from resolve.
+func includeOf(header string) string {
+	if strings.HasPrefix(header, "./") || IsAbs(header) || strings.Contains(header, ">") {
+		return `"` + header + `"`
+	}
+	return "<" + header + ">"
+}

@@ -1,0 +1,136 @@
+// Package cxx prepares C++ source for a compiler that takes its headers in memory.
+//
+// It never parses or preprocesses. It scans for includes, in every branch of
+// every conditional, and points each at a name that only its own file has. The
+// compiler then reads nothing but that text and its vendor's headers.
+package cxx
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/cxx/stdlib"
+)
+
+// Input is a source and the places of its headers.
+type Input struct {
+	// Name, Text and IncludeDirs are as in driver.Job.
+	Name, Text  string
+	IncludeDirs []string
+	// PreIncludes are read before the source, as if it included them in quotes.
+	PreIncludes []string
+	// Defines are the macros from outside the source, which may name headers.
+	Defines []string
+	Files   driver.Files
+	// Vendor reports whether the compiler finds a header, such as
+	// "cuda_fp16.h", in its own folders.
+	Vendor func(name string) bool
+}
+
+// Header is a file that the compiler gets in memory.
+type Header struct {
+	Name, Text string
+}
+
+// Unit is a source with every header that it may include.
+type Unit struct {
+	// Name and Text are the main file, as the compiler is to get it.
+	Name, Text string
+	// PreIncludes are the compiler's names for Input.PreIncludes.
+	PreIncludes []string
+	// Outline is what the scan saw of the code.
+	Outline Outline
+	// Preamble is the start of Text that is worth precompiling, if any is.
+	Preamble Preamble
+
+	ctx   context.Context
+	input Input
+	// headers are in the order in which they were finished.
+	headers []Header
+	// names maps the path of each file that was looked for to its header's name, or to "".
+	names map[string]string
+	// originals maps text that the compiler may print to what the user wrote.
+	originals map[string]string
+	size      int
+	computed  computed
+	// vendorIncludes counts the includes of the vendor's headers so far.
+	vendorIncludes int
+	// outside says that some include leaves the user's files.
+	outside bool
+}
+
+// Gather scans a source and its headers. Input past a limit gives a *driver.CompileError.
+func Gather(ctx context.Context, input Input) (*Unit, error) {
+	u := &Unit{
+		Name: escape(input.Name), ctx: ctx, input: input,
+		names: map[string]string{}, originals: map[string]string{},
+	}
+	u.Outline.Words = map[string]bool{}
+	u.originals[u.Name] = input.Name
+	for _, define := range input.Defines {
+		_, value, _ := strings.Cut(define, "=")
+		if _, err := u.scan(place{path: input.Name}, "#define _ "+value, false); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range input.PreIncludes {
+		header, _, err := u.resolve(place{path: input.Name}, `"`+name+`"`, false)
+		if err != nil {
+			return nil, err
+		}
+		u.PreIncludes = append(u.PreIncludes, header)
+	}
+	var err error
+	if u.Text, err = u.scan(place{path: input.Name}, input.Text, true); err != nil {
+		return nil, err
+	}
+	return u, u.answerQueries()
+}
+
+// Headers lists what the compiler needs in memory. It has the stand-ins for the
+// standard headers if anything may include them, or if the caller wants them.
+func (u *Unit) Headers(wantStandIns bool) []Header {
+	headers := slices.Clone(u.headers)
+	if u.outside || wantStandIns {
+		for _, name := range stdlib.Names() {
+			text, _ := stdlib.Header(name)
+			headers = append(headers, Header{name, text})
+		}
+	}
+	return headers
+}
+
+// UsesVendor reports whether the source may include one of the vendor's headers.
+func (u *Unit) UsesVendor() bool { return u.vendorIncludes > 0 }
+
+// Restore puts the user's own spellings and paths back into a compiler's messages.
+func (u *Unit) Restore(log string) string {
+	if log == "" {
+		return ""
+	}
+	var pairs []string
+	longestFirst := func(a, b string) int { return len(b) - len(a) }
+	for _, ours := range slices.SortedFunc(maps.Keys(u.originals), longestFirst) {
+		if ours != "" {
+			pairs = append(pairs, ours, u.originals[ours])
+		}
+	}
+	return strings.NewReplacer(append(pairs, missingPrefix, "")...).Replace(log)
+}
+
+// escape makes a path fit between the quotes of an include or a #line.
+func escape(path string) string {
+	var b strings.Builder
+	for _, c := range []byte(path) {
+		if c < ' ' || c == '"' || c == '\\' || c == '%' {
+			fmt.Fprintf(&b, "%%%02X", c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return b.String()
+}
