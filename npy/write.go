@@ -1,0 +1,84 @@
+package npy
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// WriteTo writes the array in the .npy format.
+func (a *Array) WriteTo(w io.Writer) (int64, error) {
+	if err := a.check(); err != nil {
+		return 0, err
+	}
+	n, err := w.Write(encodeHeader(a.Type, a.Shape))
+	if err != nil {
+		return int64(n), err
+	}
+	m, err := w.Write(a.Data)
+	return int64(n + m), err
+}
+
+// WriteFile saves an [*Array], or whatever else content writes. The file appears
+// whole or not at all: after a failure, an earlier file is as it was. That file's
+// permissions are kept, and a link to it is followed. A pipe or a device is written in place.
+func WriteFile(path string, content io.WriterTo) error {
+	err := writeFile(path, content)
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err // Its path may be the temporary file's.
+	}
+	if err != nil {
+		return &fs.PathError{Op: "write", Path: path, Err: err}
+	}
+	return nil
+}
+
+func writeFile(path string, content io.WriterTo) error {
+	// Opening the earlier file also makes sure that it may be written.
+	earlier, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return replace(path, nil, content)
+	}
+	if err != nil {
+		return err
+	}
+	info, err := earlier.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		_, err = content.WriteTo(earlier)
+	}
+	if err := cmp.Or(err, earlier.Close()); err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return err
+	}
+	return replace(path, info, content)
+}
+
+// replace fills a file beside path, and renames it. If there is no earlier file, that is nil.
+func replace(path string, earlier fs.FileInfo, content io.WriterTo) error {
+	mode := fs.FileMode(0o666)
+	if earlier != nil {
+		mode = earlier.Mode().Perm()
+	}
+	dir, _ := filepath.Split(path)
+	file, err := os.OpenFile(dir+"."+rand.Text()+".tmp", os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if earlier != nil {
+		_ = file.Chmod(mode) // This undoes the umask, where the file system has permissions.
+	}
+	if _, err = content.WriteTo(file); err == nil {
+		err = file.Sync()
+	}
+	if err := cmp.Or(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
