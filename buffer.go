@@ -63,7 +63,7 @@ func viewOf(m Memory) (*view, error) {
 
 // stream returns where the view's work goes.
 func (v *view) stream() *Stream {
-	if v.home.q.sealed.Load() {
+	if v.home == nil || v.home.q.sealed.Load() {
 		return v.owner.dev.main
 	}
 	return v.home
@@ -106,11 +106,11 @@ func fromBytes[T any](data []byte) []T {
 
 // Alloc returns a buffer of n zeros. If the device's memory is exhausted, it
 // first frees unreachable buffers and waits for the work that holds closed ones.
-func Alloc[T any](at Place, n int) (*Buffer[T], error) { return alloc[T](at.stream(), n, true) }
+func Alloc[T any](at Place, n int) (*Buffer[T], error) { return alloc[T](streamOf(at), n, true) }
 
 // AllocUninitialized is Alloc without the zeroing: the buffer may hold what an earlier one did.
 func AllocUninitialized[T any](at Place, n int) (*Buffer[T], error) {
-	return alloc[T](at.stream(), n, false)
+	return alloc[T](streamOf(at), n, false)
 }
 
 func alloc[T any](s *Stream, n int, zero bool) (b *Buffer[T], err error) {
@@ -132,7 +132,7 @@ func alloc[T any](s *Stream, n int, zero bool) (b *Buffer[T], err error) {
 // alive until Kiln's work on it is done. Closing the buffer frees nothing.
 // Kiln orders the work that goes through this buffer and its views, and no other.
 func Adopt[T any](at Place, address Pointer, n int) (b *Buffer[T], err error) {
-	s := at.stream()
+	s := streamOf(at)
 	err = s.call(fmt.Sprintf("adopt %#x", address), func(q *queue) error {
 		size, err := bytesFor[T](n)
 		if err == nil && size > 0 {
@@ -183,10 +183,14 @@ func slice[T any](m Memory, start, end int) (view, error) {
 	return v.part(int64(start)*each, int64(end-start)*each), nil
 }
 
-// On returns a view of the whole buffer whose copies and fills go to a stream.
+// On returns a view of the whole buffer whose copies and fills go to a
+// stream, or for nil to the device's own.
 func (b *Buffer[T]) On(at Place) *Buffer[T] {
+	if b == nil {
+		return nil
+	}
 	moved := *b
-	moved.home = at.stream()
+	moved.home = streamOf(at)
 	return &moved
 }
 

@@ -51,6 +51,7 @@ func Upload[T any](at Place, values []T) (*Buffer[T], error) {
 	if err := b.Write(context.Background(), values); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
+	b.owner.settle()
 	return b, nil
 }
 
@@ -79,7 +80,11 @@ func (b *Buffer[T]) Read(ctx context.Context, dst []T) error {
 
 // Download is [Buffer.Read] into a new slice, with no deadline.
 func (b *Buffer[T]) Download() ([]T, error) {
-	if _, err := viewOf(b); err != nil {
+	v, err := viewOf(b)
+	if err == nil {
+		err = checkHostSize(v.size)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("kiln: read: %w", err)
 	}
 	values := make([]T, b.Len())

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -24,7 +25,7 @@ type Device struct {
 	closed    chan struct{}
 	closeErr  error
 	// fault is the first error that poisoned the device.
-	fault      atomic.Pointer[error]
+	fault      atomic.Pointer[fault]
 	lastKernel atomic.Pointer[driver.Kernel]
 
 	// main takes the work that names no stream. reaper takes frees that must wait for several streams.
@@ -65,8 +66,8 @@ func start(info Info, config deviceConfig) (*Device, error) {
 	}
 	d.events.device, d.staging.dev = native, d
 	openDevices.Store(d, nil)
-	if d.main, err = d.NewStream(); err == nil {
-		d.reaper, err = d.NewStream()
+	if d.main, err = d.newStream(native.NewStream, nil); err == nil {
+		d.reaper, err = d.newStream(native.NewStream, nil)
 	}
 	if err != nil {
 		_ = d.Close() // the stream's error is the cause
@@ -90,9 +91,9 @@ func (d *Device) enter() error {
 	if !d.gate.enter() {
 		return fmt.Errorf("device %s is %w", d.info.Name, ErrClosed)
 	}
-	if fault := d.fault.Load(); fault != nil {
+	if first := d.fault.Load(); first != nil {
 		d.gate.leave()
-		return *fault
+		return first
 	}
 	return nil
 }
@@ -110,17 +111,34 @@ func (d *Device) call(subject string, body func() error) error {
 	return nil
 }
 
-// diagnose replaces each error of a poisoned device by the first.
+// fault is the first error of a poisoned device.
+type fault struct {
+	cause error
+	// kernel is the last one that was queued, if any was.
+	kernel *driver.Kernel
+}
+
+func (f *fault) Unwrap() error { return f.cause }
+
+func (f *fault) Error() string {
+	text := f.cause.Error()
+	if f.kernel != nil {
+		text += "; the last kernel queued was " + f.kernel.Name
+	}
+	if permanent := ErrPoisoned.Error(); !strings.Contains(text, permanent) {
+		text += "; " + permanent
+	}
+	return text
+}
+
+// diagnose replaces each error of a poisoned device by the first. A fault that
+// has been diagnosed already may be another device's, so it is left alone.
 func (d *Device) diagnose(err error) error {
-	if !errors.Is(err, ErrPoisoned) {
+	if _, known := errors.AsType[*fault](err); known || !errors.Is(err, ErrPoisoned) {
 		return err
 	}
-	first := err
-	if k := d.lastKernel.Load(); k != nil {
-		first = fmt.Errorf("%w; the last kernel queued was %s", err, k.Name)
-	}
-	d.fault.CompareAndSwap(nil, &first)
-	return *d.fault.Load()
+	d.fault.CompareAndSwap(nil, &fault{err, d.lastKernel.Load()})
+	return d.fault.Load()
 }
 
 // Wait returns once every stream has done the work that was queued before the call.
@@ -151,13 +169,15 @@ func (d *Device) Check(ctx context.Context) error {
 		return err
 	}
 	defer d.abandon(s.q)
-	b, err := Alloc[uint32](s, 1)
-	if err == nil {
-		defer b.Close()
-	} else if !errors.Is(err, ErrOutOfMemory) {
-		return err
-	}
-	return s.Wait(ctx)
+	return s.call("check", func(q *queue) error {
+		// A full device is healthy, and making room could outlast ctx.
+		if o, err := q.tryAllocate(4, true); err == nil {
+			defer o.close()
+		} else if !errors.Is(err, ErrOutOfMemory) {
+			return err
+		}
+		return q.finish(ctx)
+	})
 }
 
 // Context returns the native context: for CUDA, the primary CUcontext.
@@ -191,7 +211,7 @@ func (d *Device) Shutdown(ctx context.Context) error {
 	case <-d.closed:
 		return d.closeErr
 	case <-ctx.Done():
-		return ctx.Err()
+		return fmt.Errorf("kiln: close %s: %w", d.info.Name, ctx.Err())
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"sync"
 	"time"
@@ -52,9 +53,11 @@ func (s *Stream) After(e *Event) error {
 	})
 }
 
+var errNoEvent = errors.New("the event is nil, or was not made by Record")
+
 func (e *Event) check(d *Device) error {
 	if e == nil || e.point.q == nil {
-		return errors.New("the event is nil")
+		return errNoEvent
 	}
 	if e.point.q.dev != d {
 		return errors.New("the event is of another device")
@@ -63,6 +66,9 @@ func (e *Event) check(d *Device) error {
 }
 
 func (e *Event) call(subject string, body func(d *Device) error) error {
+	if e == nil || e.point.q == nil {
+		return fmt.Errorf("kiln: %s: %w", subject, errNoEvent)
+	}
 	defer runtime.KeepAlive(e)
 	d := e.point.q.dev
 	return d.call(subject, func() error { return body(d) })

@@ -29,11 +29,11 @@ type function struct {
 	argsSize    int
 	// encoders holds, for each parameter, a plan for each Go type that it has been given.
 	encoders []atomic.Pointer[[]*abi.Encoder[view]]
-	block    atomic.Pointer[blockChoice]
+	// blocks holds the latest results of bestBlock, each as shared<<32 | threads.
+	blocks [8]atomic.Int64
+	// chosen counts those results. The module's mu guards it.
+	chosen int
 }
-
-// blockChoice is the best block for an amount of dynamic shared memory.
-type blockChoice struct{ shared, threads int }
 
 func newFunction(module driver.Module, description *driver.Kernel) (*function, error) {
 	native, err := module.Function(description)
@@ -63,8 +63,16 @@ func (k *Kernel) Handle() uintptr { return k.native.Handle() }
 // multiprocessor. Among equals it prefers 256: smaller blocks take longer to
 // schedule, and larger ones leave more of the device idle at the end.
 func (k *Kernel) bestBlock(shared int) (int, error) {
-	if known := k.block.Load(); known != nil && known.shared == shared {
-		return known.threads, nil
+	for i := range k.blocks {
+		if known := k.blocks[i].Load(); known != 0 && int(known>>32) == shared {
+			return int(int32(known)), nil
+		}
+	}
+	// The lock keeps the code loaded while the driver looks at it.
+	k.module.mu.Lock()
+	defer k.module.mu.Unlock()
+	if k.module.closed.Load() {
+		return 0, errModuleClosed
 	}
 	best, most := 0, 0
 	largest := 1 << (bits.Len(uint(max(k.attributes.MaxThreads, 1))) - 1)
@@ -81,6 +89,7 @@ func (k *Kernel) bestBlock(shared int) (int, error) {
 	if best == 0 {
 		return 0, errors.New("no block size fits in the device's registers and shared memory")
 	}
-	k.block.Store(&blockChoice{shared, best})
+	k.blocks[k.chosen%len(k.blocks)].Store(int64(shared)<<32 | int64(best))
+	k.chosen++
 	return best, nil
 }

@@ -61,7 +61,7 @@ func (l *launch) run(k *Kernel, shape *Shape, args []any) error {
 		stream = m.dev.main
 	}
 	q := stream.q
-	if q.dev != m.dev {
+	if q == nil || q.dev != m.dev {
 		return errors.New("the stream is of another device")
 	}
 	if m.closed.Load() {
@@ -78,16 +78,15 @@ func (l *launch) run(k *Kernel, shape *Shape, args []any) error {
 		l.call.Grid[axis], l.call.Block[axis] = uint32(shape.size.n[axis]), uint32(shape.block.n[axis])
 	}
 	l.call.Shared, l.call.Args = shape.shared, l.frame.Bytes
-	if m.dev.lastKernel.Load() != k.description {
-		m.dev.lastKernel.Store(k.description)
-	}
 
 	if err := q.begin(l.uses); err != nil {
 		return l.blame(k, err)
 	}
 	var err error
 	if !slices.Contains(l.call.Grid[:], 0) {
-		err = q.native.Launch(k.native, &l.call)
+		if err = q.native.Launch(k.native, &l.call); err == nil && m.dev.lastKernel.Load() != k.description {
+			m.dev.lastKernel.Store(k.description)
+		}
 	}
 	q.mu.Unlock()
 	runtime.KeepAlive(stream)

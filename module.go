@@ -97,7 +97,11 @@ func (d *Device) shared(program *Program) (*loaded, error) {
 }
 
 func (d *Device) load(image *driver.Image) (*loaded, error) {
-	native, err := d.native.Load(image)
+	var native driver.Module
+	err := d.makingRoom(func() (err error) {
+		native, err = d.native.Load(image)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

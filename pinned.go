@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"sync"
+
+	sysmem "github.com/pbnjay/memory"
 
 	"github.com/kiln/kiln/internal/ffi"
 )
@@ -15,19 +18,27 @@ type Pinned[T any] struct {
 	view
 }
 
-// maxPinned refuses a size that no machine has, which would end the process in make.
-const maxPinned = 1 << 40
+// hostMemory is 0 on a system that does not tell.
+var hostMemory = sync.OnceValue(func() int64 { return int64(sysmem.TotalMemory()) })
+
+// checkHostSize refuses a size that would end the process in make.
+func checkHostSize(size int64) error {
+	if most := hostMemory(); most > 0 && size > most-most/16 {
+		return fmt.Errorf("%w: %d bytes is too much for a host that has %d", ErrOutOfMemory, size, most)
+	}
+	return nil
+}
 
 // AllocPinned returns n zeros of pinned host memory. Pinning is slow, so reuse the result.
 func AllocPinned[T any](at Place, n int) (p *Pinned[T], err error) {
-	s := at.stream()
+	s := streamOf(at)
 	err = s.call("allocate pinned memory", func(q *queue) error {
 		size, err := bytesFor[T](n)
 		if err != nil {
 			return err
 		}
-		if size > maxPinned {
-			return fmt.Errorf("%w: %d bytes", ErrOutOfMemory, size)
+		if err := checkHostSize(size); err != nil {
+			return err
 		}
 		host, unpin, err := q.dev.pin(int(size))
 		if err == nil {
@@ -82,8 +93,11 @@ func (p *Pinned[T]) Slice(start, end int) (*Pinned[T], error) {
 
 // Wait returns once the queued copies from and to the memory are done.
 func (p *Pinned[T]) Wait(ctx context.Context) error {
-	defer runtime.KeepAlive(p)
-	return p.owner.dev.call("wait", func() error { return p.owner.waitIdle(ctx) })
+	v, err := viewOf(p)
+	if err != nil {
+		return fmt.Errorf("kiln: wait: %w", err)
+	}
+	return v.owner.dev.call("wait", func() error { return v.owner.waitIdle(ctx) })
 }
 
 // Close unpins the memory, for all its views, once its queued copies are done.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 
 	"github.com/kiln/kiln/driver"
 )
@@ -38,31 +37,39 @@ func (d *Device) Trim(ctx context.Context) error {
 }
 
 func (d *Device) trim(ctx context.Context) error {
-	d.sweep()
+	d.sweep(false)
 	if err := d.drain(ctx); err != nil {
 		return err
 	}
 	return cmp.Or(d.native.Trim(), d.staging.trim())
 }
 
-// allocate takes memory from the pool. The collector cannot see device memory,
-// so when there is none, it collects, and then waits for the queued frees.
-func (q *queue) allocate(size int64, zero bool) (*owner, error) {
+// makingRoom calls try until it finds memory. The collector cannot see device
+// memory, so when there is none, it collects, and then waits for the queued frees.
+func (d *Device) makingRoom(try func() error) error {
+	err := try()
+	if errors.Is(err, ErrOutOfMemory) {
+		d.sweep(true)
+		err = try()
+	}
+	if errors.Is(err, ErrOutOfMemory) && !errors.Is(err, errLimit) {
+		if err = d.trim(context.Background()); err == nil {
+			err = try()
+		}
+	}
+	return err
+}
+
+// allocate takes memory from the pool.
+func (q *queue) allocate(size int64, zero bool) (o *owner, err error) {
 	d := q.dev
 	if most := min(d.info.Memory, cmp.Or(d.config.limit, d.info.Memory)); size > most {
 		return nil, fmt.Errorf("%w: %d bytes is more than the %d that %s may use", ErrOutOfMemory, size, most, d.info.Name)
 	}
-	o, err := q.tryAllocate(size, zero)
-	if errors.Is(err, ErrOutOfMemory) {
-		runtime.GC()
-		d.sweep()
+	err = d.makingRoom(func() (err error) {
 		o, err = q.tryAllocate(size, zero)
-	}
-	if errors.Is(err, ErrOutOfMemory) && !errors.Is(err, errLimit) {
-		if err = d.trim(context.Background()); err == nil {
-			o, err = q.tryAllocate(size, zero)
-		}
-	}
+		return err
+	})
 	if errors.Is(err, ErrOutOfMemory) {
 		d.mu.Lock()
 		defer d.mu.Unlock()

@@ -200,8 +200,11 @@ type point struct {
 
 // record is the end of a step that somebody will wait for. The queue is locked.
 func (p *point) record(q *queue) error {
-	p.q, p.step = q, q.queued.Load()
-	return q.native.Record(p.event)
+	err := q.native.Record(p.event)
+	if err == nil {
+		p.q, p.step = q, q.queued.Load()
+	}
+	return err
 }
 
 // reached notes that the event is done.
@@ -213,16 +216,17 @@ func (p *point) reached() {
 	}
 }
 
-// finish waits for the queue's work, and for what a step with these uses would wait for.
-func (q *queue) finish(ctx context.Context, uses []use) error {
-	return q.waitAt(ctx, func(p *point) error {
-		return q.submit(uses, func(driver.Stream) error { return p.record(q) })
+// finish waits for the work of a queue that is open.
+func (q *queue) finish(ctx context.Context) error {
+	return q.waitAt(ctx, false, func(p *point) error {
+		return q.submit(nil, func(driver.Stream) error { return p.record(q) })
 	})
 }
 
-// drain is finish for a queue that may be sealed or closed.
+// drain is finish for a queue that may be sealed or closed. It lets the driver
+// see the wait, since a pool counts memory as free only after one.
 func (q *queue) drain(ctx context.Context) error {
-	return q.waitAt(ctx, func(p *point) error {
+	return q.waitAt(ctx, true, func(p *point) error {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		if q.native == nil {
@@ -233,7 +237,7 @@ func (q *queue) drain(ctx context.Context) error {
 }
 
 // waitAt waits for the point that mark records, if it records one.
-func (q *queue) waitAt(ctx context.Context, mark func(*point) error) error {
+func (q *queue) waitAt(ctx context.Context, tellDriver bool, mark func(*point) error) error {
 	d := q.dev
 	e, err := d.events.get(false)
 	if err != nil {
@@ -248,7 +252,10 @@ func (q *queue) waitAt(ctx context.Context, mark func(*point) error) error {
 	if p.q == nil {
 		return nil
 	}
-	return d.await(ctx, p)
+	if err := d.await(ctx, p); err != nil || !tellDriver {
+		return err
+	}
+	return e.Wait()
 }
 
 // close seals the queue, waits for it and releases the native stream.

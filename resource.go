@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"weak"
 
 	"github.com/kiln/kiln/driver"
@@ -20,9 +21,9 @@ type resource struct {
 	size    int64
 	// release ends any other resource. It is called once no queued work uses it.
 	release func() error
+	owner   weak.Pointer[owner]
 
 	// The device's mu guards the rest.
-	owner  weak.Pointer[owner]
 	index  int
 	closed bool
 	// born is the step that made the resource usable.
@@ -69,6 +70,15 @@ func (r *resource) check(d *Device) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return r.usableOn(d)
+}
+
+// settle counts the only queue's work so far as part of making the resource, which unordered queues wait for.
+func (r *resource) settle() {
+	r.dev.mu.Lock()
+	defer r.dev.mu.Unlock()
+	if len(r.stamps) > 0 {
+		r.born = r.stamps[0]
+	}
 }
 
 // close releases the resource after the work that uses it, and does not wait for that.
@@ -131,7 +141,7 @@ func (r *resource) releaseWhenIdle() error {
 // waitIdle waits for the work that has been queued with the resource.
 func (r *resource) waitIdle(ctx context.Context) error {
 	r.dev.mu.Lock()
-	stamps := append([]stamp(nil), r.stamps...)
+	stamps := slices.Clone(r.stamps)
 	r.dev.mu.Unlock()
 	for _, s := range stamps {
 		if s.used > s.q.passed.Load() {
@@ -143,20 +153,21 @@ func (r *resource) waitIdle(ctx context.Context) error {
 	return nil
 }
 
-// sweep closes the resources whose owners have been collected.
-func (d *Device) sweep() {
+// sweep closes the resources whose owners have been collected, after a new collection if asked.
+func (d *Device) sweep(collect bool) {
+	// Reading a weak pointer during a collection keeps its target alive, so no other sweep may run then.
 	d.sweeping.Lock()
 	defer d.sweeping.Unlock()
-	var garbage []*resource
-	d.mu.Lock()
-	for _, r := range d.resources {
-		if r.owner.Value() == nil {
-			garbage = append(garbage, r)
-		}
+	if collect {
+		runtime.GC()
 	}
+	d.mu.Lock()
+	all := slices.Clone(d.resources)
 	d.mu.Unlock()
-	for _, r := range garbage {
-		d.note(r.close())
+	for _, r := range all {
+		if r.owner.Value() == nil {
+			d.note(r.close())
+		}
 	}
 }
 
@@ -166,7 +177,7 @@ func (d *Device) sweepAfterGC() {
 		if d.gate.enter() {
 			defer d.gate.leave()
 			d.gate.spawn(func() {
-				d.sweep()
+				d.sweep(false)
 				d.sweepAfterGC()
 			})
 		}

@@ -39,6 +39,8 @@ type chunk struct {
 	point
 	data  []byte
 	unpin func() error
+	// unmarked says that the event could not be recorded, so only a later wait shows that the copy is done.
+	unmarked bool
 }
 
 // acquire returns a chunk of at least size bytes for use on a queue.
@@ -79,7 +81,7 @@ func (s *staging) take(q *queue, class int) (c *chunk, ready bool) {
 	}
 	inFlight := 0
 	for i, c := range slices.Backward(s.busy) {
-		if c.q != q {
+		if c.q != q || c.unmarked {
 			continue
 		}
 		if inFlight += len(c.data); inFlight >= maxInFlight {
@@ -95,7 +97,7 @@ func (s *staging) reap() {
 	var stalled []*queue
 	s.busy = slices.DeleteFunc(s.busy, func(c *chunk) bool {
 		if c.step > c.q.passed.Load() {
-			if slices.Contains(stalled, c.q) {
+			if c.unmarked || slices.Contains(stalled, c.q) {
 				return false
 			}
 			if done, _ := c.event.Done(); !done { // An error shows again in whatever waits.
@@ -151,10 +153,18 @@ func (s *staging) trim() (err error) {
 func (c *chunk) submit(ctx context.Context, q *queue, u use, move func(driver.Stream) error) error {
 	return q.promptly(ctx, func() error {
 		return q.submit([]use{u}, func(native driver.Stream) error {
+			// A caller that has given up may have queued more since, which this must not follow.
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			if err := move(native); err != nil {
 				return err
 			}
-			return c.record(q)
+			err := c.record(q)
+			if c.unmarked = err != nil; c.unmarked {
+				c.q, c.step = q, q.queued.Load()
+			}
+			return err
 		})
 	}, func() { q.dev.staging.release(c) })
 }

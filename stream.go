@@ -24,14 +24,28 @@ type Place interface {
 }
 
 func (s *Stream) stream() *Stream { return s }
-func (d *Device) stream() *Stream { return d.main }
+
+func (d *Device) stream() *Stream {
+	if d == nil {
+		return nil
+	}
+	return d.main
+}
+
+// streamOf returns nil for a nil place of any type.
+func streamOf(at Place) *Stream {
+	if at == nil {
+		return nil
+	}
+	return at.stream()
+}
 
 // StreamOption is a setting of a new stream.
 type StreamOption func(*queue)
 
 // Unordered makes a stream whose work does not wait for other streams' use of
 // its buffers, as when streams fill separate parts of one buffer. Events order
-// it instead. Allocation, zeroing and freeing stay ordered.
+// it instead. It still waits for [Alloc] and [Upload], and frees wait for it.
 func Unordered() StreamOption { return func(q *queue) { q.unordered = true } }
 
 // NewStream makes a stream. For CUDA it is non-blocking: it is not ordered against stream 0.
@@ -45,24 +59,30 @@ func (d *Device) AdoptStream(handle uintptr, options ...StreamOption) (*Stream, 
 	return d.addStream("adopt stream", func() (driver.Stream, error) { return d.native.AdoptStream(handle) }, options)
 }
 
+// addStream makes a stream that is closed once it is unreachable.
 func (d *Device) addStream(subject string, create func() (driver.Stream, error), options []StreamOption) (s *Stream, err error) {
-	err = d.call(subject, func() error {
-		native, err := create()
-		if err != nil {
-			return err
+	err = d.call(subject, func() (err error) {
+		if s, err = d.newStream(create, options); err == nil {
+			runtime.AddCleanup(s, d.abandon, s.q)
 		}
-		q := &queue{dev: d, native: native, handle: native.Handle(), seen: map[*queue]uint64{}}
-		for _, set := range options {
-			set(q)
-		}
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.queues[q] = struct{}{}
-		s = &Stream{q}
-		runtime.AddCleanup(s, d.abandon, q)
-		return nil
+		return err
 	})
 	return s, err
+}
+
+func (d *Device) newStream(create func() (driver.Stream, error), options []StreamOption) (*Stream, error) {
+	native, err := create()
+	if err != nil {
+		return nil, err
+	}
+	q := &queue{dev: d, native: native, handle: native.Handle(), seen: map[*queue]uint64{}}
+	for _, set := range options {
+		set(q)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.queues[q] = struct{}{}
+	return &Stream{q}, nil
 }
 
 // abandon closes a queue in the background.
@@ -78,6 +98,9 @@ func (d *Device) note(err error) { _ = d.diagnose(err) }
 
 // call is Device.call for a method that uses the stream.
 func (s *Stream) call(subject string, body func(q *queue) error) error {
+	if s == nil || s.q == nil {
+		return fmt.Errorf("kiln: %s: the device or stream is nil", subject)
+	}
 	defer runtime.KeepAlive(s)
 	return s.q.dev.call(subject, func() error { return body(s.q) })
 }
@@ -91,7 +114,7 @@ func (s *Stream) Handle() uintptr { return s.q.handle }
 // Wait returns once the work that was queued before the call is done.
 // If ctx ends first, the work goes on.
 func (s *Stream) Wait(ctx context.Context) error {
-	return s.call("wait", func(q *queue) error { return q.finish(ctx, nil) })
+	return s.call("wait", func(q *queue) error { return q.finish(ctx) })
 }
 
 // Do lets another library queue work on the stream. It orders the stream as for
