@@ -87,12 +87,15 @@ func describe(t, header reflect.Type) (*driver.Type, error) {
 		d.Kind, d.Elem, d.Len = driver.Array, elem, t.Len()
 	case t.Kind() == reflect.Struct:
 		d.Kind = driver.Struct
-		for _, f := range namedFields(t) {
+		for f := range t.Fields() {
+			// Padding is checked too: a download must not write where the collector expects a pointer.
 			field, err := describe(f.Type, header)
 			if err != nil {
 				return nil, fmt.Errorf("field %s of %v: %w", f.Name, t, err)
 			}
-			d.Fields = append(d.Fields, driver.Field{Name: f.Name, Offset: int(f.Offset), Type: field})
+			if f.Name != "_" {
+				d.Fields = append(d.Fields, driver.Field{Name: f.Name, Offset: int(f.Offset), Type: field})
+			}
 		}
 	default:
 		return nil, fmt.Errorf("%v refers to Go memory, which a device cannot read", t)

@@ -37,6 +37,8 @@ const (
 
 type part[H any] struct {
 	*Encoder[H]
+	// name is that of the device's member.
+	name          string
 	index, offset int
 }
 
@@ -142,7 +144,7 @@ func (e *Encoder[H]) planParts(host *driver.Type) error {
 		if err != nil {
 			return fmt.Errorf("member %s (%s): %w", m.Name, m.Type.Name, err)
 		}
-		e.parts = append(e.parts, part[H]{inner, index, m.Offset})
+		e.parts = append(e.parts, part[H]{inner, m.Name, index, m.Offset})
 	}
 	return nil
 }
@@ -150,6 +152,12 @@ func (e *Encoder[H]) planParts(host *driver.Type) error {
 // sameOrder refuses structs that have the same field names in another order,
 // since fields are paired by position.
 func sameOrder(host, device *driver.Type) error {
+	if host.Kind == driver.Array && device.Kind == driver.Array {
+		return sameOrder(host.Elem, device.Elem)
+	}
+	if len(host.Fields) != len(device.Fields) {
+		return nil
+	}
 	names := func(t *driver.Type) (list []string) {
 		for _, f := range t.Fields {
 			list = append(list, strings.ToLower(strings.ReplaceAll(f.Name, "_", "")))
@@ -159,6 +167,11 @@ func sameOrder(host, device *driver.Type) error {
 	ours, theirs := names(host), names(device)
 	if !slices.Equal(ours, theirs) && slices.Equal(slices.Sorted(slices.Values(ours)), slices.Sorted(slices.Values(theirs))) {
 		return fmt.Errorf("the fields of %s must be in the order of %s: %s", host.Name, device.Name, strings.Join(theirs, ", "))
+	}
+	for i, f := range host.Fields {
+		if err := sameOrder(f.Type, device.Fields[i].Type); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -176,7 +189,7 @@ func (e *Encoder[H]) Encode(f *Frame[H], offset int, v reflect.Value) error {
 		for i, x := range [2]float64{real(v.Complex()), imag(v.Complex())} {
 			p := e.parts[i]
 			if err := store(f.Bytes[offset+p.offset:][:p.to.Size], p.to, number{float: x, kind: driver.Float}); err != nil {
-				return err
+				return fmt.Errorf("member %s: %w", p.name, err)
 			}
 		}
 	case fields, elements:
@@ -188,7 +201,7 @@ func (e *Encoder[H]) Encode(f *Frame[H], offset int, v reflect.Value) error {
 				member = v.Index(p.index)
 			}
 			if err := p.Encode(f, offset+p.offset, member); err != nil {
-				return err
+				return fmt.Errorf("member %s: %w", p.name, err)
 			}
 		}
 	}

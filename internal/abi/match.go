@@ -73,6 +73,9 @@ func Matches(element reflect.Type, device *driver.Type) error {
 		if r.kind == driver.Opaque && r.size == host.Size || agrees(run{kind: host.Kind, size: host.Size}, r) {
 			return nil
 		}
+		if r.size != host.Size {
+			return fmt.Errorf("its elements are %v, not %s: they have %d bytes, not %d", element, device.Name, host.Size, r.size)
+		}
 		return fmt.Errorf("its elements are %v, not %s", element, device.Name)
 	}
 	if host.Size != device.Size {
