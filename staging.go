@@ -76,7 +76,8 @@ func (s *staging) take(q *queue, class int) (c *chunk, ready bool) {
 		s.reap()
 	}
 	if i := slices.IndexFunc(s.idle, fits); i >= 0 {
-		c, s.idle = s.idle[i], slices.Delete(s.idle, i, i+1)
+		c = s.idle[i]
+		s.idle = slices.Delete(s.idle, i, i+1)
 		return c, true
 	}
 	inFlight := 0
