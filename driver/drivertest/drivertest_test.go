@@ -1,0 +1,61 @@
+package drivertest
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/kiln/kiln/internal/fakecuda"
+)
+
+// TestDevice runs the suite on the device that KILN_TEST_DEVICE names, such as "cuda:0".
+func TestDevice(t *testing.T) {
+	device := os.Getenv("KILN_TEST_DEVICE")
+	if device == "" {
+		t.Skip("KILN_TEST_DEVICE is not set")
+	}
+	Run(t, device)
+}
+
+// hostKernels lists what the fake driver must be able to run.
+var hostKernels = map[string][]string{
+	"basic.cu":     strings.Fields("nothing saxpy add copy_late sum_quads number report_shape mark gather"),
+	"shared.cu":    {"dynamic_only", "with_static"},
+	"arguments.cu": strings.Fields("integers reals vectors structs sum_span sum_table advance pointers"),
+	"narrow.cu":    {"widen", "convert"},
+	"variables.cu": {"weigh<1>", "weigh<3>"},
+	"names.cu": strings.Fields(`times<int,3> times<float,4> outer::inner::nested outer::twin other::twin add_int add_float offset
+		static_cast<void(*)(int*)>(overloaded) static_cast<void(*)(int*,int)>(overloaded)`),
+}
+
+func TestFake(t *testing.T) {
+	if os.Getenv("KILN_TEST_DEVICE") != "" {
+		// A process loads only one CUDA driver, and that may have to be the real one.
+		child := exec.CommandContext(t.Context(), must(os.Executable())(t), "-test.v", "-test.run=^TestFake$")
+		child.Env = append(os.Environ(), "KILN_TEST_DEVICE=")
+		if out, err := child.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		} else if !strings.Contains(string(out), "--- PASS: TestFake ") {
+			t.Skipf("%s", out)
+		}
+		return
+	}
+	fakecuda.Install(t)
+	for file, names := range hostKernels {
+		fakecuda.AddKernels(t, "#define OFFSET 500\n"+string(must(kernels.ReadFile("kernels/"+file))(t)), names...)
+	}
+	fakecuda.AddKernels(t, `extern "C" __global__ void triple(unsigned* x, unsigned more) { x[threadIdx.x] = 3 * x[threadIdx.x] + more; }`, "triple")
+
+	before := fakecuda.Live()
+	t.Run("cuda", func(t *testing.T) { Run(t, "cuda:0") })
+	if after := fakecuda.Live(); after != before {
+		t.Errorf("the suite left %+v, and began with %+v", after, before)
+	}
+	// The cases that provoke the driver leave one complaint, about the address to adopt.
+	for line := range strings.Lines(fakecuda.Complaints()) {
+		if !inPoisonedChild() && !strings.HasPrefix(line, "cuPointerGetAttribute") {
+			t.Error(line)
+		}
+	}
+}
