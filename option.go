@@ -2,6 +2,7 @@ package kiln
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/kiln/kiln/driver"
 )
@@ -35,7 +36,20 @@ func Instantiate(names ...string) Option {
 
 // Flags passes options as nvcc spells them, one word to a string. Each is translated, or refused by name.
 func Flags(flags ...string) Option {
-	return Option{func(j *driver.Job) { j.Flags = append(j.Flags, flags...) }}
+	return Option{func(j *driver.Job) {
+		for i := 0; i < len(flags); i++ {
+			// A folder is found as IncludeDir finds it, which no compiler can know.
+			switch dir, isDir := strings.CutPrefix(flags[i], "-I"); {
+			case isDir && dir != "":
+				j.IncludeDirs = append(j.IncludeDirs, strings.TrimLeft(dir, "= "))
+			case isDir && i+1 < len(flags):
+				i++
+				j.IncludeDirs = append(j.IncludeDirs, flags[i])
+			default:
+				j.Flags = append(j.Flags, flags[i])
+			}
+		}
+	}}
 }
 
 // Standard sets the language version, such as "c++20".

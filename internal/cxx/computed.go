@@ -23,7 +23,7 @@ const (
 )
 
 var (
-	siteName = regexp.MustCompile(`^` + sitePrefix + `(\d+) ?("[^"]*"|<[^>]*>?)$`)
+	siteName = regexp.MustCompile(`^` + sitePrefix + `(\d+) ("[^"]*"|<[^>]*)$`)
 	pathLike = regexp.MustCompile(`^["<][\pL\pN_./][\pL\pN_./+ @:-]*[">]$`)
 )
 
@@ -37,7 +37,8 @@ type computed struct {
 	sites []site
 	// spellings are the header names that macros may expand to.
 	spellings map[string]bool
-	supplied  int
+	// forwarded holds the names that have a header.
+	forwarded map[string]bool
 }
 
 func (c *computed) wrap(s site, operand string) string {
@@ -48,9 +49,6 @@ func (c *computed) wrap(s site, operand string) string {
 // suggest notes the next thing in a directive, if it looks like a header name.
 func (c *computed) suggest(l lexer) {
 	if name, ok := l.headerName(); ok && pathLike.MatchString(name.text) {
-		if c.spellings == nil {
-			c.spellings = map[string]bool{}
-		}
 		c.spellings[name.text] = true
 	}
 }
@@ -63,12 +61,21 @@ func (u *Unit) Defines() []string {
 	return []string{siteMacro}
 }
 
-// forward adds the header that a site's macro names, for one expansion.
-func (u *Unit) forward(index int, spelling, header string) {
+// forward adds the header that a site's macro names, for one expansion, and reports whether that is new.
+func (u *Unit) forward(index int, spelling string) (bool, error) {
 	// The compiler ends the name at the first '>'.
 	name := fmt.Sprintf("%s%d %s", sitePrefix, index, strings.TrimSuffix(spelling, ">"))
+	if u.computed.forwarded[name] {
+		return false, nil
+	}
+	s := u.computed.sites[index]
+	header, found, err := u.resolve(s.file, spelling, s.next)
+	if u.originals[name] = spelling[1 : len(spelling)-1]; !found || err != nil {
+		return false, err
+	}
 	u.headers = append(u.headers, Header{name, "#include " + includeOf(header) + "\n"})
-	u.names["\x00"+name] = name
+	u.computed.forwarded[name] = true
+	return true, nil
 }
 
 func (u *Unit) answerQueries() error {
@@ -85,17 +92,12 @@ func (u *Unit) answerQueries() error {
 }
 
 func (u *Unit) answerQuery(index int) error {
-	s := u.computed.sites[index]
-	if !s.query {
+	if !u.computed.sites[index].query {
 		return nil
 	}
 	for _, spelling := range slices.Sorted(maps.Keys(u.computed.spellings)) {
-		header, found, err := u.resolve(s.file, spelling, s.next)
-		if err != nil {
+		if _, err := u.forward(index, spelling); err != nil {
 			return err
-		}
-		if found {
-			u.forward(index, spelling, header)
 		}
 	}
 	return nil
@@ -108,9 +110,17 @@ func (u *Unit) Supply(name string) (bool, error) {
 	if m == nil {
 		return false, nil
 	}
+	spelling := m[2]
+	if spelling[0] == '<' {
+		spelling += ">"
+	}
 	index, err := strconv.Atoi(m[1])
 	if err != nil || index >= len(u.computed.sites) {
-		return false, nil
+		return false, fmt.Errorf("the header name %s is reserved", name)
 	}
-	return true, nil
+	added, err := u.forward(index, spelling)
+	if !added {
+		return false, err
+	}
+	return true, u.answerQueries()
 }

@@ -33,6 +33,8 @@ type Outline struct {
 	CKernels []string
 	// Words holds every identifier.
 	Words map[string]bool
+	// Constants holds the names of const and constexpr variables that have no CUDA memory space.
+	Constants map[string]bool
 	// Main and Launch say that there is a function main, and a launch with <<< >>>.
 	Main, Launch bool
 }
@@ -56,6 +58,8 @@ type codeScanner struct {
 	previous token
 	// length counts the tokens of the statement; elses the open links of "else".
 	length, elses int
+	// constant and placed say that the statement has had a const, and a memory space.
+	constant, placed bool
 	// head is the declaration so far, at namespace scope and outside brackets.
 	head struct {
 		externC, global, namespace bool
@@ -84,6 +88,7 @@ func (c *codeScanner) take(t token, rest *lexer) (excess string) {
 	if c.top().declarations {
 		c.declare(t)
 	}
+	c.noteConstant(t)
 	c.measure(t)
 	c.previous = t
 	switch {
@@ -116,6 +121,19 @@ func (c *codeScanner) declare(t token) {
 		}
 		c.outline.CKernels = append(c.outline.CKernels, scope.String()+name)
 		c.head.global = false
+	}
+}
+
+func (c *codeScanner) noteConstant(t token) {
+	switch t.text {
+	case "const", "constexpr":
+		c.constant = true
+	case "__device__", "__constant__", "__managed__":
+		c.placed = true
+	case "=", "[", "{":
+		if c.constant && !c.placed && c.previous.kind == identifier {
+			c.outline.Constants[c.previous.text] = true
+		}
 	}
 }
 

@@ -69,7 +69,8 @@ func Gather(ctx context.Context, input Input) (*Unit, error) {
 		Name: escape(input.Name), ctx: ctx, input: input,
 		names: map[string]string{}, originals: map[string]string{},
 	}
-	u.Outline.Words = map[string]bool{}
+	u.Outline.Words, u.Outline.Constants = map[string]bool{}, map[string]bool{}
+	u.computed.spellings, u.computed.forwarded = map[string]bool{}, map[string]bool{}
 	u.originals[u.Name] = input.Name
 	for _, define := range input.Defines {
 		_, value, _ := strings.Cut(define, "=")

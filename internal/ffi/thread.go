@@ -37,3 +37,16 @@ func Spawn(stack int, f func()) error {
 	}
 	return nil
 }
+
+// Flag is a request that native code polls, through [FlagReader].
+type Flag struct{ atomic.Bool }
+
+// FlagReader returns a C function that takes the address of a [Flag] and returns its value as an int.
+var FlagReader = sync.OnceValue(func() Func {
+	return Func(purego.NewCallback(func(f *Flag) uintptr {
+		if f.Load() {
+			return 1
+		}
+		return 0
+	}))
+})

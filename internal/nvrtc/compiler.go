@@ -1,0 +1,187 @@
+// Package nvrtc compiles CUDA C++ with NVIDIA's NVRTC, which it finds and loads at run time.
+package nvrtc
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/cxx"
+)
+
+// New returns the compiler of CUDA C++. It looks for nothing until it is used.
+func New() driver.Compiler { return new(compiler) }
+
+type compiler struct {
+	// found is set by the first search that succeeds.
+	found       atomic.Pointer[installation]
+	precompiled precompiled
+}
+
+type installation struct {
+	*toolkit
+	description string
+	library     func() (*library, error)
+}
+
+func (c *compiler) Language() driver.Language { return driver.CUDA }
+
+func (c *compiler) find() (*installation, error) {
+	if found := c.found.Load(); found != nil {
+		return found, nil
+	}
+	kit, err := locate(hostLayout())
+	if err != nil {
+		return nil, err
+	}
+	headers := "no CUDA headers"
+	if kit.has("cuda_fp16.h") {
+		headers = "headers in " + strings.Join(kit.includes, ", ")
+	}
+	open := sync.OnceValues(func() (*library, error) { return load(kit.path) })
+	c.found.CompareAndSwap(nil, &installation{kit, "NVRTC at " + kit.path + ", with " + headers, open})
+	return c.found.Load(), nil
+}
+
+func (c *compiler) Toolchain() (driver.Toolchain, error) {
+	found, err := c.find()
+	if err != nil {
+		return driver.Toolchain{}, err
+	}
+	return driver.Toolchain{Description: found.description, Identity: found.identity}, nil
+}
+
+func (c *compiler) Close() error {
+	c.precompiled.clear()
+	return nil
+}
+
+func (c *compiler) Compile(ctx context.Context, job *driver.Job, files driver.Files) (*driver.Image, error) {
+	settings, err := settle(job)
+	if err != nil {
+		return nil, err
+	}
+	found, err := c.find()
+	if err != nil {
+		return nil, err
+	}
+	b := &build{settings: settings, job: job, toolkit: found.toolkit, precompiled: &c.precompiled}
+	if b.library, err = found.library(); err != nil {
+		return nil, fmt.Errorf("loading NVRTC: %w", err)
+	}
+	if b.target, err = b.library.choose(b.target, job.Format); err != nil {
+		return nil, err
+	}
+	b.unit, err = cxx.Gather(ctx, cxx.Input{
+		Name: job.Name, Text: job.Text, IncludeDirs: b.includeDirs, PreIncludes: b.preIncludes,
+		Defines: b.defines, Files: files, Vendor: found.has,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return b.image(ctx)
+}
+
+// build is one job on its way through NVRTC.
+type build struct {
+	*settings
+	job         *driver.Job
+	unit        *cxx.Unit
+	toolkit     *toolkit
+	library     *library
+	precompiled *precompiled
+	// minimal says that the source seems to need nothing that --minimal leaves out.
+	minimal bool
+	// implied are the standard headers that the source relies on without including them.
+	implied []string
+}
+
+// pass is what sets one run of NVRTC apart from the others of a build.
+type pass struct {
+	arch arch
+	// probes are the kernels whose signatures are asked for.
+	probes []string
+	option string
+}
+
+// compile runs the main pass. It starts with the guesses that save time, and
+// drops them before it believes an error.
+func (b *build) compile(ctx context.Context) (output, error) {
+	b.minimal = b.library.version >= hasMinimal && !b.unit.UsesVendor() && !usesRuntime(b.unit.Outline.Words)
+	p := pass{arch: b.target, probes: b.unit.Outline.CKernels}
+	for {
+		out, err := b.run(ctx, p)
+		if err != nil || !out.refused {
+			return out, err
+		}
+		again, err := b.unit.Supply(missingHeader(out.log))
+		switch {
+		case err != nil:
+			return out, err
+		case again:
+			b.minimal = b.minimal && !b.unit.UsesVendor()
+		case b.imply(out.log):
+		case b.minimal || len(p.probes) > 0:
+			b.minimal, p.probes = false, nil
+		default:
+			return out, b.failure(out.log, b.optionsOf(p))
+		}
+	}
+}
+
+// usesRuntime reports whether any identifier may belong to the runtime API, textures or surfaces.
+func usesRuntime(words map[string]bool) bool {
+	for word := range words {
+		for _, prefix := range []string{"cuda", "CUDA", "tex", "surf", "CUuuid"} {
+			if rest, ok := strings.CutPrefix(word, prefix); ok && (rest == "" || rest[0] < 'a') {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (b *build) optionsOf(p pass) []string {
+	options := []string{
+		"--gpu-architecture=" + p.arch.String(), "--std=" + cmp.Or(b.standard, "c++17"),
+		"--device-as-default-execution-space", "--modify-stack-limit=false", "--device-int128",
+	}
+	if b.library.version >= hasNoCache {
+		// NVRTC's own cache would start the driver, and keep a second copy.
+		options = append(options, "--no-cache")
+	}
+	if b.minimal {
+		options = append(options, "--minimal")
+	}
+	for _, dir := range b.toolkit.includes {
+		options = append(options, "--include-path="+dir)
+	}
+	for _, define := range b.unit.Defines() {
+		options = append(options, "--define-macro="+define)
+	}
+	for _, header := range slices.Concat(b.implied, b.unit.PreIncludes) {
+		options = append(options, "--pre-include="+header)
+	}
+	if options = append(options, b.options...); p.option != "" && !b.has(p.option) {
+		options = append(options, p.option)
+	}
+	return options
+}
+
+func (b *build) run(ctx context.Context, p pass) (output, error) {
+	input := program{name: b.unit.Name, text: b.unit.Text, headers: b.unit.Headers(len(b.implied) > 0), options: b.optionsOf(p)}
+	for _, instance := range b.job.Instances {
+		input.expressions = append(input.expressions, addressOf(instance))
+	}
+	addProbes(&input, p.probes)
+	return b.precompiled.run(ctx, b.library, input, b.unit.Preamble)
+}
+
+func addressOf(instance string) string {
+	return "&" + strings.TrimPrefix(strings.TrimSpace(instance), "&")
+}

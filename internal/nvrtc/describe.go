@@ -1,0 +1,165 @@
+package nvrtc
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/objfile"
+)
+
+// image compiles the job and describes what it holds.
+func (b *build) image(ctx context.Context) (*driver.Image, error) {
+	out, err := b.compile(ctx)
+	if err != nil {
+		return nil, err
+	}
+	code := out.cubin
+	if b.target.virtual {
+		code = out.ptx
+	}
+	image, err := objfile.Read(code)
+	if err != nil {
+		return nil, fmt.Errorf("reading NVRTC's output: %w", err)
+	}
+	objfile.StripProbes(image)
+	if len(image.Kernels) == 0 && b.unit.Outline.Main {
+		return nil, &driver.CompileError{File: b.job.Name, Message: "no kernel", Hint: hostCodeHint}
+	}
+	image.Log = strings.TrimSpace(b.unit.Restore(out.log))
+	b.addAliases(image, out.lowered)
+	b.sortVariables(image, out.ptx)
+	return image, b.addTypes(ctx, image, out)
+}
+
+func (b *build) addAliases(image *driver.Image, lowered map[string]string) {
+	for _, instance := range b.job.Instances {
+		symbol := lowered[addressOf(instance)]
+		if i := slices.IndexFunc(image.Kernels, func(k driver.Kernel) bool { return k.Symbol == symbol }); i >= 0 {
+			image.Kernels[i].Aliases = append(image.Kernels[i].Aliases, instance)
+		}
+		if i := slices.IndexFunc(image.Variables, func(v driver.Variable) bool { return v.Symbol == symbol }); i >= 0 {
+			image.Variables[i].Aliases = append(image.Variables[i].Aliases, instance)
+		}
+	}
+}
+
+func separatesWords(r rune) bool {
+	return r != '_' && r != '$' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+}
+
+// sortVariables deals with the variables that no code refers to. NVRTC makes one
+// of every constant, in the user's files and in the toolkit's. Those are dropped,
+// since a program with variables is loaded anew for each of its users.
+func (b *build) sortVariables(image *driver.Image, ptx []byte) {
+	if len(image.Variables) == 0 {
+		return
+	}
+	mentions := map[string]int{}
+	for word := range bytes.FieldsFuncSeq(ptx, separatesWords) {
+		mentions[string(word)]++
+	}
+	outline := &b.unit.Outline
+	foreign := func(word string) bool { return !outline.Words[word] && !unicode.IsDigit(rune(word[0])) }
+	var kept []driver.Variable
+	for _, v := range image.Variables {
+		if words := strings.FieldsFunc(v.Name, separatesWords); mentions[v.Symbol] == 1 && len(v.Aliases) == 0 && len(words) > 0 {
+			if slices.ContainsFunc(words, foreign) || outline.Constants[words[len(words)-1]] {
+				continue
+			}
+			v.Constant = true
+		}
+		kept = append(kept, v)
+	}
+	image.Variables = kept
+}
+
+// addProbes makes a run lower a name that spells each kernel's signature.
+func addProbes(input *program, kernels []string) {
+	if len(kernels) > 0 {
+		// The blank line ends a last line that ends in a backslash.
+		input.text += "\n\n" + objfile.Prelude + "\n"
+	}
+	for _, kernel := range kernels {
+		input.expressions = append(input.expressions, objfile.SignatureExpression(kernel))
+	}
+}
+
+// applyProbes types the kernels with C linkage that a run had probes for, and returns the names of the others.
+func applyProbes(image *driver.Image, probes []string, lowered map[string]string) (missed []string) {
+	signatures := map[string]string{}
+	for _, name := range probes {
+		signatures[name[strings.LastIndexByte(name, ':')+1:]] = lowered[objfile.SignatureExpression(name)]
+	}
+	for i := range image.Kernels {
+		k := &image.Kernels[i]
+		if k.Name != k.Symbol || !slices.ContainsFunc(k.Params, isBare) {
+			continue
+		}
+		if params, _, err := objfile.Signature(signatures[k.Symbol]); err != nil || !adopt(k, params) {
+			missed = append(missed, k.Symbol)
+		}
+	}
+	return missed
+}
+
+// isBare reports whether a parameter has only the type of its PTX, such as ".u64".
+func isBare(p driver.Param) bool { return strings.HasPrefix(p.Type.Name, ".") }
+
+// adopt gives a kernel better types, if they have the layout of its code.
+func adopt(k *driver.Kernel, params []driver.Param) bool {
+	offsets, size := k.Layout()
+	newOffsets, newSize := (&driver.Kernel{Params: params}).Layout()
+	if size != newSize || !slices.Equal(offsets, newOffsets) {
+		return false
+	}
+	k.Params = params
+	return true
+}
+
+// addTypes completes the signatures, with further passes where the main one left
+// gaps. If such a pass fails, the arguments are still checked by size.
+func (b *build) addTypes(ctx context.Context, image *driver.Image, main output) error {
+	if missed := applyProbes(image, b.unit.Outline.CKernels, main.lowered); len(missed) > 0 && !b.job.ParamNames && b.library.version >= hasSyntaxOnly {
+		virtual := b.target
+		virtual.virtual = true
+		out, err := b.run(ctx, pass{virtual, missed, "--fdevice-syntax-only"})
+		if err != nil {
+			return err
+		}
+		applyProbes(image, missed, out.lowered)
+	}
+	if !slices.ContainsFunc(image.Kernels, func(k driver.Kernel) bool { return b.job.ParamNames && len(k.Params) > 0 || !objfile.Typed(&k) }) {
+		return nil
+	}
+	if debug := (pass{arch: arch{capability: b.target.capability, suffix: b.target.suffix}, option: "--device-debug"}); b.target.virtual || !b.has(debug.option) {
+		var err error
+		if main, err = b.run(ctx, debug); err != nil {
+			return err
+		}
+	}
+	described, _ := objfile.DebugParams(main.cubin)
+	for i := range image.Kernels {
+		if params, ok := described[image.Kernels[i].Symbol]; ok {
+			adopt(&image.Kernels[i], merge(image.Kernels[i].Params, params))
+		}
+	}
+	return nil
+}
+
+// merge takes the names and struct layouts of the debug information, and keeps the types that are complete without it.
+func merge(known, debug []driver.Param) []driver.Param {
+	if len(known) != len(debug) {
+		return known
+	}
+	for i := range debug {
+		if isBare(debug[i]) || objfile.Typed(&driver.Kernel{Params: known[i : i+1]}) {
+			debug[i].Type = known[i].Type
+		}
+	}
+	return debug
+}

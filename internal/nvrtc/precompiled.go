@@ -1,0 +1,160 @@
+package nvrtc
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/kiln/kiln/internal/cxx"
+	"github.com/kiln/kiln/internal/logs"
+)
+
+// Each precompiled header takes up to about 100 MB of the temporary folder.
+const (
+	maxPrecompiled = 4
+	maxSightings   = 1024
+)
+
+type digest = [sha256.Size]byte
+
+// precompiled keeps the state of NVRTC after the includes that start a source.
+//
+// NVRTC crashes on the files of another process, and never notices that a header
+// in memory has changed. So the files are private, and their key is Kiln's own.
+// Each has no name once it is written, so that no exit can leave it behind; NVRTC
+// reads it through /proc, which confines all this to Linux.
+type precompiled struct {
+	mu      sync.Mutex
+	headers *simplelru.LRU[digest, *snapshot]
+	// seen holds the preambles, and the keys, that have been compiled.
+	seen *simplelru.LRU[digest, bool]
+	// broken is set when a header could not be written or read.
+	broken bool
+}
+
+// snapshot is one precompiled header. The collector closes its file.
+type snapshot struct {
+	// ready is closed once file is final. If it is nil then, there is no header.
+	ready chan struct{}
+	file  *os.File
+}
+
+func (c *precompiled) clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.headers, c.seen, c.broken = nil, nil, false
+}
+
+// claim returns the snapshot to use, or to make if it is fresh, or nil.
+//
+// Making one costs up to a compile's time again. That is spent on a preamble's first
+// set of options, but on others only when they return: a sweep of macros never does.
+func (c *precompiled) claim(preamble, key digest) (s *snapshot, fresh bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.headers == nil {
+		c.headers, _ = simplelru.NewLRU[digest, *snapshot](maxPrecompiled, nil)
+		c.seen, _ = simplelru.NewLRU[digest, bool](maxSightings, nil)
+	}
+	if s, ok := c.headers.Get(key); ok || c.broken {
+		return s, false
+	}
+	worthwhile := !c.seen.Contains(preamble) || c.seen.Remove(key)
+	c.seen.Add(preamble, true)
+	if !worthwhile {
+		c.seen.Add(key, true)
+		return nil, false
+	}
+	s = &snapshot{ready: make(chan struct{})}
+	c.headers.Add(key, s)
+	return s, true
+}
+
+// drop forgets a snapshot, and lets the next compile with its key try again unless the system is at fault.
+func (c *precompiled) drop(key digest, broken bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.headers != nil {
+		c.headers.Remove(key)
+		c.seen.Add(key, true)
+		c.broken = c.broken || broken
+	}
+}
+
+// run is library.run with a precompiled preamble, where that pays.
+func (c *precompiled) run(ctx context.Context, l *library, p program, preamble cxx.Preamble) (output, error) {
+	plain := func() (output, error) { return l.run(ctx, p, func(bool) {}) }
+	if preamble.Size == 0 || l.version < hasPCH || runtime.GOOS != "linux" {
+		return plain()
+	}
+	// Line information names the file that the header was made from.
+	name := ""
+	if slices.Contains(p.options, "--device-debug") || slices.Contains(p.options, "--generate-line-info") {
+		name = p.name
+	}
+	key := sha256.Sum256(fmt.Appendf(nil, "%x %q %q", preamble.Digest, name, p.options))
+	s, fresh := c.claim(preamble.Digest, key)
+	if s == nil {
+		return plain()
+	}
+	head := p.text[:preamble.Size]
+	stopped := p
+	stopped.text = fmt.Sprintf("%s#pragma nv_hdrstop\n#line %d\n%s", head, 1+strings.Count(head, "\n"), p.text[preamble.Size:])
+	stopped.options = append(slices.Clip(p.options), "--pch-messages=false")
+	use := c.use
+	if fresh {
+		use = c.make
+	}
+	out, used, err := use(ctx, l, stopped, key, s)
+	if err == nil && strings.Contains(out.log, "precompiled header") {
+		logs.Debug("headers are no longer precompiled", "log", out.log)
+		c.drop(key, true)
+		used = false
+	}
+	if !used && err == nil {
+		return plain()
+	}
+	return out, err
+}
+
+func (c *precompiled) make(ctx context.Context, l *library, p program, key digest, s *snapshot) (out output, used bool, err error) {
+	dir, dirErr := os.MkdirTemp("", "kiln-pch")
+	if dirErr != nil {
+		c.drop(key, true)
+		close(s.ready)
+		return out, false, ctx.Err()
+	}
+	path := filepath.Join(dir, "preamble.pch")
+	p.options = append(p.options, "--create-pch="+path)
+	out, err = l.run(ctx, p, func(ok bool) {
+		// NVRTC writes the file even if later code has errors, but not if its heap for such files is too small.
+		if s.file, _ = os.Open(path); s.file == nil && !ok {
+			c.drop(key, false)
+		}
+		os.RemoveAll(dir)
+		close(s.ready)
+	})
+	return out, true, err
+}
+
+func (c *precompiled) use(ctx context.Context, l *library, p program, _ digest, s *snapshot) (out output, used bool, err error) {
+	select {
+	case <-s.ready:
+	case <-ctx.Done():
+		return out, false, ctx.Err()
+	}
+	if s.file == nil {
+		return out, false, nil
+	}
+	p.options = append(p.options, fmt.Sprint("--use-pch=/proc/self/fd/", s.file.Fd()))
+	out, err = l.run(ctx, p, func(bool) { runtime.KeepAlive(s) })
+	return out, true, err
+}
