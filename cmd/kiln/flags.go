@@ -1,0 +1,130 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/kiln/kiln"
+)
+
+// compileFlags are the settings of every command that compiles.
+type compileFlags struct {
+	defines, includes, vendor []string
+	standard                  string
+	fastMath, debug, lineInfo bool
+	timeout                   time.Duration
+}
+
+func (f *compileFlags) register(flags *pflag.FlagSet, timeoutUsage string) {
+	flags.StringArrayVarP(&f.defines, "define", "D", nil, "define a macro, as `NAME[=V]`")
+	flags.StringArrayVarP(&f.includes, "include", "I", nil, "search `DIR` for includes")
+	flags.StringVar(&f.standard, "std", "", "the C++ `VERSION`, such as c++20")
+	flags.StringArrayVar(&f.vendor, "flag", nil, "pass one `WORD` of nvcc's options")
+	flags.BoolVar(&f.fastMath, "fast-math", false, "allow approximate math, and flush denormals to zero")
+	flags.BoolVar(&f.debug, "debug", false, "compile for a debugger, without optimising")
+	flags.BoolVar(&f.lineInfo, "line-info", false, "keep source lines, for profilers and compute-sanitizer")
+	flags.DurationVar(&f.timeout, "timeout", 0, timeoutUsage)
+}
+
+func (f *compileFlags) check() error {
+	if f.timeout < 0 {
+		return errors.New("--timeout is negative")
+	}
+	return nil
+}
+
+func (f *compileFlags) options() []kiln.Option {
+	options := []kiln.Option{kiln.Standard(f.standard), kiln.Flags(f.vendor...)}
+	for _, define := range f.defines {
+		name, text, found := strings.Cut(define, "=")
+		if !found {
+			text = "1"
+		}
+		options = append(options, kiln.Define(name, text))
+	}
+	for _, dir := range f.includes {
+		options = append(options, kiln.IncludeDir(dir))
+	}
+	if f.fastMath {
+		options = append(options, kiln.FastMath())
+	}
+	if f.debug {
+		options = append(options, kiln.Debug())
+	}
+	if f.lineInfo {
+		options = append(options, kiln.LineInfo())
+	}
+	return options
+}
+
+// newCompiler returns a compiler whose workers are copies of this program.
+func (f *compileFlags) newCompiler() (*kiln.Compiler, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return kiln.NewCompiler(kiln.CompilerConfig{Worker: self, Timeout: f.timeout})
+}
+
+// shapeFlags say how many threads a kernel runs on.
+type shapeFlags struct {
+	threads, grid, block extent
+	shared               int
+}
+
+func (f *shapeFlags) register(flags *pflag.FlagSet) {
+	flags.Var(&f.threads, "n", "run on this many `THREADS`, or X,Y[,Z], rounded up to whole blocks")
+	flags.Var(&f.grid, "grid", "run on this many blocks")
+	flags.Var(&f.block, "block", "the threads of a block")
+	flags.IntVar(&f.shared, "shared", 0, "`BYTES` of dynamic shared memory for each block")
+}
+
+func (f *shapeFlags) shape() (shape kiln.Shape, err error) {
+	switch {
+	case f.shared < 0:
+		return shape, errors.New("--shared is negative")
+	case f.threads != nil && f.grid == nil:
+		shape = kiln.For(f.threads[0], f.threads[1:]...)
+	case f.threads == nil && f.grid != nil && f.block != nil:
+		shape = kiln.Grid(f.grid[0], f.grid[1:]...)
+	default:
+		return shape, errors.New("give either --n THREADS, or --grid X[,Y,Z] and --block X[,Y,Z]")
+	}
+	if f.block != nil {
+		shape = shape.Block(f.block[0], f.block[1:]...)
+	}
+	return shape.Shared(f.shared), nil
+}
+
+// extent is a flag of one to three lengths.
+type extent []int
+
+func (*extent) Type() string { return "X[,Y,Z]" }
+
+func (e *extent) String() string { return strings.Trim(fmt.Sprint(*e), "[]") }
+
+func (e *extent) Set(text string) (err error) {
+	if *e, err = parseLengths(text); len(*e) > 3 {
+		return errors.New("there are at most three axes")
+	}
+	return err
+}
+
+// parseLengths reads a list such as "3,1e6".
+func parseLengths(text string) ([]int, error) {
+	var lengths []int
+	for item := range strings.SplitSeq(text, ",") {
+		n, ok := parseInteger(strings.TrimSpace(item))
+		if !ok || n.Sign() < 0 || !n.IsInt64() || n.Int64() > math.MaxInt {
+			return nil, fmt.Errorf("%.40q is not a length", item)
+		}
+		lengths = append(lengths, int(n.Int64()))
+	}
+	return lengths, nil
+}

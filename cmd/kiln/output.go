@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kiln/kiln/npy"
+)
+
+// report is what a command has to say: its fields as JSON, or its String for people.
+type report interface{ String() string }
+
+func wantsJSON(cmd *cobra.Command) bool {
+	wanted, _ := cmd.Flags().GetBool("json")
+	return wanted
+}
+
+func emit(cmd *cobra.Command, r report) error {
+	if !wantsJSON(cmd) {
+		_, err := io.WriteString(cmd.OutOrStdout(), r.String())
+		return err
+	}
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(r)
+}
+
+// warn passes on what a compiler said.
+func warn(log string) {
+	if log = strings.TrimSpace(log); log != "" {
+		fmt.Fprintln(os.Stderr, log)
+	}
+}
+
+// saving is held while a temporary file exists, so that the process does not end before it is gone.
+var saving sync.Mutex
+
+// save writes a file whole or not at all.
+func save(ctx context.Context, path string, content io.WriterTo) error {
+	saving.Lock()
+	defer saving.Unlock()
+	return npy.WriteFile(path, &cancellable{ctx: ctx, content: content})
+}
+
+// cancellable writes content in pieces, until its context ends.
+type cancellable struct {
+	ctx     context.Context
+	content io.WriterTo
+	to      io.Writer
+}
+
+func (c *cancellable) WriteTo(w io.Writer) (int64, error) {
+	c.to = w
+	return c.content.WriteTo(c)
+}
+
+func (c *cancellable) Write(data []byte) (written int, err error) {
+	for piece := range slices.Chunk(data, 8<<20) {
+		if err := c.ctx.Err(); err != nil {
+			return written, err
+		}
+		n, err := c.to.Write(piece)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
+}
+
+// checkOutputs refuses, before any work is done, paths that cannot be written or whose writing would lose something.
+func checkOutputs(paths, sources []string) error {
+	seen := map[string]bool{}
+	for _, path := range paths {
+		absolute, err := filepath.Abs(path)
+		if err != nil {
+			return err
+		}
+		if seen[absolute] {
+			return fmt.Errorf("two outputs would both be %s", path)
+		}
+		seen[absolute] = true
+		if isDir(path) {
+			return fmt.Errorf("cannot write %s: it is a folder", path)
+		}
+		if slices.ContainsFunc(sources, func(source string) bool { return sameFile(path, source) }) {
+			return fmt.Errorf("cannot write %s: it is a source file", path)
+		}
+	}
+	return nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}

@@ -1,0 +1,288 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kiln/kiln"
+)
+
+// runCommand is the command line of "kiln run".
+type runCommand struct {
+	compileFlags
+	shapeFlags
+	device        string
+	outs, sets    []string
+	repeat        int
+	seed          uint64
+	file, kernel  string
+	launch        kiln.Shape
+	args, globals []assignment
+	outputs       []output
+}
+
+// output is an --out.
+type output struct{ name, path string }
+
+type runReport struct {
+	Kernel  string   `json:"kernel"`
+	Device  string   `json:"device"`
+	Results []result `json:"results"`
+	Repeat  int      `json:"repeat,omitempty"`
+	Seconds *float64 `json:"seconds,omitempty"`
+}
+
+func newRun() *cobra.Command {
+	r := new(runCommand)
+	cmd := &cobra.Command{
+		Use:   "run FILE [KERNEL] (--n THREADS | --grid X[,Y,Z] --block X[,Y,Z]) NAME=VALUE...",
+		Short: "Compile a kernel, launch it, and print or save its results",
+		Long: `Compile a kernel, launch it, and print or save its results.
+
+FILE is CUDA C++, PTX or a cubin. KERNEL may be left out if FILE has only one.
+NAME is a parameter's name, or its position from 0. VALUE takes the parameter's
+type. It is a number, a list such as [1,2,3], zeros(N), rand(N), null or a .npy file.`,
+		Example: `  kiln run saxpy.cu --n 3 a=2 'x=[1,2,3]' 'y=zeros(3)' n=3
+  kiln run sum.cu 'sum<float,4>' --grid 64 --block 256 in=x.npy 'out=zeros(64)' --out out=sums.npy`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("repeat") && r.repeat < 1 {
+				return errors.New("--repeat must be at least 1")
+			}
+			if err := r.parse(args); err != nil {
+				return err
+			}
+			return interruptible(func(ctx context.Context) error { return r.run(ctx, cmd) })
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&r.device, "device", "", "the device `D`, such as cuda:1 (default KILN_DEVICE, or the best)")
+	r.shapeFlags.register(flags)
+	flags.StringArrayVar(&r.outs, "out", nil, "save an array instead of printing results, as `NAME=FILE.npy`")
+	flags.StringArrayVar(&r.sets, "set", nil, "set a __constant__ or __device__ variable, as `NAME=VALUE`")
+	flags.IntVar(&r.repeat, "repeat", 0, "report the median time of `N` more runs")
+	flags.Uint64Var(&r.seed, "seed", 0, "the seed `N` of rand")
+	r.compileFlags.register(flags, "limit the compile (default 10m) and each run, such as 30s")
+	return cmd
+}
+
+func (r *runCommand) parse(args []string) (err error) {
+	if len(args) == 0 {
+		return errors.New("name a FILE to run")
+	}
+	if r.file, args = args[0], args[1:]; len(args) > 0 && !assignmentStart.MatchString(args[0]) {
+		r.kernel, args = args[0], args[1:]
+	}
+	if r.args, err = parseAssignments(args); err != nil {
+		return err
+	}
+	if r.globals, err = parseAssignments(r.sets); err != nil {
+		return fmt.Errorf("--set: %w", err)
+	}
+	for _, text := range r.outs {
+		name, path, err := cutAssignment(text, "FILE.npy")
+		if err != nil {
+			return fmt.Errorf("--out: %w", err)
+		}
+		r.outputs = append(r.outputs, output{name, path})
+	}
+	if r.launch, err = r.shape(); err != nil {
+		return err
+	}
+	return r.check()
+}
+
+func (r *runCommand) run(ctx context.Context, cmd *cobra.Command) error {
+	if err := r.checkPaths(); err != nil {
+		return err
+	}
+	if wantsJSON(cmd) {
+		stdout, err := reserveStdout()
+		if err != nil {
+			return err
+		}
+		cmd.SetOut(stdout)
+	}
+	compiler, err := r.newCompiler()
+	if err != nil {
+		return err
+	}
+	defer compiler.Close()
+	dev, err := kiln.Open(kiln.Named(r.device), kiln.WithCompiler(compiler))
+	if err != nil {
+		return err
+	}
+	// A failure leaves the device open, since closing would wait for a kernel that may never end.
+	c, err := r.prepare(ctx, dev)
+	if err != nil {
+		return err
+	}
+	report, err := r.execute(ctx, c)
+	if err != nil {
+		return err
+	}
+	if err := dev.Shutdown(ctx); err != nil {
+		return err
+	}
+	return emit(cmd, report)
+}
+
+func (r *runCommand) checkPaths() error {
+	var paths []string
+	for _, o := range r.outputs {
+		if dir := filepath.Dir(o.path); !isDir(dir) {
+			return fmt.Errorf("cannot write %s: there is no folder %s", o.path, dir)
+		}
+		paths = append(paths, o.path)
+	}
+	return checkOutputs(paths, []string{r.file})
+}
+
+// needsNames reports whether parameters are given, saved or printed by name.
+func (r *runCommand) needsNames() bool {
+	return slices.ContainsFunc(r.args, func(a assignment) bool { return !isPosition(a.name) || r.outputs == nil && a.value.isArray() }) ||
+		slices.ContainsFunc(r.outputs, func(o output) bool { return !isPosition(o.name) })
+}
+
+// instance returns a kernel's name up to the end of its template arguments, or "" if it has none.
+func instance(kernel string) string {
+	depth := 0
+	for i, c := range kernel {
+		if c == '(' && depth == 0 {
+			kernel = kernel[:i]
+			break
+		}
+		depth += strings.Count(string(c), "<") - strings.Count(string(c), ">")
+	}
+	if !strings.Contains(kernel, "<") {
+		return ""
+	}
+	return kernel
+}
+
+// prepare compiles the kernel, and puts its variables and arguments on the device.
+func (r *runCommand) prepare(ctx context.Context, dev *kiln.Device) (*call, error) {
+	options := r.options()
+	if name := instance(r.kernel); name != "" {
+		options = append(options, kiln.Instantiate(name))
+	}
+	if r.needsNames() {
+		options = append(options, kiln.ParamNames())
+	}
+	bar := startProgress(1)
+	module, err := dev.Compile(ctx, kiln.File(r.file), options...)
+	if bar.stop(); err != nil {
+		return nil, err
+	}
+	warn(module.Program().Warnings())
+	c := &call{dev: dev, shape: r.launch, timeout: r.timeout, random: rand.New(rand.NewPCG(r.seed, 0))}
+	if c.kernel, err = module.Kernel(r.kernel); err != nil {
+		return nil, err
+	}
+	if err := c.bind(ctx, r.args); err != nil {
+		return nil, err
+	}
+	for _, global := range r.globals {
+		if err := r.set(ctx, c, module, global); err != nil {
+			return nil, fmt.Errorf("--set %s: %s", global.name, message(err))
+		}
+	}
+	return c, nil
+}
+
+// set writes a variable. Compiled code has no types for variables, and a cast needs none.
+func (r *runCommand) set(ctx context.Context, c *call, module *kiln.Module, global assignment) error {
+	memory, err := kiln.Variable[byte](module, global.name)
+	if err != nil {
+		return err
+	}
+	source, err := sourceOf(r.file, module.Program())
+	if err != nil {
+		return err
+	}
+	t := void
+	if source != nil {
+		found, err := variableType(ctx, c.dev, r.file, global.name, r.options())
+		if err == nil {
+			t = found
+		} else if global.value.form != castForm {
+			return fmt.Errorf("its type is not known (%s); name it with its namespaces, or give a type, as in float32([1,2,3])", message(err))
+		}
+	}
+	return c.setVariable(ctx, memory, t, global)
+}
+
+// execute takes the results from the first run, which is not timed.
+func (r *runCommand) execute(ctx context.Context, c *call) (*runReport, error) {
+	saved := make([]*buffer, len(r.outputs))
+	for i, o := range r.outputs {
+		var err error
+		if saved[i], err = c.find(o.name); err == nil {
+			_, err = saved[i].initial.fileType()
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--out %s: %w", o.name, err)
+		}
+	}
+	report := &runReport{Kernel: c.kernel.Name(), Device: c.dev.Info().Name, Repeat: r.repeat}
+	_, err := c.run(ctx)
+	if err == nil {
+		report.Results, err = r.results(ctx, c, saved)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if r.repeat > 0 {
+		median, err := c.median(ctx, r.repeat)
+		if err != nil {
+			return nil, err
+		}
+		report.Seconds = new(median.Seconds())
+	}
+	for i, o := range r.outputs {
+		file, err := report.Results[i].array.file()
+		if err == nil {
+			err = save(ctx, o.path, file)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return report, nil
+}
+
+func (r *runCommand) results(ctx context.Context, c *call, saved []*buffer) ([]result, error) {
+	if len(saved) == 0 {
+		return c.written(ctx)
+	}
+	results := make([]result, len(saved))
+	for i, o := range r.outputs {
+		a, err := saved[i].download(ctx)
+		if err != nil {
+			return nil, err
+		}
+		results[i] = result{o.name, o.path, a}
+	}
+	return results, nil
+}
+
+func (r *runReport) String() string {
+	var b strings.Builder
+	for _, each := range r.Results {
+		if each.file == "" {
+			fmt.Fprintf(&b, "%s = %v\n", each.name, each.array)
+		}
+	}
+	if r.Seconds != nil {
+		fmt.Fprintf(&b, "time: %v (median of %d)\n", time.Duration(*r.Seconds*float64(time.Second)), r.Repeat)
+	}
+	return b.String()
+}
