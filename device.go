@@ -187,8 +187,13 @@ func (d *Device) Context() uintptr { return d.native.Context() }
 // native libraries need, and then restores the thread's context. To queue work
 // on Kiln's buffers, use [Stream.Do].
 func (d *Device) Do(f func() error) error {
+	if f == nil {
+		return errNoFunction
+	}
 	return d.call("do", func() error { return d.native.Do(f) })
 }
+
+var errNoFunction = errors.New("kiln: do: the function is nil")
 
 // Close is Shutdown with no deadline.
 func (d *Device) Close() error { return d.Shutdown(context.Background()) }

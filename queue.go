@@ -27,6 +27,8 @@ type queue struct {
 	// sealed refuses new steps. It is set under mu.
 	sealed    atomic.Bool
 	closeOnce sync.Once
+	// guests counts the calls of Stream.Do that are using the native stream. It grows under mu.
+	guests sync.WaitGroup
 
 	// mu is held from a step's stamping until the driver has it.
 	mu     sync.Mutex
@@ -58,8 +60,6 @@ type stamp struct {
 
 var errStreamClosed = fmt.Errorf("the stream is %w", ErrClosed)
 
-func nothing(driver.Stream) error { return nil }
-
 // submit queues one step, after all that it conflicts with.
 func (q *queue) submit(uses []use, step func(driver.Stream) error) error {
 	if err := q.begin(uses); err != nil {
@@ -89,20 +89,24 @@ func (q *queue) cross(uses []use) error {
 	q.dev.crossing.Lock()
 	defer q.dev.crossing.Unlock()
 	q.mu.Lock()
-	for {
-		other, err := q.claim(uses)
-		if other != nil {
-			other.mu.Lock()
-			defer other.mu.Unlock()
-			err = q.follow(other)
-		}
-		if err != nil {
-			q.mu.Unlock()
-		}
-		if other == nil || err != nil {
-			return err
-		}
+	err := q.catchUp(uses)
+	if err != nil {
+		q.mu.Unlock()
 	}
+	return err
+}
+
+func (q *queue) catchUp(uses []use) error {
+	other, err := q.claim(uses)
+	if other == nil {
+		return err
+	}
+	other.mu.Lock()
+	defer other.mu.Unlock()
+	if err := q.follow(other); err != nil {
+		return err
+	}
+	return q.catchUp(uses)
 }
 
 // claim stamps the resources for the next step, or else returns a queue to wait for first.
@@ -264,6 +268,7 @@ func (q *queue) close() (err error) {
 		q.mu.Lock()
 		q.sealed.Store(true)
 		q.mu.Unlock()
+		q.guests.Wait()
 		err = q.drain(context.Background())
 
 		q.mu.Lock()

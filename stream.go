@@ -119,8 +119,11 @@ func (s *Stream) Wait(ctx context.Context) error {
 
 // Do lets another library queue work on the stream. It orders the stream as for
 // a kernel that writes the buffers, and calls f with the native stream, on a
-// thread where the device's context is current.
+// thread where the device's context is current. f must not close the stream.
 func (s *Stream) Do(f func(handle uintptr) error, buffers ...Memory) error {
+	if f == nil {
+		return errNoFunction
+	}
 	return s.call("do", func(q *queue) error {
 		uses := make([]use, len(buffers))
 		for i, b := range buffers {
@@ -131,18 +134,24 @@ func (s *Stream) Do(f func(handle uintptr) error, buffers ...Memory) error {
 			uses[i] = use{v.owner.resource, writes}
 		}
 		defer runtime.KeepAlive(buffers)
-		if err := q.submit(uses, nothing); err != nil {
+		if err := q.begin(uses); err != nil {
 			return err
 		}
+		q.guests.Add(1)
+		defer q.guests.Done()
+		q.mu.Unlock()
 		err := q.dev.native.Do(func() error { return f(q.handle) })
 		// Whatever f queued, later users of the buffers come after it.
-		return errors.Join(err, q.submit(uses, nothing))
+		return errors.Join(err, q.submit(uses, func(driver.Stream) error { return nil }))
 	})
 }
 
 // Close waits for the stream's work and releases it. Buffers that were made on
-// it stay usable, on the device's stream. Closing twice does nothing.
+// it stay usable, on the device's stream. Closing twice, or closing nil, does nothing.
 func (s *Stream) Close() error {
+	if s == nil || s.q == nil {
+		return nil
+	}
 	d := s.q.dev
 	if s == d.main {
 		return errors.New("kiln: a device's own stream is closed with the device")

@@ -190,6 +190,18 @@ func Hold() (release func()) {
 	return func() { Call("fakeHold", 0) }
 }
 
+// Stall keeps the calls of one function from returning, as a driver does on a
+// stream that is full, until release is called, or [Reset]. [Calls] counts them meanwhile.
+func Stall(symbol string) (release func()) {
+	set := func(symbol string) {
+		var arena ffi.Arena
+		defer arena.Release()
+		Call("fakeStall", arena.String(symbol))
+	}
+	set(known(symbol))
+	return func() { set("") }
+}
+
 // SetDevices lowers the number of devices.
 func SetDevices(count int) { Call("fakeSetDevices", uintptr(count)) }
 
@@ -234,6 +246,6 @@ func Complaints() string {
 	return string(text[:Call("fakeComplaints", ffi.Slice(&arena, text), uintptr(len(text)))])
 }
 
-// Reset clears sticky errors, injected errors, the hold, changed devices and
-// attributes, call counts and complaints. Objects and kernels stay.
+// Reset clears sticky errors, injected errors, holds and stalls, changed devices
+// and attributes, call counts and complaints. Objects and kernels stay.
 func Reset() { Call("fakeReset") }

@@ -21,11 +21,12 @@ static bool readEnvironment() {
   return true;
 }
 
-CUresult enter(const char *symbol) {
+CUresult enter(Lock &lock, const char *symbol) {
   [[maybe_unused]] static bool once = readEnvironment();
   std::string name = baseName(symbol);
-  g.calls++;
   g.counts[name]++;
+  g.progress.wait(lock, [&] { return g.stalled != name; });
+  g.calls++;
   if (auto found = g.injections.find(name); found != g.injections.end()) {
     Injection &injection = found->second;
     if (injection.skip > 0) {
@@ -76,6 +77,12 @@ EXPORT void fakeHold(int held) {
   g.progress.notify_all();
 }
 
+EXPORT void fakeStall(const char *symbol) {
+  Lock lock(g.mutex);
+  g.stalled = baseName(symbol);
+  g.progress.notify_all();
+}
+
 EXPORT void fakeSetDevices(int count) {
   Lock lock(g.mutex);
   g.devices = std::min(count, deviceLimit);
@@ -112,6 +119,7 @@ EXPORT size_t fakeComplaints(char *out, size_t size) {
 EXPORT void fakeReset() {
   Lock lock(g.mutex);
   g.held = false;
+  g.stalled.clear();
   g.progress.notify_all();
   for (auto &context : g.contexts) {
     // What a poisoned context has queued must be dropped, not run.

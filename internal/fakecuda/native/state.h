@@ -29,7 +29,7 @@
 // ENTER starts an entry point: it takes the lock, counts the call and injects errors.
 #define ENTER()       \
   Lock lock(g.mutex); \
-  TRY(enter(__func__))
+  TRY(enter(lock, __func__))
 
 #define REQUIRE(condition, code)                                                        \
   do {                                                                                  \
@@ -216,6 +216,7 @@ struct State {
   std::map<std::string, Ref<Unit>> probes;
   std::map<std::string, long> counts;
   std::map<std::string, Injection> injections;
+  std::string stalled;  // a function whose calls do not return yet
   std::map<int, int> attributes;
   std::string complaints;
 };
@@ -234,7 +235,7 @@ Handle Handles<T>::add(Ref<T> object) {
 }
 
 // control.cc
-CUresult enter(const char *symbol);
+CUresult enter(Lock &lock, const char *symbol);
 CUresult complain(CUresult code, const std::string &who, const std::string &cause);
 void poison(CUcontext context, CUresult code, const std::string &who, const std::string &cause);
 

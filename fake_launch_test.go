@@ -1,0 +1,53 @@
+//go:build !race
+
+// The race detector makes sync.Pool drop items, so that launches allocate.
+
+package kiln_test
+
+import (
+	"testing"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/gpu"
+)
+
+func TestFakeLaunchDoesNotAllocate(t *testing.T) {
+	r := newRig(t)
+	idle, compound, s := r.kernel("rig_idle"), r.kernel("rig_compound"), r.stream()
+	x, err := kiln.Alloc[float32](r.dev, 8)
+	r.ok(err)
+	y, err := kiln.Alloc[float32](r.dev, 8)
+	r.ok(err)
+	type pair struct {
+		N      int
+		Values *kiln.Buffer[float32]
+	}
+	// Go boxes constants and small integers without allocating, so these are neither.
+	n := 1000
+	for name, launch := range map[string]func() error{
+		"four arguments": func() error { return idle.Launch(kiln.For(1), float64(n), x, y, n) },
+		"a full shape":   func() error { return idle.Launch(kiln.Grid(1, 2).Block(2, 1).On(s), gpu.ToFloat16(2.0), nil, y, n) },
+		"two streams": func() error {
+			return idle.Launch(oneThread.On([...]*kiln.Stream{s, nil}[n%2]), float32(n), x, y, n)
+		},
+		"two sizes of shared memory": func() error {
+			if err := idle.Launch(kiln.For(1).Shared(4), n, x, y, n); err != nil {
+				return err
+			}
+			return idle.Launch(kiln.For(1).Shared(8), n, x, y, n)
+		},
+		"structs": func() error {
+			return compound.Launch(oneThread, pair{n, x}, [2]int{n, n}, x.Pointer())
+		},
+	} {
+		allocations := testing.AllocsPerRun(200, func() {
+			n++
+			if err := launch(); err != nil {
+				t.Fatal(err)
+			}
+		})
+		if allocations != 0 {
+			t.Errorf("a launch with %s makes %v allocations", name, allocations)
+		}
+	}
+}
