@@ -118,8 +118,10 @@ func (q *queue) claim(uses []use) (*queue, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, u := range uses {
-		if err := u.usableOn(d); err != nil && u.access != releases {
-			return nil, err
+		if u.access != releases {
+			if err := u.usableOn(d); err != nil {
+				return nil, err
+			}
 		}
 		if other := q.conflict(u); other != nil {
 			return other, nil

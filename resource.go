@@ -21,7 +21,11 @@ type resource struct {
 	size    int64
 	// release ends any other resource. It is called once no queued work uses it.
 	release func() error
-	owner   weak.Pointer[owner]
+
+	// A weak pointer costs more to make than device memory does, so the owner is
+	// held as young until the next sweep. The device's sweeping guards both.
+	young *owner
+	owner weak.Pointer[owner]
 
 	// The device's mu guards the rest.
 	index  int
@@ -43,7 +47,7 @@ type owner struct {
 // track starts a resource's life.
 func (d *Device) track(r *resource) *owner {
 	o := &owner{r}
-	r.dev, r.owner = d, weak.Make(o)
+	r.dev, r.young = d, o
 	if r.stamps = r.first[:0]; r.born.q != nil {
 		r.stamps = append(r.stamps, r.born)
 	}
@@ -158,12 +162,17 @@ func (d *Device) sweep(collect bool) {
 	// Reading a weak pointer during a collection keeps its target alive, so no other sweep may run then.
 	d.sweeping.Lock()
 	defer d.sweeping.Unlock()
-	if collect {
-		runtime.GC()
-	}
 	d.mu.Lock()
 	all := slices.Clone(d.resources)
 	d.mu.Unlock()
+	for _, r := range all {
+		if r.young != nil {
+			r.owner, r.young = weak.Make(r.young), nil
+		}
+	}
+	if collect {
+		runtime.GC()
+	}
 	for _, r := range all {
 		if r.owner.Value() == nil {
 			d.note(r.close())
