@@ -4,6 +4,7 @@ package nvrtc
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -129,7 +130,7 @@ func (b *build) compile(ctx context.Context) (output, error) {
 		case b.minimal || len(p.probes) > 0:
 			b.minimal, p.probes = false, nil
 		default:
-			return out, b.failure(out.log, b.optionsOf(p))
+			return out, b.failure(out.log, p)
 		}
 	}
 }
@@ -164,7 +165,9 @@ func (b *build) optionsOf(p pass) []string {
 	for _, define := range b.unit.Defines() {
 		options = append(options, "--define-macro="+define)
 	}
-	for _, header := range slices.Concat(b.implied, b.unit.PreIncludes) {
+	macros, _ := b.macros()
+	options = append(options, macros...)
+	for _, header := range slices.Concat(b.implied, []string{b.definesHeader().Name}, b.unit.PreIncludes) {
 		options = append(options, "--pre-include="+header)
 	}
 	if options = append(options, b.options...); p.option != "" && !b.has(p.option) {
@@ -173,8 +176,15 @@ func (b *build) optionsOf(p pass) []string {
 	return options
 }
 
+// definesHeader is named for its text, so that the options tell precompiled headers apart.
+func (b *build) definesHeader() cxx.Header {
+	_, text := b.macros()
+	return cxx.Header{Name: fmt.Sprintf("defines-%.8x", sha256.Sum256([]byte(text))), Text: text}
+}
+
 func (b *build) run(ctx context.Context, p pass) (output, error) {
-	input := program{name: b.unit.Name, text: b.unit.Text, headers: b.unit.Headers(len(b.implied) > 0), options: b.optionsOf(p)}
+	input := program{name: b.unit.Name, text: b.unit.Text, options: b.optionsOf(p)}
+	input.headers = append(b.unit.Headers(len(b.implied) > 0), b.definesHeader())
 	for _, instance := range b.job.Instances {
 		input.expressions = append(input.expressions, addressOf(instance))
 	}

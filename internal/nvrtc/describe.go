@@ -97,7 +97,7 @@ func applyProbes(image *driver.Image, probes []string, lowered map[string]string
 	}
 	for i := range image.Kernels {
 		k := &image.Kernels[i]
-		if k.Name != k.Symbol || !slices.ContainsFunc(k.Params, isBare) {
+		if k.Name != k.Symbol || !slices.ContainsFunc(k.Params, objfile.Bare) {
 			continue
 		}
 		if params, _, err := objfile.Signature(signatures[k.Symbol]); err != nil || !adopt(k, params) {
@@ -106,9 +106,6 @@ func applyProbes(image *driver.Image, probes []string, lowered map[string]string
 	}
 	return missed
 }
-
-// isBare reports whether a parameter has only the type of its PTX, such as ".u64".
-func isBare(p driver.Param) bool { return strings.HasPrefix(p.Type.Name, ".") }
 
 // adopt gives a kernel better types, if they have the layout of its code.
 func adopt(k *driver.Kernel, params []driver.Param) bool {
@@ -157,8 +154,12 @@ func merge(known, debug []driver.Param) []driver.Param {
 		return known
 	}
 	for i := range debug {
-		if isBare(debug[i]) || objfile.Typed(&driver.Kernel{Params: known[i : i+1]}) {
+		if objfile.Bare(debug[i]) || objfile.Typed(&driver.Kernel{Params: known[i : i+1]}) {
 			debug[i].Type = known[i].Type
+		} else if !objfile.Bare(known[i]) {
+			// The debug information may have a typedef's name, which would not name an overload.
+			renamed := *debug[i].Type
+			renamed.Name, debug[i].Type = known[i].Type.Name, &renamed
 		}
 	}
 	return debug

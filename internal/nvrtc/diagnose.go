@@ -82,9 +82,14 @@ var packages = []rule{
 }
 
 // failure explains a log.
-func (b *build) failure(raw string, options []string) *driver.CompileError {
+func (b *build) failure(raw string, p pass) *driver.CompileError {
 	log := b.unit.Restore(raw)
-	e := &driver.CompileError{File: b.job.Name, Message: "the compile failed", Log: log, Options: options}
+	e := &driver.CompileError{File: b.job.Name, Message: "the compile failed", Log: log, Options: b.optionsOf(p)}
+	for _, definition := range b.defines {
+		if option := "--define-macro=" + definition; !slices.Contains(e.Options, option) {
+			e.Options = append(e.Options, option)
+		}
+	}
 	if m := sourceError.FindStringSubmatch(log); m != nil {
 		e.File, e.Message = m[1], m[3]
 		e.Line, _ = strconv.Atoi(m[2])
@@ -99,6 +104,8 @@ func (b *build) failure(raw string, options []string) *driver.CompileError {
 		e.Hint = b.headerHint(header)
 	case outline.Main || outline.Launch || strings.Contains(log, "__host__ function"):
 		e.Hint = hostCodeHint
+	case strings.Contains(e.Message, "--extended-lambda"):
+		e.Hint = "NVRTC has no such flag. Leave the annotation out: every lambda is device code."
 	case strings.Contains(e.Message, "Unresolved extern"):
 		e.Hint = noLinking + "."
 	}

@@ -17,8 +17,9 @@ type settings struct {
 	target      arch
 	includeDirs []string
 	preIncludes []string
-	defines     []string
-	standard    string
+	// defines are "NAME" or "NAME=VALUE", one to a name.
+	defines  []string
+	standard string
 	// options go to NVRTC as they are.
 	options []string
 }
@@ -88,9 +89,9 @@ var flags = []flag{
 	with("diag-suppress", numbers),
 	with("diag-warn", numbers),
 	with("diag-error", numbers),
-	with("undefine-macro U", `[A-Za-z_]\w*`),
 	{"ptxas-options Xptxas", true, (*settings).ptxas},
 	{"define-macro D", true, (*settings).define},
+	{"undefine-macro U", true, (*settings).undefine},
 	{"std", true, (*settings).setStandard},
 	{"include-path system-include isystem I", true, (*settings).includeDir},
 	{"pre-include include", true, func(s *settings, name string) error {
@@ -194,7 +195,7 @@ func (s *settings) translate(words []string) error {
 // add replaces an earlier setting of the same option, unless the option is a list.
 func (s *settings) add(option string) {
 	name, _, _ := strings.Cut(option, "=")
-	isList := strings.HasPrefix(name, "--diag-") || name == "--ptxas-options" || strings.HasSuffix(name, "-macro")
+	isList := strings.HasPrefix(name, "--diag-") || name == "--ptxas-options"
 	s.options = append(slices.DeleteFunc(s.options, func(old string) bool {
 		return old == option || !isList && strings.HasPrefix(old, name+"=")
 	}), option)
@@ -227,12 +228,43 @@ func (s *settings) define(definition string) error {
 	if !oneLine(definition) {
 		return fmt.Errorf("the text of the macro %s must be one line", name)
 	}
+	s.forget(nameOf(definition))
 	s.defines = append(s.defines, definition)
-	s.options = slices.DeleteFunc(s.options, func(old string) bool {
-		return old == "--undefine-macro="+name || strings.HasPrefix(old+"=", "--define-macro="+name+"=")
-	})
-	s.add("--define-macro=" + definition)
 	return nil
+}
+
+func (s *settings) undefine(name string) error {
+	if !macroName.MatchString(name) || name != nameOf(name) {
+		return fmt.Errorf("%q is not the name of a macro", name)
+	}
+	s.forget(name)
+	s.options = append(s.options, "--undefine-macro="+name)
+	return nil
+}
+
+func (s *settings) forget(name string) {
+	s.defines = slices.DeleteFunc(s.defines, func(old string) bool { return nameOf(old) == name })
+	s.options = slices.DeleteFunc(s.options, func(old string) bool { return old == "--undefine-macro="+name })
+}
+
+func nameOf(definition string) string { return definition[:strings.IndexAny(definition+"=", "(=")] }
+
+// macros splits the defines into options and the text of a header. NVRTC reads a
+// header of its own before all others, which a macro such as T would break.
+// So only the names that it may look for are options.
+func (s *settings) macros() (options []string, header string) {
+	for _, definition := range s.defines {
+		name, value, valued := strings.Cut(definition, "=")
+		if !valued {
+			value = "1"
+		}
+		if name == "NDEBUG" || strings.HasPrefix(name, "_") || strings.HasPrefix(name, "CUDA") {
+			options = append(options, "--define-macro="+definition)
+		} else {
+			header += "#define " + name + " " + value + "\n"
+		}
+	}
+	return options, header
 }
 
 func (s *settings) setStandard(name string) error {

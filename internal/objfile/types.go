@@ -94,12 +94,15 @@ func Typed(k *driver.Kernel) bool {
 		if t.Kind == driver.Address {
 			t = t.Elem
 		}
-		if t.Kind == driver.Opaque && !isFunction(t) || strings.HasPrefix(t.Name, ".") {
+		if t.Kind == driver.Opaque && !isFunction(t) || Bare(p) {
 			return false
 		}
 	}
 	return true
 }
+
+// Bare reports whether a parameter has only what compiled code says of it, such as ".u64" or "8 bytes".
+func Bare(p driver.Param) bool { return strings.IndexAny(p.Type.Name, ".0123456789") == 0 }
 
 func opaque(name string) *driver.Type { return &driver.Type{Kind: driver.Opaque, Name: name} }
 
