@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 )
 
 // WriteTo writes the array in the .npy format.
@@ -25,7 +26,7 @@ func (a *Array) WriteTo(w io.Writer) (int64, error) {
 
 // WriteFile saves an [*Array], or whatever else content writes. The file appears
 // whole or not at all: after a failure, an earlier file is as it was. That file's
-// permissions are kept, and a link to it is followed. A pipe or a device is written in place.
+// permissions are kept, and a link to it is followed. A pipe, a device or /dev/stdout is appended to.
 func WriteFile(path string, content io.WriterTo) error {
 	err := writeFile(path, content)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
@@ -37,9 +38,12 @@ func WriteFile(path string, content io.WriterTo) error {
 	return nil
 }
 
+// descriptor matches the names of open files, where a file that the shell redirected to is no one's to replace.
+var descriptor = regexp.MustCompile(`^/(dev/(stdout|stderr|fd/\d+)|proc/\w+/fd/\d+)$`)
+
 func writeFile(path string, content io.WriterTo) error {
 	// Opening the earlier file also makes sure that it may be written.
-	earlier, err := os.OpenFile(path, os.O_WRONLY, 0)
+	earlier, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return replace(path, nil, content)
 	}
@@ -47,10 +51,11 @@ func writeFile(path string, content io.WriterTo) error {
 		return err
 	}
 	info, err := earlier.Stat()
-	if err == nil && !info.Mode().IsRegular() {
+	inPlace := err == nil && (!info.Mode().IsRegular() || descriptor.MatchString(path))
+	if inPlace {
 		_, err = content.WriteTo(earlier)
 	}
-	if err := cmp.Or(err, earlier.Close()); err != nil || !info.Mode().IsRegular() {
+	if err := cmp.Or(err, earlier.Close()); err != nil || inPlace {
 		return err
 	}
 	if path, err = filepath.EvalSymlinks(path); err != nil {

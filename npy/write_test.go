@@ -77,3 +77,19 @@ func TestWriteToPipe(t *testing.T) {
 		t.Errorf("the pipe held %v, %v", a, err)
 	}
 }
+
+func TestWriteToRedirectedOutput(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no /dev/fd")
+	}
+	path := save(t, "log\n")
+	log, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	err = npy.WriteFile(fmt.Sprint("/dev/fd/", log.Fd()), npy.Of([]uint8{9}))
+	if data, _ := os.ReadFile(path); err != nil || !strings.HasPrefix(string(data), "log\n\x93NUMPY") {
+		t.Errorf("the file holds %q, %v", data, err)
+	}
+}
