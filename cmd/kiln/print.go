@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -97,9 +98,9 @@ func (r result) MarshalJSON() ([]byte, error) {
 	if r.file == "" {
 		p.print(r.array, jsonLimit)
 	}
-	typeName := scalarName(r.array.elem)
-	if typeName == "" {
-		typeName = r.array.elem.Name
+	typeName := cmp.Or(scalarName(r.array.elem), r.array.elem.Name)
+	if isComplex(r.array.elem) {
+		typeName = complexOf(r.array.elem.Size / 2).Name
 	}
 	return json.Marshal(struct {
 		Name        string          `json:"name"`

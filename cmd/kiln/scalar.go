@@ -117,7 +117,7 @@ func parseScalar(dst []byte, t *driver.Type, text string) error {
 		}
 		fits = err == nil && storeFloat(dst, t, x)
 	case isUntyped(t) && (t.Kind != driver.Word || strings.Contains(text, ".")):
-		return fmt.Errorf("only its size is known, %d bytes; give %.40s a type, as in float32(%[2].40s) or int32(...)", t.Size, text)
+		return fmt.Errorf("only its size is known, %d bytes; give the number a type, as in float32(2.5) or int32(7)", t.Size)
 	case whole:
 		fits = storeInteger(dst, t, n)
 	}

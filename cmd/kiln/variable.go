@@ -22,7 +22,7 @@ func variableType(ctx context.Context, dev *kiln.Device, file, name string, opti
 		return nil, err
 	}
 	if !variableName.MatchString(name) || strings.ContainsAny(path, "\"\r\n") {
-		return nil, errors.New("C++ has no way to spell its name, or its file's")
+		return nil, errors.New("its name, or its file's, cannot be spelt in C++")
 	}
 	probe := fmt.Sprintf("#include \"%s\"\n__global__ void kiln_probe(decltype(%s)*) {}\n", filepath.ToSlash(path), name)
 	module, err := dev.Compile(ctx, kiln.Text("probe.cu", probe), options...)
