@@ -37,7 +37,7 @@ func (f Files) ReadBytes(path string) ([]byte, error) {
 	info, err := fs.Stat(fsys, name)
 	switch {
 	case errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ENAMETOOLONG), err == nil && !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a regular file: %w", path, fs.ErrNotExist)
+		return nil, notFile(path)
 	case err != nil:
 		return nil, err
 	case info.Size() > MaxFile:
@@ -50,6 +50,12 @@ func (f Files) ReadBytes(path string) ([]byte, error) {
 	defer file.Close()
 	return io.ReadAll(io.LimitReader(file, MaxFile))
 }
+
+// notFile is a path that names something else. For an include, that is as if it named nothing.
+type notFile string
+
+func (n notFile) Error() string { return string(n) + " is not a regular file" }
+func (notFile) Unwrap() error   { return fs.ErrNotExist }
 
 func tooLarge(name string) error {
 	return fmt.Errorf("%s is larger than the limit of %d MiB", name, MaxFile>>20)

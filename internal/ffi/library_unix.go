@@ -2,10 +2,17 @@
 
 package ffi
 
-import "github.com/ebitengine/purego"
+import (
+	"runtime"
+
+	"github.com/ebitengine/purego"
+)
 
 // Open loads a library by path, or by a name that the system's loader searches for.
 func Open(name string) (*Library, error) {
+	// The loader keeps its error for the thread that called it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	handle, err := purego.Dlopen(name, purego.RTLD_NOW|purego.RTLD_LOCAL)
 	if err != nil {
 		return nil, err

@@ -51,7 +51,7 @@ func TestSignatures(t *testing.T) {
 					t.Errorf("%v is not typed", &k)
 				}
 			}
-			wantText(t, strings.Join(signatures(image), "\n"), "plain(float a, const double* x, int4 v)", "made_short(short* p)", "made_inner(unsigned int* p)",
+			wantText(t, strings.Join(signatures(image), "\n"), "plain(float a, const real* x, int4 v)", "made_short(short* p)", "made_inner(unsigned int* p)",
 				"over(int", "over(float*", "ns::sum<float, 4>(const float* x)", "pair(Pair p)", "bounded(Mode m)")
 			if k, err := image.Kernel("ns::sum<float,2+2>"); err != nil || k.Name != "ns::sum<float, 4>" {
 				t.Errorf("by its alias: %v, %v", k, err)

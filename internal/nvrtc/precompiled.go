@@ -108,7 +108,8 @@ func (c *precompiled) run(ctx context.Context, l *library, p program, preamble c
 	head := p.text[:preamble.Size]
 	stopped := p
 	stopped.text = fmt.Sprintf("%s#pragma nv_hdrstop\n#line %d\n%s", head, 1+strings.Count(head, "\n"), p.text[preamble.Size:])
-	stopped.options = append(slices.Clip(p.options), "--pch-messages=false")
+	// Warning 20283 says that the #line prevents a header, although that is written by then.
+	stopped.options = append(slices.Clip(p.options), "--pch-messages=false", "--diag-suppress=20283")
 	use := c.use
 	if fresh {
 		use = c.make
