@@ -45,6 +45,8 @@ type Device struct {
 	staging staging
 	// waiters holds a token for each thread that is waiting for the device.
 	waiters chan struct{}
+	// polling is held by the one goroutine without a token that is in the driver.
+	polling sync.Mutex
 }
 
 // openDevices keeps each device reachable until it is closed, since the driver holds addresses of its memory.

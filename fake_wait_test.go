@@ -92,7 +92,7 @@ func TestFakeWaitersHoldFewThreads(t *testing.T) {
 				time.Sleep(time.Millisecond)
 			}
 			time.Sleep(50 * time.Millisecond)
-			if made, asleep := threads.Count()-before, fakecuda.Calls("cuEventSynchronize"); made > 60 || asleep > 16 || returned.Load() > 0 {
+			if made, asleep := threads.Count()-before, fakecuda.Calls("cuEventSynchronize"); made > 40 || asleep > 16 || returned.Load() > 0 {
 				t.Errorf("%d new threads, %d asleep in the driver, and %d waits returned early", made, asleep, returned.Load())
 			}
 			release()

@@ -27,6 +27,8 @@ const (
 // while its copies are still queued.
 type staging struct {
 	dev *Device
+	// growing is held while a chunk is pinned. That is slow, and a crowd in the driver would hold a thread each.
+	growing sync.Mutex
 
 	mu   sync.Mutex
 	idle []*chunk
@@ -113,6 +115,8 @@ func (s *staging) reap() {
 }
 
 func (s *staging) newChunk(size int) (*chunk, error) {
+	s.growing.Lock()
+	defer s.growing.Unlock()
 	event, err := s.dev.events.get(false)
 	if err != nil {
 		return nil, err

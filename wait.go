@@ -35,7 +35,7 @@ func (d *Device) await(ctx context.Context, p *point) (err error) {
 	case d.waiters <- struct{}{}:
 		err = d.occupy(ctx, p)
 	default:
-		err = poll(ctx, p)
+		err = d.poll(ctx, p)
 	}
 	if err == nil {
 		p.reached()
@@ -83,9 +83,12 @@ func (d *Device) spin(ctx context.Context, p *point) (done bool, err error) {
 	}
 }
 
-func poll(ctx context.Context, p *point) error {
+func (d *Device) poll(ctx context.Context, p *point) error {
 	for pause := 20 * time.Microsecond; ; pause = min(2*pause, longestPoll) {
-		if done, err := p.event.Done(); done || err != nil {
+		d.polling.Lock()
+		done, err := p.event.Done()
+		d.polling.Unlock()
+		if done || err != nil {
 			return err
 		}
 		select {
