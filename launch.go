@@ -79,7 +79,8 @@ func (l *launch) run(k *Kernel, shape *Shape, args []any) error {
 	}
 	l.call.Shared, l.call.Args = shape.shared, l.frame.Bytes
 
-	if err := q.begin(l.uses); err != nil {
+	q.takeTurn()
+	if err := q.order(l.uses); err != nil {
 		return l.blame(k, err)
 	}
 	var err error

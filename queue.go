@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/kiln/kiln/driver"
 )
@@ -30,6 +31,8 @@ type queue struct {
 	// guests counts the calls of Stream.Do that are using the native stream. It grows under mu.
 	guests sync.WaitGroup
 
+	// line is held by the goroutine whose turn at mu is next.
+	line sync.Mutex
 	// mu is held from a step's stamping until the driver has it.
 	mu     sync.Mutex
 	native driver.Stream // nil once closed
@@ -72,6 +75,11 @@ func (q *queue) submit(uses []use, step func(driver.Stream) error) error {
 // begin returns with the queue locked, unless it fails.
 func (q *queue) begin(uses []use) error {
 	q.mu.Lock()
+	return q.order(uses)
+}
+
+// order is begin for a caller that has locked the queue.
+func (q *queue) order(uses []use) error {
 	other, err := q.claim(uses)
 	if other == nil && err == nil {
 		return nil
@@ -81,6 +89,33 @@ func (q *queue) begin(uses []use) error {
 		return err
 	}
 	return q.cross(uses)
+}
+
+// takeTurn locks the queue for a launch. Moving a stream to another core costs
+// about as much as a launch, so a goroutine that launches without pause keeps it
+// for a turn. The next in line spins meanwhile, since a sleeper on mu would cost
+// that goroutine a wake-up at every launch.
+func (q *queue) takeTurn() {
+	const glance, turn = 12 * time.Microsecond, time.Millisecond
+	if q.mu.TryLock() {
+		return
+	}
+	q.line.Lock()
+	defer q.line.Unlock()
+	start := time.Now()
+	step, lookAt := q.queued.Load(), glance
+	for waited := time.Duration(0); waited < turn+glance; waited = time.Since(start) {
+		if waited >= turn && q.mu.TryLock() {
+			return
+		}
+		if waited >= lookAt {
+			if q.queued.Load() == step {
+				break
+			}
+			step, lookAt = q.queued.Load(), waited+glance
+		}
+	}
+	q.mu.Lock()
 }
 
 // cross is begin for a step that must wait. It keeps each queue that it waits

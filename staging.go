@@ -8,8 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/kiln/kiln/driver"
 )
 
@@ -208,34 +206,37 @@ func (q *queue) download(ctx context.Context, dst []byte, from *view) error {
 // One core copies far less than the bus carries, so large ranges use several.
 func (q *queue) inPieces(ctx context.Context, host []byte, move func(ctx context.Context, c *chunk, offset int, piece []byte) error) error {
 	size := largestChunk
-	if len(host) < 4*largestChunk {
+	if len(host) < maxCopiers*largestChunk {
 		size /= 4
 	}
-	var next atomic.Int64
-	work := func(ctx context.Context) error {
-		for {
-			offset := int(next.Add(int64(size))) - size
-			if offset >= len(host) {
-				return nil
+	count := (len(host) + size - 1) / size
+	var (
+		next    atomic.Int64
+		failure atomic.Pointer[error]
+		// The caller waits for pieces and not for goroutines, which may wake too late to find one.
+		pieces sync.WaitGroup
+	)
+	pieces.Add(count)
+	work := func() {
+		for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+			if piece := host[i*size : min((i+1)*size, len(host))]; failure.Load() == nil {
+				c, err := q.dev.staging.acquire(ctx, q, len(piece))
+				if err == nil {
+					err = move(ctx, c, i*size, piece)
+				}
+				if err != nil {
+					failure.CompareAndSwap(nil, new(err))
+				}
 			}
-			piece := host[offset:min(offset+size, len(host))]
-			c, err := q.dev.staging.acquire(ctx, q, len(piece))
-			if err == nil {
-				err = move(ctx, c, offset, piece)
-			}
-			if err != nil {
-				next.Store(int64(len(host)))
-				return err
-			}
+			pieces.Done()
 		}
 	}
-	copiers := min(len(host)/size, maxCopiers)
-	if copiers <= 1 {
-		return work(ctx)
+	for range min(len(host)/size, maxCopiers, max(2, runtime.GOMAXPROCS(0))) - 1 {
+		go work()
 	}
-	var group errgroup.Group
-	for range min(copiers, max(2, runtime.GOMAXPROCS(0))) {
-		group.Go(func() error { return work(ctx) })
+	work()
+	if pieces.Wait(); failure.Load() != nil {
+		return *failure.Load()
 	}
-	return group.Wait()
+	return nil
 }

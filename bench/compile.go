@@ -32,7 +32,12 @@ func timeCompiles(b *bench) error {
 	values := randomFloats()
 	x, errX := kiln.Upload(b.dev, values)
 	y, errY := kiln.Upload(b.dev, values)
-	if err := cmp.Or(errX, errY); err != nil {
+	compiler, err := kiln.DefaultCompiler()
+	if err := cmp.Or(errX, errY, err); err != nil {
+		return err
+	}
+	// This drops the headers that an earlier pass has precompiled.
+	if err := compiler.Close(); err != nil {
 		return err
 	}
 	toResult := func(headers string) func() error {
@@ -44,17 +49,17 @@ func timeCompiles(b *bench) error {
 			return cmp.Or(k.Launch(kiln.For(len(values)), 2, x, y, len(values)), y.Read(b.ctx, values))
 		}
 	}
-	err := b.record("new small kernel", 21, 1, toResult(""))
+	err = b.record("new small kernel", 21, 1, toResult(""))
 	start := time.Now()
 	err = errors.Join(err, toResult(heavyHeaders)())
-	b.results[cell{"first kernel with heavy headers", us}] = time.Since(start).Seconds()
+	b.results.add(cell{"first kernel with heavy headers", us}, time.Since(start).Seconds())
 	return errors.Join(err, b.record("new kernel with heavy headers", 7, 1, toResult(heavyHeaders)), timeHits(b))
 }
 
 func timeHits(b *bench) error {
 	const batch = 10_000
 	text := source(heavyHeaders)
-	keyed := kiln.Keyed("bench", func() (string, error) { return text, nil })
+	keyed := kiln.Keyed(fmt.Sprint("bench ", rand.Int()), func() (string, error) { return text, nil })
 	hits := func(source kiln.Source) func() error {
 		return func() error {
 			return repeat(batch, func() error {

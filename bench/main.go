@@ -18,12 +18,13 @@ func main() {
 	log.SetFlags(0)
 	only := flag.String("only", "", "time only the groups that match this `pattern`: launch, copy, alloc, compile")
 	alone := flag.Bool("alone", false, "leave out the peers")
+	passes := flag.Int("passes", 3, "take turns this many `times`, and keep the best of each one's medians")
 	flag.Parse()
 	pattern, err := regexp.Compile(*only)
 	if err != nil {
 		log.Fatal(err)
 	}
-	if err := run(pattern, *alone); err != nil {
+	if err := run(pattern, *passes, *alone); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -45,7 +46,7 @@ type bench struct {
 	results results
 }
 
-func run(pattern *regexp.Regexp, alone bool) error {
+func run(pattern *regexp.Regexp, passes int, alone bool) error {
 	dir, err := os.MkdirTemp("", "kiln-bench")
 	if err != nil {
 		return err
@@ -62,6 +63,18 @@ func run(pattern *regexp.Regexp, alone bool) error {
 	}
 	defer dev.Close()
 	b := &bench{context.Background(), dev, dir, results{}}
+	if err := os.CopyFS(dir, peerFiles); err != nil {
+		return err
+	}
+	for range passes {
+		if err := b.pass(pattern, alone); err != nil {
+			return err
+		}
+	}
+	return b.results.print(os.Stdout, dev.Info())
+}
+
+func (b *bench) pass(pattern *regexp.Regexp, alone bool) error {
 	var names []string
 	for _, g := range groups {
 		if !pattern.MatchString(g.name) {
@@ -75,5 +88,5 @@ func run(pattern *regexp.Regexp, alone bool) error {
 	if !alone {
 		b.timePeers(names)
 	}
-	return b.results.print(os.Stdout, dev.Info())
+	return nil
 }

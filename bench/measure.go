@@ -22,7 +22,7 @@ func median(rounds int, f func() error) (float64, error) {
 // record notes Kiln's time for one of the count operations that f does.
 func (b *bench) record(work string, rounds, count int, f func() error) error {
 	seconds, err := median(rounds, f)
-	b.results[cell{work, us}] = seconds / float64(count)
+	b.results.add(cell{work, us}, seconds/float64(count))
 	return err
 }
 

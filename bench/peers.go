@@ -16,10 +16,6 @@ var peerFiles embed.FS
 
 // timePeers runs each peer, which takes the groups' names and prints lines of work, name and seconds between tabs.
 func (b *bench) timePeers(groups []string) {
-	if err := os.CopyFS(b.dir, peerFiles); err != nil {
-		log.Print("no peers: ", err)
-		return
-	}
 	cuda := os.Getenv("CUDA_HOME")
 	floor, lib := filepath.Join(b.dir, "floor"), filepath.Join(cuda, "lib64")
 	for _, commands := range [][][]string{
@@ -51,7 +47,7 @@ func (b *bench) runPeer(command []string) error {
 		if err != nil || len(fields) != 3 {
 			return fmt.Errorf("unexpected output %q", line)
 		}
-		b.results[cell{fields[0], fields[1]}] = seconds
+		b.results.add(cell{fields[0], fields[1]}, seconds)
 	}
 	return err
 }

@@ -24,6 +24,13 @@ type cell struct{ work, who string }
 // results holds seconds, or for allocations a count.
 type results map[cell]float64
 
+// add keeps the best time, since a shared machine slows down for seconds on end.
+func (r results) add(c cell, seconds float64) {
+	if best, ok := r[c]; !ok || seconds < best {
+		r[c] = seconds
+	}
+}
+
 // target is a bound on Kiln's time: a multiple of another cell, or with none, of one second.
 type target struct {
 	text     string
@@ -100,7 +107,7 @@ func (r results) judge(ours float64, t target) string {
 
 func (r results) print(w io.Writer, info kiln.Info) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "%s, CUDA %s; medians\n\nWork\t%s\t%s\t%s\t%s\tTarget\n", info.Model, info.DriverVersion, us, floor, cupy, triton)
+	fmt.Fprintf(table, "%s, CUDA %s; best medians\n\nWork\t%s\t%s\t%s\t%s\tTarget\n", info.Model, info.DriverVersion, us, floor, cupy, triton)
 	for _, row := range rows() {
 		ours, timed := r[cell{row.work, us}]
 		if !timed {

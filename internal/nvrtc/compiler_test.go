@@ -1,7 +1,10 @@
 package nvrtc
 
 import (
+	"bytes"
 	"context"
+	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -104,6 +107,20 @@ func TestVariables(t *testing.T) {
 		slices.Sort(got)
 		if want := []string{"each<int> false", "ns::count false", "ns::spare true", "scale true", "unused true"}; !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
+		}
+		image.Code[20] = byte(elf.EV_CURRENT) // CUDA 12 puts its own version there.
+		file, err := elf.NewFile(bytes.NewReader(image.Code))
+		if err != nil {
+			t.Fatal(err)
+		}
+		symbols, _ := file.Symbols()
+		var addressed []string
+		table, _ := file.Section(".rela.nv.constant4").Data()
+		for entry := range slices.Chunk(table, 24) {
+			addressed = append(addressed, symbols[elf.R_SYM64(binary.LittleEndian.Uint64(entry[8:]))-1].Name)
+		}
+		if slices.Sort(addressed); !slices.Equal(addressed, []string{"_Z4eachIiE", "_ZN2ns5countE", "_ZN2ns5spareE"}) {
+			t.Errorf("the driver would look up %q", addressed)
 		}
 	})
 }

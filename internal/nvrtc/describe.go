@@ -66,9 +66,11 @@ func (b *build) sortVariables(image *driver.Image, ptx []byte) {
 	outline := &b.unit.Outline
 	foreign := func(word string) bool { return !outline.Words[word] && !unicode.IsDigit(rune(word[0])) }
 	var kept []driver.Variable
+	dead := map[string]bool{}
 	for _, v := range image.Variables {
 		if words := strings.FieldsFunc(v.Name, separatesWords); mentions[v.Symbol] == 1 && len(v.Aliases) == 0 && len(words) > 0 {
 			if slices.ContainsFunc(words, foreign) || outline.Constants[words[len(words)-1]] {
+				dead[v.Symbol] = true
 				continue
 			}
 			v.Constant = true
@@ -76,6 +78,9 @@ func (b *build) sortVariables(image *driver.Image, ptx []byte) {
 		kept = append(kept, v)
 	}
 	image.Variables = kept
+	if image.Format == driver.Cubin {
+		objfile.Prune(image.Code, dead)
+	}
 }
 
 // addProbes makes a run lower a name that spells each kernel's signature.
