@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -63,6 +64,10 @@ func (c *CompilerConfig) complete() error {
 		if absolute, absErr := filepath.Abs(*dir); absErr == nil && *dir != "" && *dir != CacheOff {
 			*dir = absolute
 		}
+	}
+	// A bare name is sought on PATH.
+	if absolute, absErr := filepath.Abs(c.Worker); absErr == nil && strings.Contains(filepath.ToSlash(c.Worker), "/") {
+		c.Worker = absolute
 	}
 	if c.DumpDir == CacheOff {
 		c.DumpDir = ""

@@ -2,6 +2,8 @@ package kiln
 
 import (
 	"fmt"
+	"reflect"
+	"strconv"
 	"strings"
 
 	"github.com/kiln/kiln/driver"
@@ -19,7 +21,16 @@ type Constant interface {
 
 // Define sets a macro, as -D does. A string is the macro's text, unquoted.
 func Define[T Constant](name string, value T) Option {
-	text := fmt.Sprint(name, "=", value)
+	// A String method, as on an enumeration, must not speak for the value.
+	text := name + "="
+	switch v := reflect.ValueOf(value); v.Kind() {
+	case reflect.String:
+		text += v.String()
+	case reflect.Bool:
+		text += strconv.FormatBool(v.Bool())
+	default:
+		text += fmt.Sprintf("%d", v.Interface())
+	}
 	return Option{func(j *driver.Job) { j.Defines = append(j.Defines, text) }}
 }
 
@@ -40,6 +51,8 @@ func Flags(flags ...string) Option {
 		for i := 0; i < len(flags); i++ {
 			// A folder is found as IncludeDir finds it, which no compiler can know.
 			switch dir, isDir := strings.CutPrefix(flags[i], "-I"); {
+			case i > 0 && (flags[i-1] == "-Xcompiler" || flags[i-1] == "--compiler-options"):
+				j.Flags = append(j.Flags, flags[i]) // It is for the host's compiler.
 			case isDir && dir != "":
 				j.IncludeDirs = append(j.IncludeDirs, strings.TrimLeft(dir, "= "))
 			case isDir && i+1 < len(flags):

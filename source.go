@@ -57,7 +57,8 @@ func Files(fsys fs.FS, names ...string) Source {
 
 // Keyed is CUDA C++ that generate makes, only if it is not cached under the key.
 // The cache outlives the process, so the key must change whenever the text
-// would: put the generator's name and version in it.
+// would: put the generator's name and version in it. Generate runs on a goroutine
+// of its own, which a cancelled Compile does not wait for; a panic there is an error.
 func Keyed(key string, generate func() (string, error)) Source {
 	return Source{kind: keyedSource, name: "generated.cu", key: key, generate: generate}
 }

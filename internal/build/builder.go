@@ -6,8 +6,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/kiln/kiln/driver"
@@ -43,7 +43,10 @@ type Builder[S any] struct {
 	memory   *cache.Memory[*Entry[S]]
 	flights  cache.Flights[result[S]]
 	warnings logs.Once
-	distinct atomic.Int64
+
+	mu sync.Mutex
+	// distinct holds the start of each key, until there are too many.
+	distinct map[[8]byte]bool
 }
 
 // result is the end of a flight. A failure has an entry too, which says what was read.
@@ -54,7 +57,7 @@ type result[S any] struct {
 
 // New returns a builder that has touched nothing yet.
 func New[S any](config Config) *Builder[S] {
-	b := &Builder[S]{config: config, memory: cache.NewMemory[*Entry[S]](config.MemoryLimit)}
+	b := &Builder[S]{config: config, memory: cache.NewMemory[*Entry[S]](config.MemoryLimit), distinct: map[[8]byte]bool{}}
 	b.disk = sync.OnceValue(func() *cache.Disk {
 		disk, err := config.OpenDisk()
 		if err != nil {
@@ -114,7 +117,13 @@ func (b *Builder[S]) miss(ctx context.Context, r Request, key cache.Key, identit
 
 func (b *Builder[S]) remember(e *Entry[S]) {
 	b.memory.Put(e.Key, e, e.size())
-	if b.distinct.Add(1) > manyKernels {
+	b.mu.Lock()
+	if len(b.distinct) <= manyKernels {
+		b.distinct[[8]byte(e.Key[:])] = true
+	}
+	many := len(b.distinct) > manyKernels
+	b.mu.Unlock()
+	if many {
 		b.warnings.Warn("over 10,000 distinct programs were compiled; pass values that change as arguments, not in the source")
 	}
 }
@@ -136,7 +145,7 @@ func (b *Builder[S]) fetch(ctx context.Context, r *Request, key cache.Key, ident
 	}
 	e, err := b.compile(ctx, r, key, identity)
 	if err == nil && disk != nil {
-		if err := disk.Put(key, identity, e.encode()); err != nil {
+		if err := disk.Put(key, e.variant(r.Files), e.encode()); err != nil {
 			b.warnDisk(err)
 		}
 	}
@@ -163,7 +172,7 @@ func (b *Builder[S]) compile(ctx context.Context, r *Request, key cache.Key, ide
 		return nil, err
 	}
 	start := time.Now()
-	files := &recorder{files: r.Files, reads: manifest{}}
+	files := &recorder{files: r.Files, outcomes: map[string]string{}}
 	image, err := b.run(ctx, worker.Task{
 		Driver: r.Driver, Language: r.Compiler.Language(), Identity: identity, Job: &job, Files: files, Timeout: b.config.Timeout,
 	}, r.Compiler)
@@ -210,24 +219,33 @@ func (b *Builder[S]) Describe(code []byte) (*Entry[S], error) {
 
 // Preload reads the most recently used entries from disk until memory is full, and counts them.
 func (b *Builder[S]) Preload(ctx context.Context) (int, error) {
-	disk, count := b.disk(), 0
+	disk := b.disk()
 	if disk == nil {
 		return 0, nil
 	}
+	var keys []cache.Key
 	for data := range disk.All() {
-		e, ok := decode[S](data)
-		if ctx.Err() != nil || ok && !b.memory.Fits(e.size()) {
+		if ctx.Err() != nil {
 			break
 		}
-		if !ok || !b.current(&e.record) {
+		e, ok := decode[S](data)
+		if !ok || e.size() > b.config.MemoryLimit || !b.current(&e.record) {
 			continue
 		}
-		if _, present := b.memory.Get(e.Key); !present {
-			b.memory.Put(e.Key, e, e.size())
-			count++
+		if _, present := b.memory.Get(e.Key); present {
+			continue
 		}
+		if !b.memory.Fits(e.size()) {
+			break
+		}
+		b.memory.Put(e.Key, e, e.size())
+		keys = append(keys, e.Key)
 	}
-	return count, ctx.Err()
+	// The first to be read must be the last to be evicted.
+	for _, key := range slices.Backward(keys) {
+		b.memory.Get(key)
+	}
+	return len(keys), ctx.Err()
 }
 
 // current reports whether a record's compiler is one that this process would accept.

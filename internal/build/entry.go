@@ -3,6 +3,7 @@ package build
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/kiln/kiln/driver"
@@ -44,6 +45,16 @@ func decode[S any](data []byte) (*Entry[S], bool) {
 func (r *record) size() int64 {
 	const perItem = 512
 	return int64(len(r.Image.Code) + len(r.Image.Log) + perItem*(1+len(r.Image.Kernels)+len(r.Reads)))
+}
+
+// variant tells apart the records that the disk keeps under one key. A path of the
+// operating system has one content at a time, so a changed header replaces the
+// record. But one program may have several file systems that differ only in a header.
+func (r *record) variant(files Files) string {
+	if files.FS == nil {
+		return r.Identity
+	}
+	return fmt.Sprintf("%s %q", r.Identity, r.Reads)
 }
 
 // anyCompiler is the identity that never-compile mode asks for.

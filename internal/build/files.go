@@ -1,16 +1,13 @@
 package build
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 
 	"golang.org/x/text/encoding/unicode"
@@ -95,56 +92,4 @@ func Clean(name, raw string) (string, error) {
 			name, 1+strings.Count(before, "\n"))
 	}
 	return text, nil
-}
-
-// manifest holds the outcome of each read of a compile: a hash, or "" for a missing file.
-type manifest map[string]string
-
-// unreadable is an outcome that no later read repeats.
-const unreadable = "?"
-
-func outcome(text string, err error) string {
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return ""
-	case err != nil:
-		return unreadable
-	}
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(text)))
-}
-
-// holds reports whether every read would give the same again.
-func (m manifest) holds(files Files) bool {
-	for path, was := range m {
-		if was == unreadable || outcome(files.ReadFile(path)) != was {
-			return false
-		}
-	}
-	return true
-}
-
-// recorder is a driver.Files that fills a manifest.
-type recorder struct {
-	files Files
-	mu    sync.Mutex
-	reads manifest
-}
-
-func (r *recorder) ReadFile(path string) (string, error) {
-	text, err := r.files.ReadFile(path)
-	result := outcome(text, err)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if was, ok := r.reads[path]; ok && was != result {
-		result = unreadable // The file changed during the compile.
-	}
-	r.reads[path] = result
-	return text, err
-}
-
-// manifest returns a copy, since an abandoned compile may still be reading.
-func (r *recorder) manifest() manifest {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return maps.Clone(r.reads)
 }

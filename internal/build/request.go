@@ -3,6 +3,9 @@ package build
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
+	"fmt"
+	"runtime/debug"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/cache"
@@ -23,7 +26,7 @@ type Request struct {
 }
 
 // entryFormat is part of every key, so that Kilns with unlike entries share a folder in peace.
-const entryFormat = "kiln entry 1"
+const entryFormat = "kiln entry 2"
 
 // key covers all of the request but its files, and so must list every field of driver.Job.
 func (r *Request) key() cache.Key {
@@ -50,15 +53,35 @@ func appendStrings(b []byte, list ...string) []byte {
 	return b
 }
 
-// withText returns the job with its text, generating that if need be.
+// withText returns the job with its text, which it generates at most once.
 func (r *Request) withText() (driver.Job, error) {
-	job := r.Job
-	if r.Generate == nil {
-		return job, nil
+	if r.Generate != nil {
+		text, err := guarded(r.Generate)
+		if err == nil {
+			text, err = Clean(r.Job.Name, text)
+		}
+		if err != nil {
+			return r.Job, fmt.Errorf("generating the source of %.80q: %w", r.Key, err)
+		}
+		r.Job.Text, r.Generate = text, nil
 	}
-	text, err := r.Generate()
-	if err == nil {
-		job.Text, err = Clean(job.Name, text)
-	}
-	return job, err
+	return r.Job, nil
+}
+
+// guarded turns every way in which generate may end into a result. It runs for
+// all who wait for the key, on a goroutine where none of them could recover.
+func guarded(generate func() (string, error)) (text string, err error) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer func() {
+			if value := recover(); value != nil {
+				err = fmt.Errorf("panic: %v\n\n%s", value, debug.Stack())
+			}
+		}()
+		err = errors.New("the function ended its goroutine")
+		text, err = generate()
+	}()
+	<-done
+	return text, err
 }

@@ -118,7 +118,7 @@ func (d *Disk) path(key Key, suffix string) string {
 	return filepath.Join(d.root, name[:2], name+suffix)
 }
 
-// Variants yields the sound entries under a key: one for each compiler that has made one.
+// Variants yields the sound entries under a key: one for each variant that was put.
 func (d *Disk) Variants(key Key) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		dir, prefix := filepath.Split(d.path(key, ""))
@@ -183,10 +183,10 @@ func (d *Disk) readEntry(path string) ([]byte, bool) {
 	return data, bytes.Equal(sum, checksum(path, data))
 }
 
-// Put stores or replaces the entry of one compiler.
-func (d *Disk) Put(key Key, compiler string, data []byte) error {
-	variant := sha256.Sum256([]byte(compiler))
-	path := d.path(key, "-"+hex.EncodeToString(variant[:8])+entrySuffix)
+// Put stores or replaces one variant of a key's entry, such as that of one compiler.
+func (d *Disk) Put(key Key, variant string, data []byte) error {
+	hash := sha256.Sum256([]byte(variant))
+	path := d.path(key, "-"+hex.EncodeToString(hash[:8])+entrySuffix)
 	return d.publish(path, append(checksum(path, data), data...))
 }
 

@@ -162,7 +162,8 @@ func (c *codeScanner) measure(t token) {
 	case ";":
 		c.endStatement()
 	case ",":
-		if top.list {
+		// A file that is included between braces is a list with none of its own.
+		if top.list || len(c.open) == 0 {
 			c.length = 0
 		}
 	}

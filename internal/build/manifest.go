@@ -1,0 +1,68 @@
+package build
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"sync"
+)
+
+// manifest lists the reads of a compile, in the order of their paths.
+type manifest []read
+
+type read struct {
+	// Path is in bytes, since JSON would change a string that is not UTF-8.
+	Path []byte `json:"path"`
+	// Outcome is a hash of the text or of the error, or "" for a missing file.
+	Outcome string `json:"outcome,omitempty"`
+}
+
+// changed is the outcome for a file that changed during the compile. No later read repeats it.
+const changed = "?"
+
+func outcome(text string, err error) string {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return ""
+	case err != nil:
+		return fmt.Sprintf("error %x", sha256.Sum256([]byte(err.Error())))
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(text)))
+}
+
+// holds reports whether every read would give the same again.
+func (m manifest) holds(files Files) bool {
+	return !slices.ContainsFunc(m, func(r read) bool { return outcome(files.ReadFile(string(r.Path))) != r.Outcome })
+}
+
+// recorder is a driver.Files that makes a manifest.
+type recorder struct {
+	files    Files
+	mu       sync.Mutex
+	outcomes map[string]string
+}
+
+func (r *recorder) ReadFile(path string) (string, error) {
+	text, err := r.files.ReadFile(path)
+	result := outcome(text, err)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if was, ok := r.outcomes[path]; ok && was != result {
+		result = changed
+	}
+	r.outcomes[path] = result
+	return text, err
+}
+
+// manifest returns the reads so far: an abandoned compile may go on reading.
+func (r *recorder) manifest() (m manifest) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, path := range slices.Sorted(maps.Keys(r.outcomes)) {
+		m = append(m, read{[]byte(path), r.outcomes[path]})
+	}
+	return m
+}
