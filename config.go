@@ -61,13 +61,13 @@ func (c *CompilerConfig) complete() error {
 	c.Timeout = cmp.Or(c.Timeout, 10*time.Minute)
 	// The folders stay put if the working directory changes.
 	for _, dir := range []*string{&c.CacheDir, &c.DumpDir} {
-		if absolute, absErr := filepath.Abs(*dir); absErr == nil && *dir != "" && *dir != CacheOff {
-			*dir = absolute
+		if fixed, absErr := absolute(*dir); absErr == nil && *dir != "" && *dir != CacheOff {
+			*dir = filepath.FromSlash(fixed)
 		}
 	}
 	// A bare name is sought on PATH.
-	if absolute, absErr := filepath.Abs(c.Worker); absErr == nil && strings.Contains(filepath.ToSlash(c.Worker), "/") {
-		c.Worker = absolute
+	if fixed, absErr := absolute(c.Worker); absErr == nil && strings.Contains(filepath.ToSlash(c.Worker), "/") {
+		c.Worker = filepath.FromSlash(fixed)
 	}
 	if c.DumpDir == CacheOff {
 		c.DumpDir = ""

@@ -4,13 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/build"
+	"github.com/kiln/kiln/internal/cxx"
 	"github.com/kiln/kiln/internal/objfile"
 )
 
@@ -97,11 +100,11 @@ func (s *Source) read(r *build.Request) (compiled []byte, err error) {
 
 func (s *Source) readFiles(r *build.Request) (string, error) {
 	if s.kind == fileSource {
-		absolute, err := filepath.Abs(s.name)
+		name, err := absolute(s.name)
 		if err != nil {
 			return "", err
 		}
-		r.Job.Name, r.OnDisk = filepath.ToSlash(absolute), true
+		r.Job.Name, r.OnDisk = name, true
 		data, err := r.Files.ReadBytes(r.Job.Name)
 		return string(data), err
 	}
@@ -128,15 +131,26 @@ func (s *Source) readFiles(r *build.Request) (string, error) {
 }
 
 // resolveIncludeDirs fixes the folders, so that the working directory is part of the cache key.
-func resolveIncludeDirs(r *build.Request) error {
+func resolveIncludeDirs(r *build.Request) (err error) {
 	for i, dir := range r.Job.IncludeDirs {
-		if r.Files.FS == nil {
-			var err error
-			if dir, err = filepath.Abs(dir); err != nil {
-				return err
-			}
+		if r.Files.FS != nil {
+			dir = cxx.Tidy(dir)
+		} else if dir, err = absolute(dir); err != nil {
+			return err
 		}
-		r.Job.IncludeDirs[i] = path.Clean(filepath.ToSlash(dir))
+		r.Job.IncludeDirs[i] = dir
 	}
 	return nil
+}
+
+// absolute is filepath.Abs with slashes, and with ".." as the operating system follows it.
+func absolute(name string) (_ string, err error) {
+	if runtime.GOOS == "windows" {
+		name, err = filepath.Abs(name)
+	} else if !filepath.IsAbs(name) {
+		var dir string
+		dir, err = os.Getwd()
+		name = dir + "/" + name
+	}
+	return cxx.Tidy(name), err
 }

@@ -79,10 +79,10 @@ func (u *Unit) forward(index int, spelling string) (bool, error) {
 }
 
 func (u *Unit) answerQueries() error {
-	// The headers that this finds may bring more sites and spellings.
+	// The headers that this finds may bring more sites and spellings, which the next round takes.
 	for known := -1; known != len(u.names); {
 		known = len(u.names)
-		for i := 0; i < len(u.computed.sites); i++ {
+		for i := range u.computed.sites {
 			if err := u.answerQuery(i); err != nil {
 				return err
 			}

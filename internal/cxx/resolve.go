@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -22,18 +21,6 @@ type place struct {
 	nextDir int
 }
 
-// IsAbs reports whether a path among a job's Files is absolute.
-func IsAbs(name string) bool { return path.IsAbs(name) || filepath.IsAbs(name) }
-
-// Join finds a path from a folder among a job's Files.
-func Join(dir, name string) string {
-	if IsAbs(name) {
-		dir = ""
-	}
-	// Unlike package path, filepath keeps both slashes that start a Windows network path.
-	return filepath.ToSlash(filepath.Join(dir, name))
-}
-
 // candidates lists where a header may be among the user's files, in GCC's order.
 func (u *Unit) candidates(from place, name string, quoted, next bool) []place {
 	if IsAbs(name) {
@@ -44,7 +31,8 @@ func (u *Unit) candidates(from place, name string, quoted, next bool) []place {
 	if next {
 		first = from.nextDir
 	} else if quoted {
-		places = append(places, place{path: Join(filepath.Dir(from.path), name)})
+		dir, _ := path.Split(from.path)
+		places = append(places, place{path: Join(dir, name)})
 	}
 	for i := first; i < len(u.input.IncludeDirs); i++ {
 		places = append(places, place{Join(u.input.IncludeDirs[i], name), i + 1})
@@ -58,7 +46,11 @@ func (u *Unit) candidates(from place, name string, quoted, next bool) []place {
 func (u *Unit) resolve(from place, spelling string, next bool) (header string, found bool, err error) {
 	name := spelling[1 : len(spelling)-1]
 	for _, candidate := range u.candidates(from, name, spelling[0] == '"', next) {
-		if header, err := u.load(candidate); header != "" || err != nil {
+		header, err := u.load(candidate)
+		if next && err == nil && header == u.names[from.path] {
+			continue // A folder that is named twice counts once.
+		}
+		if header != "" || err != nil {
 			return header, true, err
 		}
 	}
@@ -95,13 +87,20 @@ func (u *Unit) load(file place) (string, error) {
 		// The include may lie in a branch that the compiler skips.
 		text = "#error " + strconv.Quote(err.Error()) + "\n"
 	}
+	dir, base := path.Split(file.path)
+	identity := Join(physical(dir), base)
+	if header, known := u.loaded[identity]; known {
+		u.names[file.path] = header
+		return header, nil
+	}
 	// A compiler matches headers in memory by spelling, even for the includes in
 	// its vendor's headers. None of those is absolute or starts with "./".
-	header := escape(file.path)
+	tidy := Tidy(file.path)
+	header := escape(tidy)
 	if !IsAbs(file.path) {
 		header = "./" + header
 	}
-	u.names[file.path], u.originals[header] = header, file.path
+	u.names[file.path], u.loaded[identity], u.originals[header] = header, header, tidy
 	if text, err = u.scan(file, text, false); err != nil {
 		return "", err
 	}

@@ -141,7 +141,7 @@ func (s *scanner) rewriteInclude(directive token, operand string) {
 // returns that text on one line without comments.
 func (s *scanner) operand(stops func(token) bool) string {
 	var b strings.Builder
-	for t := s.peek(); !t.endsLine() && !stops(t); t = s.peek() {
+	for t := s.peek(); !t.endsLine() && !strings.Contains(t.text, "\n") && !stops(t); t = s.peek() {
 		if t.start > s.at && b.Len() > 0 {
 			b.WriteByte(' ')
 		}

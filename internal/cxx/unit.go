@@ -53,6 +53,8 @@ type Unit struct {
 	headers []Header
 	// names maps the path of each file that was looked for to its header's name, or to "".
 	names map[string]string
+	// loaded has each header's name under one path, however many lead to its folder.
+	loaded map[string]string
 	// originals maps text that the compiler may print to what the user wrote.
 	originals map[string]string
 	size      int
@@ -67,7 +69,7 @@ type Unit struct {
 func Gather(ctx context.Context, input Input) (*Unit, error) {
 	u := &Unit{
 		Name: escape(input.Name), ctx: ctx, input: input,
-		names: map[string]string{}, originals: map[string]string{},
+		names: map[string]string{}, loaded: map[string]string{}, originals: map[string]string{},
 	}
 	u.Outline.Words, u.Outline.Constants = map[string]bool{}, map[string]bool{}
 	u.computed.spellings, u.computed.forwarded = map[string]bool{}, map[string]bool{}

@@ -154,9 +154,9 @@ func TestIncludes(t *testing.T) {
 		#error __has_include
 		#endif
 		static_assert(own + inA + first + second + mine + computed + deep + before == 36 && __LINE__ == 16, "");` + emptyKernel
-	each(t, func(t *testing.T, c tool) {
+	each(t, func(_ *testing.T, c tool) {
 		c.must(driver.Job{
-			Text: source, IncludeDirs: []string{"my lïb", "second"}, Defines: []string{`HEADER="by macro.h"`}, Flags: []string{"-include", "before.h"},
+			Text: source, IncludeDirs: []string{"my lïb", "my lïb", "second"}, Defines: []string{`HEADER="by macro.h"`}, Flags: []string{"-include", "before.h"},
 		}, headers)
 	})
 }

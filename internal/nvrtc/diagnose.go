@@ -107,7 +107,7 @@ func (b *build) failure(raw string, p pass) *driver.CompileError {
 	case strings.Contains(e.Message, "--extended-lambda"):
 		e.Hint = "NVRTC has no such flag. Leave the annotation out: every lambda is device code."
 	case strings.Contains(e.Message, "Unresolved extern"):
-		e.Hint = noLinking + "."
+		e.Hint = "Every function must be defined, since " + noLinking + "."
 	}
 	return e
 }

@@ -61,7 +61,7 @@ func with(names, values string) flag {
 const (
 	boolean   = `true|false`
 	numbers   = `\d+(,\d+)*`
-	noLinking = "Kiln compiles whole programs and links none: include the other files instead"
+	noLinking = "programs are compiled whole, and Kiln links none: include the other files instead"
 	// ptxasOption leaves out those that read or write files.
 	ptxasOption = `-v|--verbose|-w|-Werror|-O[0-4]|--opt-level=[0-4]|(-dlcm|-dscm|-flcm|-fscm|--def-load-cache|--def-store-cache)=\w+|` +
 		`--?warn-[a-z-]+|(--?maxrregcount|--register-usage-level|--?maxntid|--?minnctapersm)=\d+|--allow-expensive-optimizations=(true|false)`

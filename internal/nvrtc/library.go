@@ -7,13 +7,19 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/kiln/kiln/internal/cxx"
 	"github.com/kiln/kiln/internal/ffi"
+	"github.com/kiln/kiln/internal/logs"
 )
 
 // stackSize holds NVRTC's recursion over any source within the limits of package cxx.
 const stackSize = 1 << 30
+
+// lingering is how long a cancelled compile may go on unremarked. NVRTC parses
+// one source at a time, and does not look for cancellation while it does.
+const lingering = 2 * time.Second
 
 // The values of nvrtcResult that mean that the input is at fault.
 const (
@@ -42,7 +48,8 @@ type library struct {
 	// archs are the capabilities that it compiles for, such as 90, in order.
 	archs []int32
 	// threads has room for each compile that may run at once.
-	threads chan struct{}
+	threads  chan struct{}
+	warnings logs.Once
 }
 
 func load(path string) (l *library, err error) {
@@ -140,6 +147,12 @@ func (l *library) run(ctx context.Context, p program, finish func(ok bool)) (out
 		return out, err
 	case <-ctx.Done():
 		cancelled.Store(true)
+		time.AfterFunc(lingering, func() {
+			if len(done) == 0 {
+				l.warnings.Warn("a cancelled compile is still running, and may hold up later ones; "+
+					"with KILN_WORKER set to a kiln command, it would be ended", "source", p.name)
+			}
+		})
 		return output{}, ctx.Err()
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,7 +21,7 @@ import (
 
 // generator stands for the code that prepares source for NVRTC and describes its output.
 // TestGenerator gives the new value whenever that code changes.
-const generator = "cf7c42f2246a1267"
+const generator = "06dd9338850cbbba"
 
 const installAdvice = "install the CUDA toolkit 12 or 13, or conda's cuda-nvrtc, or pip's nvidia-cuda-nvrtc; KILN_NVRTC can name the library"
 
@@ -100,57 +99,70 @@ func children(dir, pattern string) (paths []string) {
 	return paths
 }
 
-// places yields each place to look, by its description, with a function that lists its folders.
-func (l layout) places() iter.Seq2[string, func() []string] {
-	below := func(roots ...string) func() []string {
-		return func() (folders []string) {
-			for _, root := range roots {
-				for _, pattern := range l.folders {
-					folders = append(folders, glob(root, pattern)...)
-				}
+// place is somewhere to look. Its folders are listed only if the search gets there.
+type place struct {
+	description string
+	folders     func() []string
+}
+
+// below lists the folders of libraries under some roots.
+func (l layout) below(roots ...string) func() []string {
+	return func() (folders []string) {
+		for _, root := range roots {
+			for _, pattern := range l.folders {
+				folders = append(folders, glob(root, pattern)...)
 			}
-			return folders
 		}
+		return folders
 	}
-	return func(yield func(string, func() []string) bool) {
-		for _, variable := range []string{"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV", l.loaderPath} {
-			value := os.Getenv(variable)
-			description, folders := variable+"="+value, below(value)
-			switch {
-			case value == "":
-				description, folders = variable+" (not set)", below()
-			case variable == l.loaderPath:
-				folders = func() []string { return slices.DeleteFunc(filepath.SplitList(value), isRelative) }
-			}
-			if !yield(description, folders) {
-				return
-			}
-		}
-		for _, program := range []string{"nvcc", "python3"} {
-			description, folders := program+" (not on PATH)", below()
-			if path, err := exec.LookPath(program); err == nil {
-				target, _ := filepath.EvalSymlinks(path)
-				description, folders = "beside "+path, below(filepath.Dir(filepath.Dir(path)), filepath.Dir(filepath.Dir(target)))
-			}
-			if !yield(description, folders) {
-				return
-			}
-		}
-		if home, err := os.UserHomeDir(); err == nil && !yield(filepath.Join(home, ".local"), below(filepath.Join(home, ".local"))) {
+}
+
+// places yields each place to look, in order.
+func (l layout) places(yield func(place) bool) {
+	for _, variable := range []string{"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV", l.loaderPath} {
+		if !yield(l.namedBy(variable)) {
 			return
 		}
-		for _, pattern := range slices.Concat(l.systemRoots, l.systemFolders) {
-			matches, _ := filepath.Glob(pattern)
-			slices.Reverse(matches)
-			folders := below(matches...)
-			if slices.Contains(l.systemFolders, pattern) {
-				folders = func() []string { return matches }
-			}
-			if !yield(pattern, folders) {
-				return
-			}
+	}
+	for _, program := range []string{"nvcc", "python3"} {
+		if !yield(l.beside(program)) {
+			return
 		}
 	}
+	if home, err := os.UserHomeDir(); err == nil && !yield(place{filepath.Join(home, ".local"), l.below(filepath.Join(home, ".local"))}) {
+		return
+	}
+	for _, pattern := range slices.Concat(l.systemRoots, l.systemFolders) {
+		matches, _ := filepath.Glob(pattern)
+		slices.Reverse(matches)
+		folders := l.below(matches...)
+		if slices.Contains(l.systemFolders, pattern) {
+			folders = func() []string { return matches }
+		}
+		if !yield(place{pattern, folders}) {
+			return
+		}
+	}
+}
+
+func (l layout) namedBy(variable string) place {
+	value := os.Getenv(variable)
+	switch {
+	case value == "":
+		return place{variable + " (not set)", l.below()}
+	case variable == l.loaderPath:
+		return place{variable + "=" + value, func() []string { return slices.DeleteFunc(filepath.SplitList(value), isRelative) }}
+	}
+	return place{variable + "=" + value, l.below(value)}
+}
+
+func (l layout) beside(program string) place {
+	path, err := exec.LookPath(program)
+	if err != nil {
+		return place{program + " (not on PATH)", l.below()}
+	}
+	target, _ := filepath.EvalSymlinks(path)
+	return place{"beside " + path, l.below(filepath.Dir(filepath.Dir(path)), filepath.Dir(filepath.Dir(target)))}
 }
 
 func isRelative(path string) bool { return !filepath.IsAbs(path) }
@@ -169,9 +181,9 @@ func locate(l layout) (*toolkit, error) {
 		return kit, nil
 	}
 	var tried strings.Builder
-	for description, folders := range l.places() {
-		tried.WriteString("\n  " + description)
-		for _, folder := range folders() {
+	for p := range l.places {
+		tried.WriteString("\n  " + p.description)
+		for _, folder := range p.folders() {
 			for _, name := range l.libraries {
 				kit, err := inspect(filepath.Join(folder, name))
 				if err == nil {
