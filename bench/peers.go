@@ -1,53 +1,74 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
 	"embed"
+	"encoding/json"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"strings"
 )
 
 //go:embed peers
 var peerFiles embed.FS
 
-// timePeers runs each peer, which takes the groups' names and prints lines of work, name and seconds between tabs.
-func (b *bench) timePeers(groups []string) {
+// peer is a program that reads lines of a count and a work's name. It answers each
+// with a line of JSON: the seconds that each of its contestants took, if it has any.
+type peer struct {
+	cmd      *exec.Cmd
+	requests io.WriteCloser
+	answers  *bufio.Scanner
+	failed   bool
+}
+
+func (b *bench) command(name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(b.ctx, name, args...)
+	cmd.Dir, cmd.Stderr = b.dir, os.Stderr
+	return cmd
+}
+
+// startPeers returns a function that ends them.
+func (b *bench) startPeers() (stop func()) {
 	cuda := os.Getenv("CUDA_HOME")
-	floor, lib := filepath.Join(b.dir, "floor"), filepath.Join(cuda, "lib64")
-	for _, commands := range [][][]string{
-		{
-			{
-				"g++", "-O2", "-std=c++17", "-pthread", "-o", floor, "peers/floor.cc", "-I" + filepath.Join(cuda, "include"),
-				"-L" + lib, "-L" + filepath.Join(lib, "stubs"), "-Wl,-rpath," + lib, "-lcuda", "-lnvrtc",
-			},
-			append([]string{floor}, groups...),
-		},
-		{append([]string{"python3", "peers/peers.py"}, groups...)},
-	} {
-		for _, command := range commands {
-			if err := b.runPeer(command); err != nil {
-				log.Printf("a peer is left out: %s: %v", command[0], err)
-				break
-			}
+	program, lib := filepath.Join(b.dir, "floor"), filepath.Join(cuda, "lib64")
+	err := os.CopyFS(b.dir, peerFiles)
+	if err == nil {
+		err = b.command("g++", "-O2", "-std=c++17", "-pthread", "-o", program, "peers/floor.cc", "-I"+filepath.Join(cuda, "include"),
+			"-L"+lib, "-L"+filepath.Join(lib, "stubs"), "-Wl,-rpath,"+lib, "-lcuda", "-lnvrtc").Run()
+	}
+	if err != nil {
+		log.Print("building the C++ peer: ", err)
+	}
+	for _, cmd := range []*exec.Cmd{b.command(program), b.command("python3", "peers/peers.py")} {
+		requests, inErr := cmd.StdinPipe()
+		answers, outErr := cmd.StdoutPipe()
+		if err := cmp.Or(inErr, outErr, cmd.Start()); err != nil {
+			log.Print("a peer is left out: ", err)
+			continue
+		}
+		b.peers = append(b.peers, &peer{cmd: cmd, requests: requests, answers: bufio.NewScanner(answers)})
+	}
+	return func() {
+		for _, p := range b.peers {
+			p.requests.Close()
+			_ = p.cmd.Wait() // A failure has shown on standard error.
 		}
 	}
 }
 
-func (b *bench) runPeer(command []string) error {
-	cmd := exec.CommandContext(b.ctx, command[0], command[1:]...)
-	cmd.Dir, cmd.Stderr = b.dir, os.Stderr
-	output, err := cmd.Output()
-	for line := range strings.Lines(string(output)) {
-		fields := strings.Split(strings.TrimSpace(line), "\t")
-		seconds, err := strconv.ParseFloat(fields[len(fields)-1], 64)
-		if err != nil || len(fields) != 3 {
-			return fmt.Errorf("unexpected output %q", line)
-		}
-		b.results.add(cell{fields[0], fields[1]}, seconds)
+// ask has the peer do one round, and adds its times.
+func (p *peer) ask(w work, times map[string]float64) {
+	if p.failed {
+		return
 	}
-	return err
+	_, err := fmt.Fprintln(p.requests, w.count, w.name)
+	p.answers.Scan()
+	if err := cmp.Or(err, json.Unmarshal(p.answers.Bytes(), &times)); err != nil {
+		log.Printf("%v is left out from %q on: %v", p.cmd, w.name, err)
+		p.failed = true
+	}
 }

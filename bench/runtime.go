@@ -13,12 +13,27 @@ import (
 	"github.com/kiln/kiln"
 )
 
-// launcher returns a function that launches the small kernel on buffers of its own.
-func (b *bench) launcher(k *kiln.Kernel, stream *kiln.Stream) (func() error, error) {
-	x, errX := kiln.Upload(stream, randomFloats())
-	y, errY := kiln.Upload(stream, randomFloats())
-	a, n := rand.Float32(), x.Len()
-	return func() error { return k.Launch(kiln.For(n).On(stream), a, x, y, n) }, cmp.Or(errX, errY)
+func runtimeSets() []set {
+	noFall := []target{{"of one thread's speed", cell{"launch", us}, 1}}
+	sets := []set{{31, []work{
+		{"launch", 16_000, launches, []target{{"of C++'s speed", cell{"launch", floor}, 1 / 1.3}, faster("launch", triton, 3)}},
+		{"launch from 16 threads, a stream each", 16_000, crowd(true), noFall},
+		{"launch from 16 threads, one stream", 16_000, crowd(false), noFall},
+		{"launch and wait", 1000, launchesAndWaits, nil},
+		{"allocate and free 4 MB", 10_000, allocations, []target{under(3e-6)}},
+	}}}
+	for _, size := range []struct{ bytes, count int }{{4 << 10, 1000}, {256 << 10, 300}, {4 << 20, 50}, {64 << 20, 4}, {1 << 30, 1}} {
+		s := set{rounds: 7}
+		for _, direction := range []string{"upload", "download"} {
+			w := work{fmt.Sprintf("%s %d KiB", direction, size.bytes>>10), size.count, copies(size.bytes, direction == "upload"), nil}
+			if size.bytes == 1<<30 {
+				w.targets = []target{faster(w.name, floor, 2.5)}
+			}
+			s.works = append(s.works, w)
+		}
+		sets = append(sets, s)
+	}
+	return sets
 }
 
 func randomFloats() []float32 {
@@ -29,83 +44,83 @@ func randomFloats() []float32 {
 	return values
 }
 
-func timeLaunches(b *bench) error {
-	const batch, goroutines = 16_000, 16
-	k, err := b.kernel(b.dev, kiln.Text("k.cu", source("")))
+// launchers returns, for each stream, a function that launches one small kernel on buffers of its own.
+func (b *bench) launchers(streams ...*kiln.Stream) (list []func() error, err error) {
+	k, err := b.kernel(kiln.Text("k.cu", source("")))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	launch, err := b.launcher(k, b.dev.Stream())
-	if err != nil {
-		return err
-	}
-	wait := func() error { return b.dev.Stream().Wait(b.ctx) }
-	err = errors.Join(
-		b.record("launch", 9, batch, func() error { return cmp.Or(repeat(batch, launch), wait()) }),
-		b.record("launch and wait", 2001, 1, func() error { return cmp.Or(launch(), wait()) }))
-	b.results[cell{allocations, us}] = testing.AllocsPerRun(1000, func() { err = cmp.Or(err, launch()) })
-
-	for work, newStream := range map[string]func() (*kiln.Stream, error){
-		"launch from 16 threads, one stream":    func() (*kiln.Stream, error) { return b.dev.Stream(), nil },
-		"launch from 16 threads, a stream each": func() (*kiln.Stream, error) { return b.dev.NewStream() },
-	} {
-		var launches []func() error
-		for range goroutines {
-			stream, err := newStream()
-			if err != nil {
-				return err
-			}
-			launch, err := b.launcher(k, stream)
-			if err != nil {
-				return err
-			}
-			launches = append(launches, launch)
+	for _, stream := range streams {
+		x, errX := kiln.Upload(stream, randomFloats())
+		y, errY := kiln.Upload(stream, randomFloats())
+		if err := cmp.Or(errX, errY); err != nil {
+			return nil, err
 		}
-		err = errors.Join(err, b.record(work, 9, batch, func() error {
+		a, n := rand.Float32(), x.Len()
+		list = append(list, func() error { return k.Launch(kiln.For(n).On(stream), a, x, y, n) })
+	}
+	return list, nil
+}
+
+func launches(b *bench) (action, error) {
+	list, err := b.launchers(b.dev.Stream())
+	if err != nil {
+		return nil, err
+	}
+	if count := testing.AllocsPerRun(1000, func() { err = cmp.Or(err, list[0]()) }); count > 0 {
+		return nil, fmt.Errorf("a launch makes %v allocations", count)
+	}
+	return repeated(list[0]), err
+}
+
+func launchesAndWaits(b *bench) (action, error) {
+	list, err := b.launchers(b.dev.Stream())
+	return repeated(func() error { return cmp.Or(list[0](), b.dev.Stream().Wait(b.ctx)) }), err
+}
+
+func crowd(ownStreams bool) func(b *bench) (action, error) {
+	return func(b *bench) (_ action, err error) {
+		streams := make([]*kiln.Stream, 16)
+		for i := range streams {
+			if streams[i] = b.dev.Stream(); ownStreams && err == nil {
+				streams[i], err = b.dev.NewStream()
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		list, err := b.launchers(streams...)
+		return func(count int) error {
 			var group errgroup.Group
-			for _, launch := range launches {
-				group.Go(func() error { return repeat(batch/goroutines, launch) })
+			for _, launch := range list {
+				group.Go(func() error { return repeated(launch)(count / len(list)) })
 			}
 			return cmp.Or(group.Wait(), b.dev.Wait(b.ctx))
-		}))
+		}, err
 	}
-	return err
 }
 
-// copySizes are the peers' too.
-var copySizes = []struct {
-	name         string
-	bytes, times int
-}{{"4 KiB", 4 << 10, 1001}, {"256 KiB", 256 << 10, 301}, {"4 MiB", 4 << 20, 101}, {"64 MiB", 64 << 20, 21}, {"1 GiB", 1 << 30, 7}}
+func allocations(b *bench) (action, error) {
+	return repeated(func() error {
+		buffer, err := kiln.AllocUninitialized[byte](b.dev, 4<<20)
+		return cmp.Or(err, buffer.Close())
+	}), nil
+}
 
-func timeCopies(b *bench) error {
-	for _, size := range copySizes {
-		src, dst := make([]byte, size.bytes), make([]byte, size.bytes)
+func copies(size int, up bool) func(b *bench) (action, error) {
+	return func(b *bench) (action, error) {
+		src, dst := make([]byte, size), make([]byte, size)
 		_, _ = rand.NewChaCha8([32]byte{}).Read(src) // It never fails.
-		buffer, err := kiln.AllocUninitialized[byte](b.dev, size.bytes)
-		if err != nil {
-			return err
+		buffer, err := kiln.Upload(b.dev, src)
+		if err == nil {
+			err = buffer.Read(b.ctx, dst)
 		}
-		err = errors.Join(
-			b.record("upload "+size.name, size.times, 1, func() error { return cmp.Or(buffer.Write(b.ctx, src), b.dev.Stream().Wait(b.ctx)) }),
-			b.record("download "+size.name, size.times, 1, func() error { return buffer.Read(b.ctx, dst) }),
-			buffer.Close())
 		if err == nil && !bytes.Equal(src, dst) {
-			err = fmt.Errorf("%s came back changed", size.name)
+			err = errors.New("the bytes came back changed")
 		}
-		if err != nil {
-			return err
+		if up {
+			return repeated(func() error { return cmp.Or(buffer.Write(b.ctx, src), b.dev.Stream().Wait(b.ctx)) }), err
 		}
+		return repeated(func() error { return buffer.Read(b.ctx, dst) }), err
 	}
-	return nil
-}
-
-func timeAllocs(b *bench) error {
-	const batch = 10_000
-	return b.record("allocate and free 4 MB", 9, batch, func() error {
-		return cmp.Or(repeat(batch, func() error {
-			buffer, err := kiln.AllocUninitialized[byte](b.dev, 4<<20)
-			return cmp.Or(err, buffer.Close())
-		}), b.dev.Stream().Wait(b.ctx))
-	})
 }

@@ -3,13 +3,14 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/kiln/kiln"
 )
 
-// The columns. The peers print the same names.
+// The columns. The peers answer with the same names.
 const (
 	us     = "Kiln"
 	floor  = "C++"
@@ -17,65 +18,30 @@ const (
 	triton = "Triton"
 )
 
-const allocations = "allocations in a launch"
-
 type cell struct{ work, who string }
 
-// results holds seconds, or for allocations a count.
-type results map[cell]float64
+// results holds the seconds that one operation took, in each round.
+type results map[cell][]float64
 
-// add keeps the best time, since a shared machine slows down for seconds on end.
-func (r results) add(c cell, seconds float64) {
-	if best, ok := r[c]; !ok || seconds < best {
-		r[c] = seconds
+func median(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
 	}
+	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
 
-// target is a bound on Kiln's time: a multiple of another cell, or with none, of one second.
+// target is a bound for Kiln: on its speed over another cell's, or with no cell, on its seconds.
 type target struct {
-	text     string
-	of       cell
-	multiple float64
+	text  string
+	of    cell
+	bound float64
 }
 
 func faster(work, peer string, times float64) target {
-	return target{fmt.Sprintf("%vx %s", times, peer), cell{work, peer}, 1 / times}
+	return target{"of " + peer + "'s speed", cell{work, peer}, times}
 }
 
-func under(seconds float64) target { return target{"under " + format(seconds), cell{}, seconds} }
-
-type row struct {
-	work    string
-	targets []target
-}
-
-func rows() []row {
-	noFall := []target{{"no slower than one", cell{"launch", us}, 1}}
-	list := []row{
-		{"launch", []target{{"within 1.3x of C++", cell{"launch", floor}, 1.3}, faster("launch", triton, 3)}},
-		{"launch from 16 threads, one stream", noFall},
-		{"launch from 16 threads, a stream each", noFall},
-		{"launch and wait", nil},
-	}
-	for _, direction := range []string{"upload ", "download "} {
-		for _, size := range copySizes {
-			r := row{work: direction + size.name}
-			if size.bytes == 1<<30 {
-				r.targets = []target{faster(r.work, floor, 2.5)}
-			}
-			list = append(list, r)
-		}
-	}
-	return append(list,
-		row{"allocate and free 4 MB", []target{under(3e-6)}},
-		row{"new small kernel", []target{faster("new small kernel", cupy, 1.25)}},
-		row{"first kernel with heavy headers", nil},
-		row{"new kernel with heavy headers", []target{faster("new kernel with heavy headers", floor, 5)}},
-		row{"hit in memory, by key", []target{under(2e-6)}},
-		row{"hit in memory, by text", nil},
-		row{"hit on disk, heavy headers", []target{under(2e-3)}},
-	)
-}
+func under(seconds float64) target { return target{bound: seconds} }
 
 func format(seconds float64) string {
 	switch {
@@ -89,42 +55,36 @@ func format(seconds float64) string {
 	return fmt.Sprintf("%.3g s", seconds)
 }
 
-func (r results) judge(ours float64, t target) string {
-	base, known := r[t.of]
-	verdict := "met"
+// judge compares round by round, and takes the median of the ratios.
+func (r results) judge(ours []float64, t target) string {
+	verdicts := map[bool]string{true: "met", false: "MISSED"}
 	if t.of == (cell{}) {
-		base = 1
-	} else if !known {
-		return t.text + ": no peer"
-	} else {
-		verdict = fmt.Sprintf("%.2fx, met", max(base/ours, ours/base))
+		return fmt.Sprintf("under %s: %s", format(t.bound), verdicts[median(ours) < t.bound])
 	}
-	if ours > base*t.multiple {
-		verdict = strings.Replace(verdict, "met", "MISSED", 1)
+	var ratios []float64
+	for i, theirs := range r[t.of] {
+		ratios = append(ratios, theirs/ours[i])
 	}
-	return t.text + ": " + verdict
+	if len(ratios) == 0 {
+		return fmt.Sprintf("%.2fx %s: not compared", t.bound, t.text)
+	}
+	return fmt.Sprintf("%.2fx %s, for %.2fx: %s", median(ratios), t.text, t.bound, verdicts[median(ratios) >= t.bound])
 }
 
-func (r results) print(w io.Writer, info kiln.Info) error {
+func (r results) print(w io.Writer, info kiln.Info, works []work) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "%s, CUDA %s; best medians\n\nWork\t%s\t%s\t%s\t%s\tTarget\n", info.Model, info.DriverVersion, us, floor, cupy, triton)
-	for _, row := range rows() {
-		ours, timed := r[cell{row.work, us}]
-		if !timed {
-			continue
-		}
-		fmt.Fprint(table, row.work)
-		for _, who := range []string{us, floor, cupy, triton} {
-			fmt.Fprint(table, "\t", format(r[cell{row.work, who}]))
+	columns := []string{us, floor, cupy, triton}
+	fmt.Fprintf(table, "%s, CUDA %s; medians\n\nWork\t%s\tTarget\n", info.Model, info.DriverVersion, strings.Join(columns, "\t"))
+	for _, row := range works {
+		fmt.Fprint(table, row.name)
+		for _, who := range columns {
+			fmt.Fprint(table, "\t", format(median(r[cell{row.name, who}])))
 		}
 		var verdicts []string
 		for _, t := range row.targets {
-			verdicts = append(verdicts, r.judge(ours, t))
+			verdicts = append(verdicts, r.judge(r[cell{row.name, us}], t))
 		}
 		fmt.Fprintf(table, "\t%s\n", strings.Join(verdicts, "; "))
-	}
-	if count, ok := r[cell{allocations, us}]; ok {
-		fmt.Fprintf(table, "%s\t%v\t\t\t\tnone\n", allocations, count)
 	}
 	return table.Flush()
 }

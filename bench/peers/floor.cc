@@ -1,4 +1,4 @@
-// The bare CUDA driver and NVRTC, on the work that Kiln times. Arguments name the groups to run.
+// The bare CUDA driver and NVRTC, on the work that Kiln times. See peers.go for the protocol.
 #include <cuda.h>
 #include <nvrtc.h>
 
@@ -7,7 +7,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
+#include <iostream>
 #include <map>
+#include <memory>
 #include <random>
 #include <string>
 #include <thread>
@@ -25,23 +27,13 @@ CUcontext context;
 CUstream stream;
 std::mt19937_64 generator{std::random_device{}()};
 
-// Prints the median time of one of the count operations that f does, after a call that is not counted.
-void record(const std::string& work, int rounds, int count, const std::function<void()>& f) {
-  std::vector<double> times;
-  for (int i = 0; i <= rounds; i++) {
-    auto start = std::chrono::steady_clock::now();
-    f();
-    times.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  }
-  std::sort(times.begin() + 1, times.end());
-  std::printf("%s\tC++\t%g\n", work.c_str(), times[1 + rounds / 2] / count);
-}
+using Action = std::function<void(int count)>;
 
 CUfunction compile(const std::string& headers) {
   std::string source = headers +
                        "extern \"C\" __global__ void k(float a, const float* x, float* y, int n) {\n"
                        "int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
-                       "if (i < n) y[i] = tanhf(a * x[i]) - expf(y[i]) / " +
+                       "if (i < n) y[i] = tanhf(a * x[i]) - expf(y[i]) * " +
                        std::to_string(2 + generator() % (1 << 24)) + ".f; }";
   int major, minor;
   CHECK(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0));
@@ -86,95 +78,104 @@ struct Arguments {
   }
 };
 
-void timeLaunches() {
-  const int batch = 16000, threads = 16;
-  CUfunction function = compile("");
-  std::vector<Arguments> arguments(threads);
-  auto launchAndWait = [&](int times) {
-    arguments[0].launch(function, stream, times);
-    CHECK(cuStreamSynchronize(stream));
+Action repeated(std::function<void()> step) {
+  return [=](int count) {
+    for (int i = 0; i < count; i++) step();
   };
-  record("launch", 9, batch, [&] { launchAndWait(batch); });
-  record("launch and wait", 2001, 1, [&] { launchAndWait(1); });
+}
 
-  std::vector<CUstream> streams(threads, stream);
-  auto together = [&] {
-    std::vector<std::thread> running;
-    for (int i = 0; i < threads; i++) {
-      running.emplace_back([&, i] {
+Action crowd(bool ownStreams) {
+  CUfunction function = compile("");
+  std::vector<Arguments> arguments(16);
+  std::vector<CUstream> streams(16, stream);
+  for (auto& each : streams) {
+    if (!ownStreams) break;
+    CHECK(cuStreamCreate(&each, CU_STREAM_NON_BLOCKING));
+  }
+  return [=](int count) mutable {
+    std::vector<std::thread> threads;
+    for (int i = 0; i < 16; i++) {
+      threads.emplace_back([&, i] {
         CHECK(cuCtxSetCurrent(context));
-        arguments[i].launch(function, streams[i], batch / threads);
+        arguments[i].launch(function, streams[i], count / 16);
       });
     }
-    for (auto& thread : running) thread.join();
+    for (auto& thread : threads) thread.join();
     CHECK(cuCtxSynchronize());
   };
-  record("launch from 16 threads, one stream", 9, batch, together);
-  for (auto& each : streams) CHECK(cuStreamCreate(&each, CU_STREAM_NON_BLOCKING));
-  record("launch from 16 threads, a stream each", 9, batch, together);
 }
 
-void timeCopies() {
-  struct Size {
-    std::string name;
-    size_t bytes;
-    int times;
-  };
-  for (const Size& size : {Size{"4 KiB", 4 << 10, 1001}, Size{"256 KiB", 256 << 10, 301}, Size{"4 MiB", 4 << 20, 101},
-                           Size{"64 MiB", 64 << 20, 21}, Size{"1 GiB", 1 << 30, 7}}) {
-    std::vector<uint64_t> src(size.bytes / 8), dst(src.size());
-    std::generate(src.begin(), src.end(), std::ref(generator));
-    CUdeviceptr buffer;
-    CHECK(cuMemAlloc(&buffer, size.bytes));
-    record("upload " + size.name, size.times, 1, [&] {
-      CHECK(cuMemcpyHtoDAsync(buffer, src.data(), size.bytes, stream));
-      CHECK(cuStreamSynchronize(stream));
-    });
-    record("download " + size.name, size.times, 1, [&] {
-      CHECK(cuMemcpyDtoHAsync(dst.data(), buffer, size.bytes, stream));
-      CHECK(cuStreamSynchronize(stream));
-    });
-    CHECK(src != dst);
-    CHECK(cuMemFree(buffer));
-  }
-}
-
-void timeAllocs() {
-  const int batch = 10000;
+Action allocations() {
   CUmemoryPool pool;
   cuuint64_t keep = ~cuuint64_t{0};
   CHECK(cuDeviceGetDefaultMemPool(&pool, 0));
   CHECK(cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep));
-  record("allocate and free 4 MB", 9, batch, [&] {
-    for (int i = 0; i < batch; i++) {
-      CUdeviceptr buffer;
-      CHECK(cuMemAllocAsync(&buffer, 4 << 20, stream));
-      CHECK(cuMemFreeAsync(buffer, stream));
-    }
+  return repeated([] {
+    CUdeviceptr buffer;
+    CHECK(cuMemAllocAsync(&buffer, 4 << 20, stream));
+    CHECK(cuMemFreeAsync(buffer, stream));
+  });
+}
+
+Action copies(size_t size, bool up) {
+  auto host = std::make_shared<std::vector<uint64_t>>(size / 8);
+  std::generate(host->begin(), host->end(), std::ref(generator));
+  CUdeviceptr buffer;
+  CHECK(cuMemAlloc(&buffer, size));
+  CHECK(cuMemcpyHtoDAsync(buffer, host->data(), size, stream));
+  return repeated([=] {
+    CHECK(up ? cuMemcpyHtoDAsync(buffer, host->data(), size, stream) : cuMemcpyDtoHAsync(host->data(), buffer, size, stream));
     CHECK(cuStreamSynchronize(stream));
   });
 }
 
-void timeCompiles() {
-  Arguments arguments;
-  auto toResult = [&](const char* headers) {
+Action newKernels(const char* headers) {
+  return repeated([=, arguments = Arguments()]() mutable {
     arguments.launch(compile(headers), stream, 1);
     CHECK(cuMemcpyDtoHAsync(arguments.values.data(), arguments.y, arguments.n * sizeof(float), stream));
-    CHECK(cuStreamSynchronize(stream));
-  };
-  record("new small kernel", 21, 1, [&] { toResult(""); });
-  record("new kernel with heavy headers", 3, 1,
-         [&] { toResult("#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n#include <cooperative_groups.h>\n"); });
+  });
+}
+
+// Returns no action for work that the bare driver has no part in.
+Action prepare(const std::string& work) {
+  size_t kib;
+  if (work == "launch")
+    return [function = compile(""), arguments = Arguments()](int count) mutable { arguments.launch(function, stream, count); };
+  if (work == "launch and wait")
+    return repeated([function = compile(""), arguments = Arguments()]() mutable {
+      arguments.launch(function, stream, 1);
+      CHECK(cuStreamSynchronize(stream));
+    });
+  if (work == "launch from 16 threads, a stream each") return crowd(true);
+  if (work == "launch from 16 threads, one stream") return crowd(false);
+  if (work == "allocate and free 4 MB") return allocations();
+  if (std::sscanf(work.c_str(), "upload %zu", &kib) == 1) return copies(kib << 10, true);
+  if (std::sscanf(work.c_str(), "download %zu", &kib) == 1) return copies(kib << 10, false);
+  if (work == "new small kernel") return newKernels("");
+  if (work == "new kernel with heavy headers")
+    return newKernels("#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n#include <cooperative_groups.h>\n");
+  return nullptr;
 }
 
 }  // namespace
 
-int main(int count, char** names) {
+int main() {
   CHECK(cuInit(0));
   CHECK(cuDevicePrimaryCtxRetain(&context, 0));
   CHECK(cuCtxSetCurrent(context));
   CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
-  std::map<std::string, void (*)()> groups = {
-      {"launch", timeLaunches}, {"copy", timeCopies}, {"alloc", timeAllocs}, {"compile", timeCompiles}};
-  for (int i = 1; i < count; i++) groups.at(names[i])();
+  std::map<std::string, Action> actions;
+  int count;
+  for (std::string work; std::getline(std::cin >> count >> std::ws, work);) {
+    if (!actions.count(work)) actions[work] = prepare(work);
+    if (!actions[work]) {
+      std::cout << "{}" << std::endl;
+      continue;
+    }
+    auto start = std::chrono::steady_clock::now();
+    actions[work](count);
+    CHECK(cuStreamSynchronize(stream));
+    std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+    std::cout << "{\"C++\": " << took.count() << "}" << std::endl;
+  }
 }
