@@ -9,8 +9,11 @@ import (
 // Language is a source language.
 type Language string
 
-// CUDA is CUDA C++.
-const CUDA Language = "CUDA C++"
+// The languages of kernels.
+const (
+	CUDA Language = "CUDA C++"
+	Go   Language = "Go"
+)
 
 // Compiler turns source text into an image. Its methods may be called from any goroutine at once.
 type Compiler interface {
@@ -38,9 +41,9 @@ type Toolchain struct {
 // Files gives a compiler the user's headers. Kiln records every call, failed
 // ones too, and uses a cached image only while they would all repeat.
 type Files interface {
-	// ReadFile takes a clean, slash-separated path, and returns the file's text
-	// in UTF-8 with no byte order mark and with line feeds only. The error
-	// wraps fs.ErrNotExist if the path names no regular file.
+	// ReadFile takes a slash-separated path, which is clean unless it is absolute, and
+	// returns the file's text in UTF-8 with no byte order mark and with line feeds
+	// only. The error wraps fs.ErrNotExist if the path names no regular file.
 	ReadFile(path string) (string, error)
 }
 
@@ -50,6 +53,8 @@ type Job struct {
 	Name string
 	// Text is the source, cleaned as by Files.ReadFile.
 	Text string
+	// Paths, for Go, are files or folders among the Files that hold the kernels. If there are any, Text is empty.
+	Paths []string
 	// Arch is the target without the driver's name, such as "sm_90".
 	Arch string
 	// Format asks for one format. If it is empty the compiler gives the
@@ -69,6 +74,8 @@ type Job struct {
 	Standard string
 
 	Debug, LineInfo, FastMath bool
+	// Unchecked leaves out Go's checks. NoFusion rounds every product before it is added to.
+	Unchecked, NoFusion bool
 	// ParamNames asks for the name of every parameter, even where that takes more time.
 	ParamNames bool
 }

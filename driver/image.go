@@ -9,6 +9,9 @@ const (
 	Cubin Format = "cubin"
 )
 
+// IR is the text of Kiln's own form of a kernel, which may change in any release.
+const IR Format = "ir"
+
 // Image is compiled code with a description of what it holds. It is not changed once made.
 type Image struct {
 	Format    Format     `json:"format"`
@@ -31,7 +34,24 @@ type Kernel struct {
 	Params  []Param  `json:"params,omitempty"`
 	// Block is the only block shape that the kernel accepts, or zero.
 	Block [3]int `json:"block,omitzero"`
+	// Sites are the places where the kernel reports a failed check, or prints.
+	// If it has any, it takes an argument of Kiln's own after those of Params.
+	Sites []Site `json:"sites,omitempty"`
 }
+
+// Site is a place where a kernel reports.
+type Site struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+	// Format is one of package fmt, and Values are the Go types of its operands, such as "int64".
+	Format string   `json:"format"`
+	Values []string `json:"values,omitempty"`
+	// Print tells a call of gpu.Printf from a check.
+	Print bool `json:"print,omitempty"`
+}
+
+// reportSize is the size of the argument that follows from Sites.
+const reportSize = 32
 
 // Param is a kernel's parameter. Its name is empty where it is not known.
 type Param struct {
@@ -46,6 +66,10 @@ func (k *Kernel) Layout() (offsets []int, size int) {
 		align := max(p.Type.Align, 1)
 		offsets[i] = (size + align - 1) / align * align
 		size = offsets[i] + p.Type.Size
+	}
+	if len(k.Sites) > 0 {
+		offsets = append(offsets, (size+7)/8*8)
+		size = offsets[len(k.Params)] + reportSize
 	}
 	return offsets, size
 }

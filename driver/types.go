@@ -23,6 +23,8 @@ const (
 	Float8E5M2 Kind = "float8e5m2"
 	// Address is a pointer to Elem.
 	Address Kind = "pointer"
+	// Slice is the address of values of Elem, and then their number as an int64.
+	Slice Kind = "slice"
 	// Array is Len values of Elem.
 	Array Kind = "array"
 	// Struct is Fields. Vector types are structs.

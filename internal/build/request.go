@@ -34,10 +34,10 @@ func (r *Request) key() cache.Key {
 	input := make([]byte, 0, 512)
 	input = appendStrings(input, entryFormat, r.Driver, string(r.Compiler.Language()), r.Key,
 		job.Name, job.Text, job.Arch, string(job.Format), job.Standard)
-	for _, list := range [...][]string{job.IncludeDirs, job.Defines, job.Instances, job.Flags} {
+	for _, list := range [...][]string{job.IncludeDirs, job.Defines, job.Instances, job.Flags, job.Paths} {
 		input = appendStrings(input, list...)
 	}
-	for _, set := range [...]bool{r.Generate != nil, job.Debug, job.LineInfo, job.FastMath, job.ParamNames} {
+	for _, set := range [...]bool{r.Generate != nil, job.Debug, job.LineInfo, job.FastMath, job.ParamNames, job.Unchecked, job.NoFusion} {
 		if input = append(input, 0); set {
 			input[len(input)-1] = 1
 		}

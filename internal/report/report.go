@@ -1,0 +1,52 @@
+// Package report is how kernels tell the host of failed checks and of what they print.
+//
+// A kernel whose description has Sites takes one more argument, an [Argument]. It
+// points to host memory of the launch's stream that the device can write.
+package report
+
+// Argument is the last argument of a kernel that reports.
+type Argument struct {
+	// Fault is the device's address of a Fault, and Output that of an Output.
+	// Output is 0 for a kernel that does not print.
+	Fault, Output uint64
+	// Step and Kernel are the host's numbers for the launch and its kernel.
+	Step, Kernel uint64
+}
+
+// Fault holds the first failed check of a stream.
+type Fault struct {
+	// Taken is 0 until a thread swaps in 1, and so wins the right to fill in the
+	// rest. Loops that could wait forever for a failed thread look at it and at Step.
+	Taken        uint64
+	Step, Kernel uint64
+	// Site is an index in the kernel's Sites, or Described.
+	Site          uint64
+	Block, Thread [3]uint64
+	// Values are as ir.Eval holds them.
+	Values [2]int64
+	// Text is the whole message of a Described fault, up to a NUL.
+	Text [1024]byte
+}
+
+// Described is the Site of a fault that a device found by itself.
+const Described = 1<<32 - 1
+
+// MaxValues is the most values in one Line, and MaxLines the most lines that are kept between waits.
+const (
+	MaxValues = 14
+	MaxLines  = 8191
+)
+
+// Line is one call of gpu.Printf.
+type Line struct {
+	Kernel, Site uint64
+	Values       [MaxValues]int64
+}
+
+// Output holds what a stream's kernels have printed.
+type Output struct {
+	// Count is added to by each call, which fills in that line if there is one.
+	Count uint64
+	_     [15]uint64
+	Lines [MaxLines]Line
+}
