@@ -38,13 +38,16 @@ type Toolchain struct {
 	Identity string
 }
 
-// Files gives a compiler the user's headers. Kiln records every call, failed
+// Files gives a compiler the user's files. Kiln records every call, failed
 // ones too, and uses a cached image only while they would all repeat.
 type Files interface {
 	// ReadFile takes a slash-separated path, which is clean unless it is absolute, and
 	// returns the file's text in UTF-8 with no byte order mark and with line feeds
 	// only. The error wraps fs.ErrNotExist if the path names no regular file.
 	ReadFile(path string) (string, error)
+	// ReadDir returns the sorted names of a folder's regular files, and of its
+	// links to them. The error wraps fs.ErrNotExist if the path names no folder.
+	ReadDir(path string) ([]string, error)
 }
 
 // Job is one compilation. All of it is part of the cache key.

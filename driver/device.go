@@ -22,6 +22,8 @@ type Device interface {
 	// Stream.Download. Kiln keeps the memory alive and in place until Unpin.
 	Pin(memory []byte) error
 	Unpin(memory []byte) error
+	// Map returns the address at which kernels reach memory that Pin has prepared.
+	Map(pinned []byte) (Pointer, error)
 	// CheckRange reports whether the device can reach a range of memory that
 	// another library allocated.
 	CheckRange(start Pointer, size int64) error

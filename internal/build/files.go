@@ -17,26 +17,69 @@ import (
 // MaxFile is the size of the largest source, header or compiled file that is read.
 const MaxFile = 256 << 20
 
-// Files is where a source's headers are.
+// Files is where a source's files are.
 type Files struct {
 	// FS holds the relative paths, if it is set. Absolute paths are always the operating system's.
 	FS fs.FS
 }
 
-// ReadBytes reads a regular file. Anything else does not exist, since reading it might never end.
-func (f Files) ReadBytes(path string) ([]byte, error) {
-	fsys, name := f.FS, path
+// find returns what a path names, with its file system and its name there.
+func (f Files) find(path string) (fsys fs.FS, name string, info fs.FileInfo, err error) {
+	fsys, name = f.FS, path
 	if native := filepath.FromSlash(path); filepath.IsAbs(native) {
 		fsys, name = osFiles{}, native
 	} else if fsys == nil || !fs.ValidPath(path) {
-		return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
+		return nil, "", nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
 	}
-	info, err := fs.Stat(fsys, name)
+	info, err = fs.Stat(fsys, name)
+	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG) {
+		err = wrongKind{path, "file or folder"}
+	}
+	return fsys, name, info, err
+}
+
+// IsDir reports whether a path names a folder.
+func (f Files) IsDir(path string) bool {
+	_, _, info, err := f.find(path)
+	return err == nil && info.IsDir()
+}
+
+// ReadDir implements driver.Files.
+func (f Files) ReadDir(folder string) ([]string, error) {
+	fsys, name, info, err := f.find(folder)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return nil, wrongKind{folder, "folder"}
+	}
+	entries, err := fs.ReadDir(fsys, name)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, entry := range entries {
+		mode := entry.Type()
+		if mode&fs.ModeSymlink != 0 {
+			if target, err := fs.Stat(fsys, strings.TrimPrefix(name+"/", "./")+entry.Name()); err == nil {
+				mode = target.Mode()
+			}
+		}
+		if mode.IsRegular() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, nil
+}
+
+// ReadBytes reads a regular file. Anything else does not exist, since reading it might never end.
+func (f Files) ReadBytes(path string) ([]byte, error) {
+	fsys, name, info, err := f.find(path)
 	switch {
-	case errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ENAMETOOLONG), err == nil && !info.Mode().IsRegular():
-		return nil, notFile(path)
 	case err != nil:
 		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, wrongKind{path, "regular file"}
 	case info.Size() > MaxFile:
 		return nil, tooLarge(path)
 	}
@@ -48,11 +91,11 @@ func (f Files) ReadBytes(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, MaxFile))
 }
 
-// notFile is a path that names something else. For an include, that is as if it named nothing.
-type notFile string
+// wrongKind is a path that names something else. For a compiler, that is as if it named nothing.
+type wrongKind struct{ path, wanted string }
 
-func (n notFile) Error() string { return string(n) + " is not a regular file" }
-func (notFile) Unwrap() error   { return fs.ErrNotExist }
+func (w wrongKind) Error() string { return w.path + " is not a " + w.wanted }
+func (wrongKind) Unwrap() error   { return fs.ErrNotExist }
 
 func tooLarge(name string) error {
 	return fmt.Errorf("%s is larger than the limit of %d MiB", name, MaxFile>>20)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -15,10 +16,14 @@ type manifest []read
 
 type read struct {
 	// Path is in bytes, since JSON would change a string that is not UTF-8.
+	// That of a folder's listing starts with listing.
 	Path []byte `json:"path"`
 	// Outcome is a hash of the text or of the error, or "" for a missing file.
 	Outcome string `json:"outcome,omitempty"`
 }
+
+// listing is a character that no path holds.
+const listing = "\x00"
 
 // changed is the outcome for a file that changed during the compile. No later read repeats it.
 const changed = "?"
@@ -35,8 +40,15 @@ func outcome(text string, err error) string {
 
 // holds reports whether every read would give the same again.
 func (m manifest) holds(files Files) bool {
-	return !slices.ContainsFunc(m, func(r read) bool { return outcome(files.ReadFile(string(r.Path))) != r.Outcome })
+	return !slices.ContainsFunc(m, func(r read) bool {
+		if folder, ok := strings.CutPrefix(string(r.Path), listing); ok {
+			return listed(files.ReadDir(folder)) != r.Outcome
+		}
+		return outcome(files.ReadFile(string(r.Path))) != r.Outcome
+	})
 }
+
+func listed(names []string, err error) string { return outcome(strings.Join(names, "/"), err) }
 
 // recorder is a driver.Files that makes a manifest.
 type recorder struct {
@@ -47,14 +59,23 @@ type recorder struct {
 
 func (r *recorder) ReadFile(path string) (string, error) {
 	text, err := r.files.ReadFile(path)
-	result := outcome(text, err)
+	r.note(path, outcome(text, err))
+	return text, err
+}
+
+func (r *recorder) ReadDir(path string) ([]string, error) {
+	names, err := r.files.ReadDir(path)
+	r.note(listing+path, listed(names, err))
+	return names, err
+}
+
+func (r *recorder) note(path, result string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if was, ok := r.outcomes[path]; ok && was != result {
 		result = changed
 	}
 	r.outcomes[path] = result
-	return text, err
 }
 
 // manifest returns the reads so far: an abandoned compile may go on reading.

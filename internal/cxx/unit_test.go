@@ -16,6 +16,7 @@ import (
 type readFunc func(path string) (string, error)
 
 func (f readFunc) ReadFile(path string) (string, error) { return f(path) }
+func (readFunc) ReadDir(string) ([]string, error)       { return nil, fs.ErrNotExist }
 
 // gather scans a source that has no headers, and lists the paths that it tried.
 func gather(ctx context.Context, text string) (u *Unit, tried []string, err error) {

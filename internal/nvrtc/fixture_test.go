@@ -15,6 +15,8 @@ import (
 // files is a driver.Files in memory.
 type files map[string]string
 
+func (files) ReadDir(string) ([]string, error) { return nil, fs.ErrNotExist }
+
 func (f files) ReadFile(path string) (string, error) {
 	if text, ok := f[path]; ok {
 		return text, nil

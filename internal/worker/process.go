@@ -67,8 +67,12 @@ func (w *process) run(task Task) outcome {
 		case r.Image != nil:
 			return outcome{image: r.Image}
 		}
-		text, err := task.Files.ReadFile(r.Path)
-		next = request{Text: text}
+		var err error
+		if next = (request{}); r.Folder {
+			next.Names, err = task.Files.ReadDir(r.Path)
+		} else {
+			next.Text, err = task.Files.ReadFile(r.Path)
+		}
 		if err != nil {
 			failedReads = append(failedReads, err)
 			next.Failure = newFailure(err)

@@ -24,12 +24,14 @@ type request struct {
 	Job      *driver.Job
 
 	Text    string
+	Names   []string
 	Failure *failure
 }
 
-// reply asks for the file at Path, or ends the job with an image or a failure.
+// reply asks for the file or folder at Path, or ends the job with an image or a failure.
 type reply struct {
 	Path    string
+	Folder  bool
 	Image   *driver.Image
 	Failure *failure
 }
@@ -110,19 +112,29 @@ func (s *server) compile(ctx context.Context, r request) (*driver.Image, error) 
 	return nil, fmt.Errorf("the worker cannot compile %s for %s", r.Language, r.Driver)
 }
 
-// ReadFile asks the caller, who alone has the source's file system.
 func (s *server) ReadFile(path string) (string, error) {
+	answer, err := s.ask(reply{Path: path})
+	return answer.Text, err
+}
+
+func (s *server) ReadDir(path string) ([]string, error) {
+	answer, err := s.ask(reply{Path: path, Folder: true})
+	return answer.Names, err
+}
+
+// ask turns to the caller, who alone has the source's file system.
+func (s *server) ask(question reply) (request, error) {
 	s.reading.Lock()
 	defer s.reading.Unlock()
-	if err := s.encoder.Encode(reply{Path: path}); err != nil {
-		return "", err
+	if err := s.encoder.Encode(question); err != nil {
+		return request{}, err
 	}
 	switch answer, ok := <-s.requests; {
 	case !ok:
-		return "", io.ErrUnexpectedEOF
+		return request{}, io.ErrUnexpectedEOF
 	case answer.Failure != nil:
-		return "", answer.Failure
+		return request{}, answer.Failure
 	default:
-		return answer.Text, nil
+		return answer, nil
 	}
 }

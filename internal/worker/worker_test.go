@@ -87,6 +87,11 @@ type readFunc func(path string) (string, error)
 
 func (f readFunc) ReadFile(path string) (string, error) { return f(path) }
 
+func (f readFunc) ReadDir(path string) ([]string, error) {
+	text, err := f(path + "/")
+	return strings.Fields(text), err
+}
+
 func newPool(t *testing.T) *Pool {
 	p := NewPool(os.Args[0], "serve")
 	t.Cleanup(p.Close)

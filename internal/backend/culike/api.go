@@ -21,7 +21,7 @@ type api struct {
 	deviceCount, deviceGet, deviceName, deviceMemory, deviceAttr function
 	contextRetain, contextRelease, contextPush, contextPop       function
 
-	memoryInfo, alloc, free, pin, unpin, pointerAttr                function
+	memoryInfo, alloc, free, pin, unpin, mapped, pointerAttr        function
 	poolCreate, poolDestroy, poolSet, poolTrim, poolAlloc, poolFree function
 	upload, download, copy, fill8, fill16, fill32                   function
 

@@ -70,6 +70,7 @@ const (
 	eventBlockingSync = 1
 	eventNoTiming     = 2
 	pinPortable       = 1
+	pinMapped         = 2
 	allocationPinned  = 1
 	locationDevice    = 1
 )
@@ -138,6 +139,7 @@ func (a *api) cudaSymbols() map[string]*function {
 		"cuKernelSetAttribute": &a.kernelSetAttr,
 		"cuLaunchKernel":       &a.launch,
 
+		"cuMemHostGetDevicePointer_v2":                &a.mapped,
 		"cuOccupancyMaxActiveBlocksPerMultiprocessor": &a.occupancy,
 	}
 }

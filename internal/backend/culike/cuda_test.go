@@ -54,6 +54,7 @@ var vendorNames = map[string]string{
 	"eventBlockingSync": "CU_EVENT_BLOCKING_SYNC",
 	"eventNoTiming":     "CU_EVENT_DISABLE_TIMING",
 	"pinPortable":       "CU_MEMHOSTREGISTER_PORTABLE",
+	"pinMapped":         "CU_MEMHOSTREGISTER_DEVICEMAP",
 	"allocationPinned":  "CU_MEM_ALLOCATION_TYPE_PINNED",
 	"locationDevice":    "CU_MEM_LOCATION_TYPE_DEVICE",
 }

@@ -70,7 +70,11 @@ func (d *device) createPool() error {
 func (d *device) Context() uintptr { return d.context }
 
 func (d *device) Pin(memory []byte) error {
-	return d.do(&d.pin, ffi.Address(memory), uintptr(len(memory)), pinPortable)
+	return d.do(&d.pin, ffi.Address(memory), uintptr(len(memory)), pinPortable|pinMapped)
+}
+
+func (d *device) Map(pinned []byte) (driver.Pointer, error) {
+	return get[driver.Pointer](d, &d.mapped, ffi.Address(pinned), 0)
 }
 
 func (d *device) Unpin(memory []byte) error {

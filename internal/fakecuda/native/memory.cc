@@ -193,7 +193,19 @@ CUresult cuMemHostRegister(void *memory, size_t size, unsigned flags) {
   auto start = CUdeviceptr(memory);
   bool disjoint = !findRange(start, 1) && g.ranges.lower_bound(start) == g.ranges.lower_bound(start + size);
   REQUIRE(disjoint, HOST_MEMORY_ALREADY_REGISTERED);
-  addRange(Range::host, context, start, size, nullptr)->portable = flags & CU_MEMHOSTREGISTER_PORTABLE;
+  auto range = addRange(Range::host, context, start, size, nullptr);
+  range->portable = flags & CU_MEMHOSTREGISTER_PORTABLE;
+  range->mapped = flags & CU_MEMHOSTREGISTER_DEVICEMAP;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr *address, void *memory, unsigned flags) {
+  ENTER();
+  CUcontext context;
+  TRY(healthy(context, __func__));
+  auto range = findRange(CUdeviceptr(memory), 1);
+  REQUIRE(address && flags == 0 && range && range->mapped && range->reachableFrom(context), INVALID_VALUE);
+  *address = CUdeviceptr(memory);
   return CUDA_SUCCESS;
 }
 

@@ -111,7 +111,7 @@ struct Range {
   size_t size;
   Ref<void> owner;  // keeps the bytes addressable
   Ref<Pool> pool;
-  bool portable = false;
+  bool portable = false, mapped = false;
   // The stream has passed the allocation and not yet the free.
   std::atomic<bool> usable{true};
   // The value of State::calls at the call that freed the range.
