@@ -1,4 +1,3 @@
-// Package gpu holds the types that Go programs share with their kernels.
 package gpu
 
 import (
@@ -19,9 +18,6 @@ type (
 	// Float8E5M2 is CUDA's __nv_fp8_e5m2. As in CUDA, conversion saturates at ±57344.
 	Float8E5M2 struct{ bits uint8 }
 )
-
-// Float is a type that converts to the narrow ones.
-type Float interface{ ~float32 | ~float64 }
 
 // ToFloat16 rounds x.
 func ToFloat16[F Float](x F) Float16 { return Float16{half.encode(float64(x))} }
