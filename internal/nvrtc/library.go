@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/kiln/kiln/internal/cxx"
@@ -48,12 +49,16 @@ type library struct {
 	// archs are the capabilities that it compiles for, such as 90, in order.
 	archs []int32
 	// threads has room for each compile that may run at once.
-	threads  chan struct{}
+	threads chan struct{}
+	// idle reaches the threads that wait for another compile.
+	idle chan func()
+	// started says that NVRTC has been through all its phases, and so has set up its signal handlers.
+	started  atomic.Bool
 	warnings logs.Once
 }
 
 func load(path string) (l *library, err error) {
-	l = &library{threads: make(chan struct{}, max(runtime.NumCPU(), 4))}
+	l = &library{threads: make(chan struct{}, max(runtime.NumCPU(), 4)), idle: make(chan func())}
 	ffi.KeepSignals(func() {
 		// NVRTC opens this by name alone, which works off the loader's path only if it is loaded already.
 		for _, builtins := range glob(filepath.Dir(path), hostLayout().builtins) {
@@ -64,6 +69,7 @@ func load(path string) (l *library, err error) {
 	if err != nil {
 		return nil, err
 	}
+	ffi.RetainHeap()
 	var arena ffi.Arena
 	defer arena.Release()
 	major, minor, count := new(int32), new(int32), new(int32)
@@ -134,9 +140,14 @@ func (l *library) run(ctx context.Context, p program, finish func(ok bool)) (out
 		<-l.threads
 		done <- err
 	}
-	err := ffi.Spawn(stackSize, func() {
+	err := l.onThread(func() {
 		var err error
-		ffi.KeepSignals(func() { out, err = l.compile(p, cancelled) })
+		if l.started.Load() {
+			out, err = l.compile(p, cancelled)
+		} else {
+			ffi.KeepSignals(func() { out, err = l.compile(p, cancelled) })
+			l.started.CompareAndSwap(false, len(out.cubin) > 0)
+		}
 		end(err)
 	})
 	if err != nil {
@@ -155,6 +166,27 @@ func (l *library) run(ctx context.Context, p program, finish func(ok bool)) (out
 		})
 		return output{}, ctx.Err()
 	}
+}
+
+// onThread starts f on a thread with a large stack. A thread stays for a while,
+// since touching a new stack and heap takes a tenth of a small compile.
+func (l *library) onThread(f func()) error {
+	const patience = 10 * time.Second
+	select {
+	case l.idle <- f:
+		return nil
+	default:
+	}
+	return ffi.Spawn(stackSize, func() {
+		for {
+			f()
+			select {
+			case f = <-l.idle:
+			case <-time.After(patience):
+				return
+			}
+		}
+	})
 }
 
 func (l *library) compile(p program, cancelled *ffi.Flag) (out output, err error) {

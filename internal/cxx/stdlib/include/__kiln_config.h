@@ -22,6 +22,13 @@
 // A function body of one expression, which also gives the result type.
 #define _KILN_RETURNS(...) ->decltype(__VA_ARGS__) { return __VA_ARGS__; }
 
+// An infinity or a NaN, from its bits. NVRTC before 12.4 has no such cast, but divides by zero.
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 4
+#define _KILN_FLOAT(type, bits, dividend) ((type)dividend / (type)0)
+#else
+#define _KILN_FLOAT(type, bits, dividend) (__builtin_bit_cast(type, bits))
+#endif
+
 // Applies a macro to every integer type but bool.
 #define _KILN_INTEGERS(f)                                                                              \
   f(char) f(signed char) f(unsigned char) f(short) f(unsigned short) f(int) f(unsigned) f(long)        \

@@ -1,12 +1,12 @@
 #ifndef _KILN_MATH_MACROS_H
 #define _KILN_MATH_MACROS_H
+#include <__kiln_config.h>
 #include <__kiln_redefine.h>
 
-// Bit casts are the only constant expressions that give these values under NVRTC.
-#define INFINITY (__builtin_bit_cast(float, 0x7f800000))
-#define NAN (__builtin_bit_cast(float, 0x7fc00000))
+#define INFINITY _KILN_FLOAT(float, 0x7f800000, 1)
+#define NAN _KILN_FLOAT(float, 0x7fc00000, 0)
 #define HUGE_VALF INFINITY
-#define HUGE_VAL (__builtin_bit_cast(double, 0x7ff0000000000000LL))
+#define HUGE_VAL _KILN_FLOAT(double, 0x7ff0000000000000LL, 1)
 #define HUGE_VALL ((long double)HUGE_VAL)
 #define MAXFLOAT 3.4028234663852886e+38F
 

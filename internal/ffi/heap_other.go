@@ -1,0 +1,6 @@
+//go:build !linux
+
+package ffi
+
+// RetainHeap matters only with glibc.
+func RetainHeap() {}
