@@ -15,6 +15,9 @@ import (
 // passed unchecked: the caller keeps the memory alive, and orders its use.
 type Pointer = driver.Pointer
 
+// Span is raw memory for a slice parameter, which is passed as a [Pointer] is: unchecked.
+type Span = driver.Span
+
 // Buffer is device memory that holds values of T, or a view of part of such
 // memory. T is a number, a bool, a [Pointer], one of package gpu's floats, or an
 // array or struct of those.

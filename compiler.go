@@ -78,14 +78,17 @@ func (c *Compiler) build(ctx context.Context, r *build.Request, target string, s
 	}
 	for _, o := range options {
 		if o.apply != nil {
-			o.apply(&r.Job)
+			o.apply(r)
 		}
+	}
+	if r.Refusal != nil {
+		return nil, fmt.Errorf("%s: %w", r.Job.Name, r.Refusal)
 	}
 	if err := resolveIncludeDirs(r); err != nil {
 		return nil, err
 	}
 	r.Driver, r.Job.Arch, _ = strings.Cut(target, ":")
-	if r.Compiler, err = build.FindCompiler(r.Driver, driver.CUDA); err != nil {
+	if r.Compiler, err = build.FindCompiler(r.Driver, r.Language); err != nil {
 		return nil, fmt.Errorf("target %q: %w", target, err)
 	}
 	return c.builder.Build(ctx, r)
@@ -124,11 +127,14 @@ type Program struct {
 	entry *build.Entry[loads]
 }
 
-// Code returns a copy of the cubin or PTX.
+// Code returns a copy of the cubin, PTX or IR.
 func (p *Program) Code() []byte { return slices.Clone(p.entry.Image.Code) }
 
-// Format says what Code is: "cubin" or "ptx".
+// Format says what Code is: "cubin", "ptx" or "ir".
 func (p *Program) Format() string { return string(p.entry.Image.Format) }
+
+// Language returns "Go" or "CUDA C++", or "" for code that came compiled.
+func (p *Program) Language() string { return string(p.entry.Language) }
 
 // Warnings returns what the compiler said, even if the program came from the cache.
 func (p *Program) Warnings() string { return p.entry.Image.Log }

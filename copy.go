@@ -69,12 +69,14 @@ func (b *Buffer[T]) Write(ctx context.Context, src []T) error {
 
 // Read waits for the queued writes to the buffer, and copies it to dst, which
 // has its length. If ctx ends first, dst is not written after Read returns.
+// If the values come from a kernel that failed a check, the first Read returns the [*CheckError].
 func (b *Buffer[T]) Read(ctx context.Context, dst []T) error {
 	return operate("read", b, func(q *queue, v *view) error {
 		if err := sameLength[T](int64(len(dst))*sizeOf[T](), v.size); err != nil {
 			return err
 		}
-		return q.download(ctx, asBytes(dst), v)
+		defer q.review()
+		return v.owner.verified(func() error { return q.download(ctx, asBytes(dst), v) })
 	})
 }
 
@@ -136,6 +138,7 @@ func (q *queue) copy(to, from *view) error {
 		case from.host != nil:
 			return native.Upload(to.address, from.host)
 		case to.host != nil:
+			from.owner.handOver(to.owner.resource)
 			return native.Download(to.host, from.address)
 		case overlap:
 			return nil

@@ -43,6 +43,7 @@ type Device struct {
 
 	events  eventPool
 	staging staging
+	reports reports
 	// waiters holds a token for each thread that is waiting for the device.
 	waiters chan struct{}
 	// polling is held by the one goroutine without a token that is in the driver.
@@ -144,8 +145,14 @@ func (d *Device) diagnose(err error) error {
 }
 
 // Wait returns once every stream has done the work that was queued before the call.
+// It reports each stream's [*CheckError].
 func (d *Device) Wait(ctx context.Context) error {
-	return d.call("wait", func() error { return d.drain(ctx) })
+	return d.call("wait", func() error {
+		if err := d.drain(ctx); err != nil {
+			return err
+		}
+		return d.takeFailures(nil, anyStep, false)
+	})
 }
 
 func (d *Device) drain(ctx context.Context) error {
@@ -153,6 +160,7 @@ func (d *Device) drain(ctx context.Context) error {
 		if err := q.drain(ctx); err != nil {
 			return err
 		}
+		q.review()
 	}
 	return nil
 }
@@ -201,7 +209,8 @@ var errNoFunction = errors.New("kiln: do: the function is nil")
 func (d *Device) Close() error { return d.Shutdown(context.Background()) }
 
 // Shutdown refuses new calls, waits for running calls and queued work, and
-// releases all that belongs to the device. If ctx ends first, that goes on in the background.
+// releases all that belongs to the device. If ctx ends first, that goes on in the
+// background. It returns a [*CheckError] that nothing has reported.
 func (d *Device) Shutdown(ctx context.Context) error {
 	d.closeOnce.Do(func() {
 		empty := d.gate.shut()
@@ -239,6 +248,9 @@ func (d *Device) teardown() error {
 	for _, q := range d.allQueues() {
 		errs = append(errs, q.close())
 	}
-	errs = append(errs, d.staging.trim(), d.events.close(), d.native.Close())
+	errs = append(errs, d.staging.trim(), d.reports.faults.close(), d.reports.outputs.close(), d.events.close(), d.native.Close())
+	if failed := d.takeFailures(nil, anyStep, true); failed != nil {
+		return errors.Join(failed, cmp.Or(errs...))
+	}
 	return cmp.Or(errs...) // Later failures follow from the first.
 }

@@ -47,6 +47,9 @@ func (s *Stream) After(e *Event) error {
 			err := native.Await(e.point.event)
 			if err == nil {
 				q.saw(e.point.q, e.point.step)
+				for _, other := range e.point.after {
+					q.saw(other.q, other.step)
+				}
 			}
 			return err
 		})
@@ -83,12 +86,19 @@ func (e *Event) Done() (done bool, err error) {
 	return done, err
 }
 
-// Wait returns once the stream has reached the event.
+// Wait returns once the stream has reached the event. It reports a [*CheckError] of the stream's work until then.
 func (e *Event) Wait(ctx context.Context) error {
-	return e.call("wait", func(d *Device) error { return d.await(ctx, &e.point) })
+	return e.call("wait", func(d *Device) error {
+		if err := d.await(ctx, &e.point); err != nil {
+			return err
+		}
+		return e.waited()
+	})
 }
 
-// Since waits for both events, and returns the device's time from start to e.
+func (e *Event) waited() error { return e.point.q.waited(e.point.step) }
+
+// Since waits for both events, as Wait does, and returns the device's time from start to e.
 func (e *Event) Since(ctx context.Context, start *Event) (elapsed time.Duration, err error) {
 	defer runtime.KeepAlive(start)
 	err = e.call("time events", func(d *Device) error {
@@ -96,6 +106,9 @@ func (e *Event) Since(ctx context.Context, start *Event) (elapsed time.Duration,
 			return err
 		}
 		if err := cmp.Or(d.await(ctx, &start.point), d.await(ctx, &e.point)); err != nil {
+			return err
+		}
+		if err := errors.Join(start.waited(), e.waited()); err != nil {
 			return err
 		}
 		elapsed, err = e.point.event.Since(start.point.event)

@@ -25,8 +25,12 @@ type function struct {
 	description *driver.Kernel
 	native      driver.Function
 	attributes  driver.Attributes
-	offsets     []int
-	argsSize    int
+	// offsets has one for each parameter, and then one for the report.Argument if there are sites.
+	offsets  []int
+	argsSize int
+	// number stands for the function in its reports. prints says that it calls gpu.Printf.
+	number uint64
+	prints bool
 	// encoders holds, for each parameter, a plan for each Go type that it has been given.
 	encoders []atomic.Pointer[[]*abi.Encoder[view]]
 	// blocks holds the latest results of bestBlock, each as shared<<32 | threads.
@@ -35,6 +39,8 @@ type function struct {
 	chosen int
 }
 
+var lastFunction atomic.Uint64
+
 func newFunction(module driver.Module, description *driver.Kernel) (*function, error) {
 	native, err := module.Function(description)
 	if err != nil {
@@ -42,7 +48,9 @@ func newFunction(module driver.Module, description *driver.Kernel) (*function, e
 	}
 	f := &function{description: description, native: native, attributes: native.Attributes()}
 	f.offsets, f.argsSize = description.Layout()
-	f.encoders = make([]atomic.Pointer[[]*abi.Encoder[view]], len(f.offsets))
+	f.encoders = make([]atomic.Pointer[[]*abi.Encoder[view]], len(description.Params))
+	f.number = lastFunction.Add(1)
+	f.prints = slices.ContainsFunc(description.Sites, func(s driver.Site) bool { return s.Print })
 	return f, nil
 }
 

@@ -27,8 +27,9 @@ var launches = sync.Pool{New: func() any { return new(launch) }}
 // A number is converted to its parameter's type if it fits: floats may round,
 // and no other value may change. A struct or a vector type takes a Go struct or
 // array with the same members, in any layout. A pointer takes a [*Buffer] of
-// matching elements, nil or a [Pointer]. A kernel counts as writing each buffer
-// whose parameter does not point to const.
+// matching elements, nil or a [Pointer], and a slice takes the first two or a [Span].
+// A Go kernel counts as writing the buffers that its code may write, and any
+// other each buffer whose parameter does not point to const.
 //
 // Launch does not allocate. A fault in the running kernel is reported by a later call.
 func (k *Kernel) Launch(shape Shape, args ...any) error {
@@ -85,9 +86,7 @@ func (l *launch) run(k *Kernel, shape *Shape, args []any) error {
 	}
 	var err error
 	if !slices.Contains(l.call.Grid[:], 0) {
-		if err = q.native.Launch(k.native, &l.call); err == nil && m.dev.lastKernel.Load() != k.description {
-			m.dev.lastKernel.Store(k.description)
-		}
+		err = l.submit(k, q)
 	}
 	q.mu.Unlock()
 	runtime.KeepAlive(stream)
@@ -95,10 +94,24 @@ func (l *launch) run(k *Kernel, shape *Shape, args []any) error {
 	return err
 }
 
+// submit hands the launch to the driver. The queue is locked.
+func (l *launch) submit(k *Kernel, q *queue) error {
+	if len(k.description.Sites) > 0 {
+		if err := q.expectReports(k.function, l.uses, l.call.Args[k.offsets[len(k.encoders)]:]); err != nil {
+			return err
+		}
+	}
+	err := q.native.Launch(k.native, &l.call)
+	if err == nil && q.dev.lastKernel.Load() != k.description {
+		q.dev.lastKernel.Store(k.description)
+	}
+	return err
+}
+
 // encode fills the frame, and lists the buffers' uses.
 func (l *launch) encode(k *Kernel, args []any) error {
-	if len(args) != len(k.offsets) {
-		return fmt.Errorf("%s takes %d arguments, not %d", k.description, len(k.offsets), len(args))
+	if len(args) != len(k.encoders) {
+		return fmt.Errorf("%s takes %d arguments, not %d", k.description, len(k.encoders), len(args))
 	}
 	f := &l.frame
 	f.Bytes = slices.Grow(f.Bytes[:0], k.argsSize)[:k.argsSize]
@@ -110,7 +123,7 @@ func (l *launch) encode(k *Kernel, args []any) error {
 			err = e.Encode(f, k.offsets[i], reflect.ValueOf(arg))
 		}
 		for j := len(l.uses); j < len(f.Buffers) && err == nil; j++ {
-			err = l.addBuffer(&f.Buffers[j])
+			err = l.addBuffer(&f.Buffers[j], &k.description.Params[i])
 		}
 		if err != nil {
 			return fmt.Errorf("%s, given %v: %w", k.parameter(i), from, err)
@@ -119,13 +132,21 @@ func (l *launch) encode(k *Kernel, args []any) error {
 	return nil
 }
 
-func (l *launch) addBuffer(slot *abi.Slot[view]) error {
+func (l *launch) addBuffer(slot *abi.Slot[view], param *Param) error {
 	v := &slot.Header
 	if v.owner == nil {
 		return errNoBuffer
 	}
 	if align := Pointer(slot.Pointee.Align); align > 1 && v.address&(align-1) != 0 {
 		return fmt.Errorf("the view starts %d bytes past a multiple of %d, the alignment of %s", v.address%align, align, slot.Pointee.Name)
+	}
+	switch each := int64(slot.Pointee.Size); {
+	case slot.Slice && v.size%each != 0:
+		return fmt.Errorf("its %d bytes are not a whole number of %s", v.size, slot.Pointee.Name)
+	case slot.Slice:
+		binary.LittleEndian.PutUint64(l.frame.Bytes[slot.Offset+8:], uint64(v.size/each))
+	case v.size < each && param.Language == driver.Go: // Go checks nothing at a pointer.
+		return fmt.Errorf("the buffer has %d bytes, and one %s has %d", v.size, slot.Pointee.Name, each)
 	}
 	binary.LittleEndian.PutUint64(l.frame.Bytes[slot.Offset:], uint64(v.address))
 	access := writes

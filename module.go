@@ -13,6 +13,7 @@ import (
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/abi"
+	"github.com/kiln/kiln/internal/build"
 )
 
 // Module is a program that is loaded on a device, with variables of its own.
@@ -52,10 +53,29 @@ func (d *Device) Compile(ctx context.Context, source Source, options ...Option) 
 		}
 	}
 	program, err := compiler.compile(ctx, d.info.Target, &source, options)
+	if errors.Is(err, build.ErrNoCompiler) {
+		return nil, d.withBetterDevices(err)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return d.Load(&program)
+	m, err := d.Load(&program)
+	if err != nil && program.Language() == "" {
+		err = d.withBetterDevices(err)
+	}
+	return m, err
+}
+
+// withBetterDevices adds why the families that come before the device's have no devices.
+func (d *Device) withBetterDevices(err error) error {
+	own, _, _ := parseDevice(d.info.Name)
+	names := driver.Names()
+	for _, name := range names[:slices.Index(names, own)] {
+		if _, why := devicesOf(name); why != nil {
+			err = fmt.Errorf("%w\nThis is %s; passed over %s", err, d.info.Name, why.Error())
+		}
+	}
+	return err
 }
 
 // Load loads a program. Code without variables is loaded once, however often it is asked for.
@@ -131,7 +151,7 @@ func (m *Module) call(subject string, body func() error) error {
 	})
 }
 
-// Kernel finds a kernel by its name in the source, such as "scale" or
+// Kernel finds a kernel by its name in the source, such as "Saxpy", "Sum[float32]" or
 // "ns::sum<float,4>". A namespace can be left out where that is clear. An
 // overload is named with its parameters, as in "scale(float*, int)". The empty
 // name stands for a module's only kernel.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -87,6 +88,7 @@ type deviceConfig struct {
 	wait     WaitMode
 	limit    int64
 	compiler *Compiler
+	output   io.Writer
 }
 
 // Named asks for a device such as "cuda" or "cuda:1". The name "gpu" means any

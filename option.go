@@ -1,25 +1,28 @@
 package kiln
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"strconv"
 	"strings"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/build"
 )
 
 // Option is a setting of one compile. Each is part of the cache key.
 type Option struct {
-	apply func(*driver.Job)
+	apply func(*build.Request)
 }
 
 // Constant is a type that [Define] can spell.
 type Constant interface {
-	~string | ~bool | ~int | ~int32 | ~int64 | ~uint | ~uint32 | ~uint64
+	~string | ~bool | ~int | ~int32 | ~int64 | ~uint | ~uint32 | ~uint64 | ~float32 | ~float64
 }
 
-// Define sets a macro, as -D does. A string is the macro's text, unquoted.
+// Define sets a constant of a Go package, or a macro, as -D does. A string is the value's text, unquoted.
 func Define[T Constant](name string, value T) Option {
 	// A String method, as on an enumeration, must not speak for the value.
 	text := name + "="
@@ -28,57 +31,102 @@ func Define[T Constant](name string, value T) Option {
 		text += v.String()
 	case reflect.Bool:
 		text += strconv.FormatBool(v.Bool())
+	case reflect.Float32, reflect.Float64:
+		return defineFloat(name, v.Float(), v.Type().Bits())
 	default:
 		text += fmt.Sprintf("%d", v.Interface())
 	}
-	return Option{func(j *driver.Job) { j.Defines = append(j.Defines, text) }}
+	return Option{func(r *build.Request) { r.Job.Defines = append(r.Job.Defines, text) }}
+}
+
+func defineFloat(name string, value float64, bits int) Option {
+	// All the digits of a float64, so that a float32 keeps its value in an untyped constant.
+	text := strconv.FormatFloat(value, 'g', -1, 64)
+	if !strings.ContainsAny(text, ".e") {
+		text += ".0"
+	}
+	return Option{func(r *build.Request) {
+		suffix := ""
+		if bits == 32 && r.Language == driver.CUDA {
+			suffix = "f"
+		}
+		if math.IsNaN(value) || math.IsInf(value, 0) {
+			r.Refusal = fmt.Errorf("%s cannot be defined as %v, which no literal spells", name, value)
+		}
+		r.Job.Defines = append(r.Job.Defines, name+"="+text+suffix)
+	}}
 }
 
 // IncludeDir adds a folder to the search for includes, as -I does. For a [Files]
 // source a relative folder is in its file system.
 func IncludeDir(dir string) Option {
-	return Option{func(j *driver.Job) { j.IncludeDirs = append(j.IncludeDirs, dir) }}
+	return Option{func(r *build.Request) { r.Job.IncludeDirs = append(r.Job.IncludeDirs, dir) }}
 }
 
-// Instantiate names instances of template kernels or variables, such as "sum<float,4>".
+// Instantiate names instances of generic kernels, such as "Sum[float32]", or of
+// template kernels or variables, such as "sum<float,4>".
 func Instantiate(names ...string) Option {
-	return Option{func(j *driver.Job) { j.Instances = append(j.Instances, names...) }}
+	return Option{func(r *build.Request) { r.Job.Instances = append(r.Job.Instances, names...) }}
 }
 
 // Flags passes options as nvcc spells them, one word to a string. Each is translated, or refused by name.
 func Flags(flags ...string) Option {
-	return Option{func(j *driver.Job) {
+	return Option{func(r *build.Request) {
 		for i := 0; i < len(flags); i++ {
 			// A folder is found as IncludeDir finds it, which no compiler can know.
 			switch dir, isDir := strings.CutPrefix(flags[i], "-I"); {
 			case i > 0 && (flags[i-1] == "-Xcompiler" || flags[i-1] == "--compiler-options"):
-				j.Flags = append(j.Flags, flags[i]) // It is for the host's compiler.
+				r.Job.Flags = append(r.Job.Flags, flags[i]) // It is for the host's compiler.
 			case isDir && dir != "":
-				j.IncludeDirs = append(j.IncludeDirs, strings.TrimLeft(dir, "= "))
+				r.Job.IncludeDirs = append(r.Job.IncludeDirs, strings.TrimLeft(dir, "= "))
 			case isDir && i+1 < len(flags):
 				i++
-				j.IncludeDirs = append(j.IncludeDirs, flags[i])
+				r.Job.IncludeDirs = append(r.Job.IncludeDirs, flags[i])
 			default:
-				j.Flags = append(j.Flags, flags[i])
+				r.Job.Flags = append(r.Job.Flags, flags[i])
 			}
 		}
 	}}
 }
 
 // Standard sets the language version, such as "c++20".
-func Standard(version string) Option { return Option{func(j *driver.Job) { j.Standard = version }} }
+func Standard(version string) Option {
+	return Option{func(r *build.Request) { r.Job.Standard = version }}
+}
 
-// Debug turns optimisation off, and keeps what a debugger needs.
-func Debug() Option { return Option{func(j *driver.Job) { j.Debug = true }} }
+// Debug turns optimisation off, and keeps what a debugger needs. On the interp
+// device it also looks for data races, unwritten shared memory and missed barriers.
+func Debug() Option { return Option{func(r *build.Request) { r.Job.Debug = true }} }
 
 // LineInfo keeps source lines, for profilers and compute-sanitizer.
-func LineInfo() Option { return Option{func(j *driver.Job) { j.LineInfo = true }} }
+func LineInfo() Option { return Option{func(r *build.Request) { r.Job.LineInfo = true }} }
 
 // FastMath allows approximate division, roots and functions, and flushes denormals to zero.
-func FastMath() Option { return Option{func(j *driver.Job) { j.FastMath = true }} }
+func FastMath() Option { return Option{func(r *build.Request) { r.Job.FastMath = true }} }
+
+// Unchecked leaves out a Go kernel's checks. A bad index then does what it does in C.
+func Unchecked() Option { return Option{func(r *build.Request) { r.Job.Unchecked = true }} }
+
+// NoFusion rounds every product before it is added to, so that x*y + z is the same on all devices.
+func NoFusion() Option {
+	return Option{func(r *build.Request) {
+		if r.Job.NoFusion = true; r.Language == driver.CUDA {
+			r.Job.Flags = append(r.Job.Flags, "-fmad=false")
+		}
+	}}
+}
 
 // ParamNames finds the names of all parameters, which may take a second pass of the compiler.
-func ParamNames() Option { return Option{func(j *driver.Job) { j.ParamNames = true }} }
+func ParamNames() Option { return Option{func(r *build.Request) { r.Job.ParamNames = true }} }
 
 // EmitPTX stops at PTX, which later GPUs can also run, and leaves the rest to the driver.
-func EmitPTX() Option { return Option{func(j *driver.Job) { j.Format = driver.PTX }} }
+func EmitPTX() Option { return Option{func(r *build.Request) { r.Job.Format = driver.PTX }} }
+
+// EmitIR stops at the text of Kiln's own form of Go kernels, for people to read. It may change in any release.
+func EmitIR() Option {
+	return Option{func(r *build.Request) {
+		if r.Job.Format = driver.IR; r.Language != driver.Go {
+			r.Refusal = errors.New("only Go kernels have an IR")
+		}
+	}}
+}

@@ -92,12 +92,15 @@ func (p *Pinned[T]) Slice(start, end int) (*Pinned[T], error) {
 }
 
 // Wait returns once the queued copies from and to the memory are done.
+// Like [Buffer.Read], it reports a [*CheckError] that the values come from.
 func (p *Pinned[T]) Wait(ctx context.Context) error {
 	v, err := viewOf(p)
 	if err != nil {
 		return fmt.Errorf("kiln: wait: %w", err)
 	}
-	return v.owner.dev.call("wait", func() error { return v.owner.waitIdle(ctx) })
+	return v.owner.dev.call("wait", func() error {
+		return v.owner.verified(func() error { return v.owner.waitIdle(ctx) })
+	})
 }
 
 // Close unpins the memory, for all its views, once its queued copies are done.

@@ -26,7 +26,9 @@ type queue struct {
 	// queued is the number of the last step, and passed that of the last one known to be done.
 	queued, passed atomic.Uint64
 	// sealed refuses new steps. It is set under mu.
-	sealed    atomic.Bool
+	sealed atomic.Bool
+	// ended says that the queue is sealed and all its steps are done.
+	ended     atomic.Bool
 	closeOnce sync.Once
 	// guests counts the calls of Stream.Do that are using the native stream. It grows under mu.
 	guests sync.WaitGroup
@@ -36,8 +38,10 @@ type queue struct {
 	// mu is held from a step's stamping until the driver has it.
 	mu     sync.Mutex
 	native driver.Stream // nil once closed
-	// seen holds, for other queues, the last step that this one has waited for.
+	// seen holds, for other queues, the last step that this one has waited for, directly or through a third.
 	seen map[*queue]uint64
+
+	inbox inbox
 }
 
 // access is what a step does to a resource.
@@ -166,6 +170,7 @@ func (q *queue) claim(uses []use) (*queue, error) {
 	for _, u := range uses {
 		q.stamp(u, step)
 	}
+	d.reports.inherit(uses)
 	return nil, nil
 }
 
@@ -222,81 +227,20 @@ func (q *queue) follow(other *queue) error {
 		}
 	}
 	q.saw(other, other.queued.Load())
+	for third, step := range other.seen {
+		q.saw(third, step)
+	}
 	return nil
 }
 
 func (q *queue) saw(other *queue, step uint64) {
+	if other == q || step <= other.passed.Load() {
+		return
+	}
 	if _, known := q.seen[other]; !known {
 		maps.DeleteFunc(q.seen, func(o *queue, step uint64) bool { return step <= o.passed.Load() })
 	}
 	q.seen[other] = max(q.seen[other], step)
-}
-
-// point is an event and the step that it follows.
-type point struct {
-	q     *queue
-	event driver.Event
-	step  uint64
-}
-
-// record is the end of a step that somebody will wait for. The queue is locked.
-func (p *point) record(q *queue) error {
-	err := q.native.Record(p.event)
-	if err == nil {
-		p.q, p.step = q, q.queued.Load()
-	}
-	return err
-}
-
-// reached notes that the event is done.
-func (p *point) reached() {
-	for {
-		if was := p.q.passed.Load(); was >= p.step || p.q.passed.CompareAndSwap(was, p.step) {
-			return
-		}
-	}
-}
-
-// finish waits for the work of a queue that is open.
-func (q *queue) finish(ctx context.Context) error {
-	return q.waitAt(ctx, false, func(p *point) error {
-		return q.submit(nil, func(driver.Stream) error { return p.record(q) })
-	})
-}
-
-// drain is finish for a queue that may be sealed or closed. It lets the driver
-// see the wait, since a pool counts memory as free only after one.
-func (q *queue) drain(ctx context.Context) error {
-	return q.waitAt(ctx, true, func(p *point) error {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		if q.native == nil {
-			return nil
-		}
-		return p.record(q)
-	})
-}
-
-// waitAt waits for the point that mark records, if it records one.
-func (q *queue) waitAt(ctx context.Context, tellDriver bool, mark func(*point) error) error {
-	d := q.dev
-	e, err := d.events.get(false)
-	if err != nil {
-		return err
-	}
-	p := &point{event: e}
-	done := func() { d.events.put(e, false) }
-	if err := q.promptly(ctx, func() error { return mark(p) }, done); err != nil {
-		return err
-	}
-	defer done()
-	if p.q == nil {
-		return nil
-	}
-	if err := d.await(ctx, p); err != nil || !tellDriver {
-		return err
-	}
-	return e.Wait()
 }
 
 // close seals the queue, waits for it and releases the native stream.
@@ -312,7 +256,9 @@ func (q *queue) close() (err error) {
 		err = cmp.Or(err, q.native.Close())
 		q.native, q.seen = nil, nil
 		q.passed.Store(q.queued.Load())
+		q.ended.Store(true)
 		q.mu.Unlock()
+		q.review()
 
 		q.dev.mu.Lock()
 		defer q.dev.mu.Unlock()

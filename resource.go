@@ -34,6 +34,8 @@ type resource struct {
 	born   stamp
 	stamps []stamp
 	first  [1]stamp
+	// causes are the launches whose failure would spoil the contents.
+	causes []cause
 }
 
 // owner is what users' handles point to. Once none does, its resource is released.

@@ -17,9 +17,9 @@ import (
 	"github.com/kiln/kiln/internal/objfile"
 )
 
-// Source is code to compile: CUDA C++ under any file name, or PTX or a cubin,
-// which are known by their content. Text is UTF-8, or UTF-16 with a byte order
-// mark, with any line ends. A file has at most 256 MiB.
+// Source is code to compile. A folder, or a name that ends in .go, is Go. Under any
+// other name it is CUDA C++, or PTX or a cubin, which are known by their content. Text is
+// UTF-8, or UTF-16 with a byte order mark, with any line ends. A file has at most 256 MiB.
 type Source struct {
 	kind sourceKind
 	// name is a path, or a label.
@@ -49,11 +49,11 @@ func Text(name, text string) Source { return Source{kind: textSource, name: name
 // Binary is a cubin, or PTX, in memory.
 func Binary(name string, code []byte) Source { return Text(name, string(code)) }
 
-// File is a source file of the operating system. It is read by each Compile.
+// File is a source file, or the folder of a Go package, of the operating system. It is read by each Compile.
 func File(path string) Source { return Source{kind: fileSource, name: path} }
 
-// Files is source in a file system, such as an [embed.FS], where its includes and
-// relative [IncludeDir] folders are too. Several files are compiled as one, in order.
+// Files is source in a file system, such as an [embed.FS], where its imports, includes and
+// relative [IncludeDir] folders are too. Several names of one language are compiled as one, in order.
 func Files(fsys fs.FS, names ...string) Source {
 	return Source{kind: fsSource, fsys: fsys, names: slices.Clone(names)}
 }
@@ -66,25 +66,47 @@ func Keyed(key string, generate func() (string, error)) Source {
 	return Source{kind: keyedSource, name: "generated.cu", key: key, generate: generate}
 }
 
-// read fills in a request's source. If that is compiled already, it is returned instead.
+// KeyedGo is [Keyed] for the text of a Go file.
+func KeyedGo(key string, generate func() (string, error)) Source {
+	s := Keyed(key, generate)
+	s.name = "generated.go"
+	return s
+}
+
+func isGo(name string) bool { return strings.EqualFold(path.Ext(name), ".go") }
+
+// read fills in a request's source and language. If the source is compiled already, it is returned instead.
 func (s *Source) read(r *build.Request) (compiled []byte, err error) {
 	raw := s.text
-	r.Job.Name = s.name
+	r.Job.Name, r.Language = s.name, driver.CUDA
 	switch s.kind {
 	case keyedSource:
 		if r.Key, r.Generate = s.key, s.generate; s.generate == nil {
 			return nil, errors.New("a Keyed source needs a function")
 		}
-		return nil, nil
 	case textSource:
 		// Whatever the name is, it leads to no folder of the operating system.
 		r.Job.Name = path.Base("/source.cu/" + path.Clean("/"+filepath.ToSlash(s.name)))
-	case fileSource, fsSource:
-		if raw, err = s.readFiles(r); err != nil {
-			return nil, err
+	case fileSource:
+		if s.name == "" {
+			return nil, errors.New("a File source needs a path")
 		}
+		if r.Job.Name, err = absolute(s.name); err == nil {
+			r.OnDisk = true
+			raw, err = readFile(r, r.Job.Name)
+		}
+	case fsSource:
+		raw, err = s.readFiles(r)
 	default:
-		return nil, errors.New("the source must come from Text, Binary, File, Files or Keyed")
+		err = errors.New("the source must come from Text, Binary, File, Files or Keyed")
+	}
+	if err != nil {
+		return nil, err
+	}
+	if r.Job.Paths != nil || isGo(r.Job.Name) {
+		r.Language = driver.Go
+		r.Job.Text, err = build.Clean(r.Job.Name, raw)
+		return nil, err
 	}
 	if format, ok := objfile.Detect([]byte(raw)); ok && format != driver.PTX {
 		return []byte(raw), nil
@@ -98,35 +120,45 @@ func (s *Source) read(r *build.Request) (compiled []byte, err error) {
 	return nil, nil
 }
 
-func (s *Source) readFiles(r *build.Request) (string, error) {
-	if s.kind == fileSource {
-		name, err := absolute(s.name)
-		if err != nil {
-			return "", err
+// readFile returns a file's bytes. Go's files and folders are the compiler's to read, so it only lists those in the job.
+func readFile(r *build.Request, name string) (string, error) {
+	if !isGo(name) {
+		if data, err := r.Files.ReadBytes(name); err == nil || !r.Files.IsDir(name) {
+			return string(data), err
 		}
-		r.Job.Name, r.OnDisk = name, true
-		data, err := r.Files.ReadBytes(r.Job.Name)
-		return string(data), err
 	}
+	r.Job.Paths = append(r.Job.Paths, name)
+	return "", nil
+}
+
+func (s *Source) readFiles(r *build.Request) (string, error) {
 	if r.Files.FS = s.fsys; s.fsys == nil || len(s.names) == 0 {
 		return "", errors.New("a Files source needs a file system and a name")
 	}
-	var includes strings.Builder
+	var others []string
 	for _, name := range s.names {
 		if name = path.Clean(name); !fs.ValidPath(name) {
 			return "", fmt.Errorf("%q is not a path inside the file system", name)
 		}
-		data, err := r.Files.ReadBytes(name)
+		text, err := readFile(r, name)
 		if err != nil || len(s.names) == 1 {
 			r.Job.Name = name
-			return string(data), err
+			return text, err
 		}
+		if !slices.Contains(r.Job.Paths, name) {
+			others = append(others, name)
+		}
+	}
+	if r.Job.Name = "(all files)"; others != nil && r.Job.Paths != nil {
+		return "", fmt.Errorf("%s is Go and %s is not; compile each language by itself", r.Job.Paths[0], others[0])
+	}
+	var includes strings.Builder
+	for _, name := range others {
 		if strings.ContainsAny(name, "\"\r\n") {
 			return "", fmt.Errorf("%q cannot be compiled with other files: C++ has no way to spell its name", name)
 		}
 		includes.WriteString(`#include "` + name + "\"\n")
 	}
-	r.Job.Name = "(all files)"
 	return includes.String(), nil
 }
 

@@ -85,7 +85,7 @@ func (d *Device) newStream(create func() (driver.Stream, error), options []Strea
 	return &Stream{q}, nil
 }
 
-// abandon closes a queue in the background.
+// abandon closes a queue in the background. Its failures are left to the device's next wait.
 func (d *Device) abandon(q *queue) {
 	if d.gate.enter() {
 		defer d.gate.leave()
@@ -112,9 +112,14 @@ func (s *Stream) Device() *Device { return s.q.dev }
 func (s *Stream) Handle() uintptr { return s.q.handle }
 
 // Wait returns once the work that was queued before the call is done.
-// If ctx ends first, the work goes on.
+// It reports a [*CheckError] of that work. If ctx ends first, the work goes on.
 func (s *Stream) Wait(ctx context.Context) error {
-	return s.call("wait", func(q *queue) error { return q.finish(ctx) })
+	return s.call("wait", func(q *queue) error {
+		if err := q.finish(ctx); err != nil {
+			return err
+		}
+		return q.waited(anyStep)
+	})
 }
 
 // Do lets another library queue work on the stream. It orders the stream as for
@@ -147,7 +152,8 @@ func (s *Stream) Do(f func(handle uintptr) error, buffers ...Memory) error {
 }
 
 // Close waits for the stream's work and releases it. Buffers that were made on
-// it stay usable, on the device's stream. Closing twice, or closing nil, does nothing.
+// it stay usable, on the device's stream. It returns a [*CheckError] that nothing
+// has reported. Closing twice, or closing nil, does nothing.
 func (s *Stream) Close() error {
 	if s == nil || s.q == nil {
 		return nil
@@ -160,8 +166,8 @@ func (s *Stream) Close() error {
 		return nil
 	}
 	defer d.gate.leave()
-	if err := s.q.close(); err != nil {
-		return fmt.Errorf("kiln: close stream: %w", d.diagnose(err))
+	if err := errors.Join(d.diagnose(s.q.close()), d.takeFailures(s.q, anyStep, true)); err != nil {
+		return fmt.Errorf("kiln: close stream: %w", err)
 	}
 	return nil
 }

@@ -68,7 +68,7 @@ type Job struct {
 	IncludeDirs []string
 	// Defines are "NAME" or "NAME=VALUE".
 	Defines []string
-	// Instances name template instances of kernels or variables, such as "k<float,4>".
+	// Instances name instances of templates or generic kernels, such as "k<float,4>" or "Sum[float32]".
 	Instances []string
 	// Flags are options as the vendor's command-line compiler spells them.
 	// Each is translated or refused by name.

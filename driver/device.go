@@ -5,6 +5,12 @@ import "time"
 // Pointer is an address in a device's memory.
 type Pointer uint64
 
+// Span is a number of elements in a device's memory.
+type Span struct {
+	Start Pointer
+	Len   int
+}
+
 // Device is an open device. Its methods may be called from any goroutine at
 // once. Kiln closes every stream, event and module before it calls Close.
 type Device interface {

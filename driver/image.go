@@ -57,6 +57,8 @@ const reportSize = 32
 type Param struct {
 	Name string `json:"name,omitempty"`
 	Type *Type  `json:"type"`
+	// Language is Go for a Go kernel's parameter, and otherwise empty. Kiln fills it in.
+	Language Language `json:"language,omitempty"`
 }
 
 // Layout returns where each argument lies in Call.Args, and the total size.

@@ -7,7 +7,12 @@ import (
 )
 
 // String gives the parameter's type, and its name if that is known.
-func (p Param) String() string { return strings.TrimSpace(p.Type.Name + " " + p.Name) }
+func (p Param) String() string {
+	if p.Language == Go {
+		return strings.TrimSpace(p.Name + " " + p.Type.Name)
+	}
+	return strings.TrimSpace(p.Type.Name + " " + p.Name)
+}
 
 // String gives the kernel's signature.
 func (k *Kernel) String() string { return k.signature(Param.String) }
@@ -84,6 +89,8 @@ func find[T any](noun string, items []T, name string, namingOf func(*T) naming) 
 	hint := ""
 	if strings.Contains(name, "<") {
 		hint = "; an instance of a template must be named when compiling"
+	} else if strings.Contains(name, "[") {
+		hint = "; an instance of a generic kernel must be named when compiling"
 	}
 	return nil, fmt.Errorf("no %s %q%s; there are: %s", noun, name, hint, list(len(items), func(i int) naming { return namingOf(&items[i]) }))
 }

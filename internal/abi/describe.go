@@ -20,6 +20,12 @@ var (
 		Kind: driver.Address, Name: "void*", Size: addressSize, Align: addressSize,
 		Elem: &driver.Type{Kind: driver.Void, Name: "void"},
 	}
+	spanType = reflect.TypeFor[driver.Span]()
+	// spanLayout is a slice, member by member. Its length is unsigned so that a negative one is refused.
+	spanLayout = &driver.Type{Kind: driver.Struct, Fields: []driver.Field{
+		{Name: "Start", Type: voidPointer},
+		{Name: "Len", Offset: addressSize, Type: &driver.Type{Kind: driver.Uint, Name: "a length", Size: 8, Align: 8}},
+	}}
 	// narrowFloats are the Go types that hold the bits of a float that Go lacks.
 	narrowFloats = map[reflect.Type]driver.Kind{
 		reflect.TypeFor[gpu.Float16]():     driver.Float,

@@ -56,12 +56,17 @@ type Slot[H any] struct {
 	Offset int
 	// Pointee is the type that the kernel sees at the address.
 	Pointee *driver.Type
+	// Slice says that the number of such values goes after the address.
+	Slice bool
 }
 
 // NewEncoder checks that values of a Go type can be passed as a device's type.
 func NewEncoder[H any](from reflect.Type, to *driver.Type) (*Encoder[H], error) {
 	e := &Encoder[H]{From: from, to: to}
 	header := reflect.TypeFor[H]()
+	if to.Kind == driver.Slice {
+		return e, e.planSlice()
+	}
 	if from == nil || from == pointerType || bufferElement(from, header) != nil {
 		return e, e.planAddress()
 	}
@@ -103,6 +108,25 @@ func (e *Encoder[H]) planAddress() error {
 		return Matches(bufferElement(e.From, reflect.TypeFor[H]()), e.to.Elem)
 	}
 	return nil
+}
+
+func (e *Encoder[H]) planSlice() error {
+	switch e.From {
+	case nil:
+		return nil
+	case spanType:
+		e.to = spanLayout
+		return e.planParts(spanLayout)
+	}
+	element := bufferElement(e.From, reflect.TypeFor[H]())
+	switch {
+	case element == nil:
+		return errors.New("it takes a *kiln.Buffer or nil; kiln.Upload makes one of a Go slice")
+	case e.to.Elem.Size == 0:
+		return fmt.Errorf("no buffer holds %s, which has no size", e.to.Elem.Name)
+	}
+	e.form = buffer
+	return Matches(element, e.to.Elem)
 }
 
 // members lists the fields of a struct, or the elements of an array.
@@ -183,7 +207,7 @@ func (e *Encoder[H]) Encode(f *Frame[H], offset int, v reflect.Value) error {
 		return convert(f.Bytes[offset:offset+e.to.Size], e.to, e.kind, v)
 	case buffer:
 		if !v.IsNil() {
-			f.Buffers = append(f.Buffers, Slot[H]{*(*H)(v.UnsafePointer()), offset, e.to.Elem})
+			f.Buffers = append(f.Buffers, Slot[H]{*(*H)(v.UnsafePointer()), offset, e.to.Elem, e.to.Kind == driver.Slice})
 		}
 	case complexPair:
 		for i, x := range [2]float64{real(v.Complex()), imag(v.Complex())} {

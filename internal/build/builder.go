@@ -20,6 +20,9 @@ import (
 // ErrNotCached is a miss in never-compile mode.
 var ErrNotCached = errors.New("not in the cache, and compiling is turned off")
 
+// ErrNoCompiler is a language that a family of devices does not take.
+var ErrNoCompiler = fmt.Errorf("%w", driver.ErrAbsent)
+
 // manyKernels is the number of distinct programs past which a caller is probably compiling values into its source.
 const manyKernels = 10_000
 
@@ -133,6 +136,11 @@ func (b *Builder[S]) fetch(ctx context.Context, r *Request, key cache.Key, ident
 	if e := b.fromDisk(r, key, identity); e != nil {
 		return e, nil
 	}
+	for _, path := range r.Job.Paths {
+		if _, _, _, err := r.Files.find(path); err != nil {
+			return nil, err
+		}
+	}
 	if b.config.NeverCompile {
 		return nil, fmt.Errorf("%s for %s:%s: %w", r.Job.Name, r.Driver, r.Job.Arch, ErrNotCached)
 	}
@@ -171,22 +179,41 @@ func (b *Builder[S]) compile(ctx context.Context, r *Request, key cache.Key, ide
 	if err != nil {
 		return nil, err
 	}
-	start := time.Now()
+	start, language := time.Now(), r.Compiler.Language()
 	files := &recorder{files: r.Files, outcomes: map[string]string{}}
 	image, err := b.run(ctx, worker.Task{
-		Driver: r.Driver, Language: r.Compiler.Language(), Identity: identity, Job: &job, Files: files, Timeout: b.config.Timeout,
+		Driver: r.Driver, Language: language, Identity: identity, Job: &job, Files: files, Timeout: b.config.Timeout,
 	}, r.Compiler)
 	logs.Debug("compiled", "source", job.Name, "arch", job.Arch, "time", time.Since(start), "key", key, "failed", err != nil)
 	if err == nil && len(image.Kernels) == 0 {
-		err = &driver.CompileError{
-			File: job.Name, Message: "no kernel", Log: image.Log,
-			Hint: "A kernel is a __global__ function. A template needs its instances named, such as k<float>.",
-		}
+		err = &driver.CompileError{File: job.Name, Message: "no kernel", Log: image.Log, Hint: languages[language].kernelHint}
 	}
 	if failure, ok := errors.AsType[*driver.CompileError](err); ok && !r.OnDisk {
-		failure.SavedSource = b.save(key, &job)
+		failure.SavedSource = b.save(key, r, failure.File)
 	}
-	return &Entry[S]{record: record{key, r.Driver, r.Compiler.Language(), identity, files.manifest(), image}}, err
+	if err == nil && language == driver.Go {
+		image = withLanguage(*image, language)
+	}
+	return &Entry[S]{record: record{key, r.Driver, language, identity, files.manifest(), image}}, err
+}
+
+var languages = map[driver.Language]struct{ extension, kernelHint string }{
+	driver.CUDA: {".cu", "A kernel is a __global__ function. A template needs its instances named, such as k<float>."},
+	driver.Go: {".go", "A kernel is an exported function whose first parameter is a gpu.Thread. " +
+		"A generic one needs its instances named, such as Sum[float32]."},
+}
+
+// withLanguage returns a copy of an image whose parameters know their language.
+func withLanguage(image driver.Image, language driver.Language) *driver.Image {
+	image.Kernels = slices.Clone(image.Kernels)
+	for i := range image.Kernels {
+		k := &image.Kernels[i]
+		k.Params = slices.Clone(k.Params)
+		for j := range k.Params {
+			k.Params[j].Language = language
+		}
+	}
+	return &image
 }
 
 func (b *Builder[S]) run(ctx context.Context, task worker.Task, compiler driver.Compiler) (*driver.Image, error) {
@@ -272,5 +299,5 @@ func FindCompiler(name string, language driver.Language) (driver.Compiler, error
 			return c, nil
 		}
 	}
-	return nil, fmt.Errorf("%s devices have no compiler for %s", name, language)
+	return nil, fmt.Errorf("%w: %s devices have no compiler for %s", ErrNoCompiler, name, language)
 }

@@ -15,6 +15,7 @@ import (
 type Request struct {
 	// Driver names the family that Compiler belongs to.
 	Driver   string
+	Language driver.Language
 	Compiler driver.Compiler
 	Job      driver.Job
 	Files    Files
@@ -23,6 +24,8 @@ type Request struct {
 	Key      string
 	// OnDisk says that Job.Name is a file that people can open.
 	OnDisk bool
+	// Refusal is why an option cannot be put in the job. Such a request is not built.
+	Refusal error
 }
 
 // entryFormat is part of every key, so that Kilns with unlike entries share a folder in peace.

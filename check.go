@@ -1,0 +1,188 @@
+package kiln
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/kiln/kiln/internal/report"
+)
+
+// CheckError is a Go kernel's failed check: an index out of range, a division by
+// zero or a panic. The bad operation did not happen, and the device still works.
+//
+// It is returned once by the next wait for the kernel's stream, and once by the
+// next download of each buffer that the kernel wrote or that was computed from one.
+// If nothing has returned it, closing the stream or the device does.
+type CheckError struct {
+	// File and Line locate the check. They are empty for what a device found by itself, such as a data race.
+	File string
+	Line int
+	// Kernel is the kernel's name in the source.
+	Kernel string
+	// Block is the failed thread's block in the grid, and Thread its place in that block.
+	Block, Thread [3]int
+	// Message says what went wrong, with the values.
+	Message string
+}
+
+// Error gives the place, the message and the thread.
+func (e *CheckError) Error() string {
+	place := ""
+	if e.File != "" {
+		place = fmt.Sprintf("%s:%d: ", e.File, e.Line)
+	}
+	return fmt.Sprintf("%s%s (kernel %s, block %v, thread %v)", place, e.Message, e.Kernel, e.Block, e.Thread)
+}
+
+// Whether a kernel failed is known only once it is done, so each resource carries
+// the launches that its contents came from, as causes. They follow the data and not
+// the order of streams, since a stream that waits for another waits for all its
+// work. The device's mu guards all of this.
+
+// watch is a run of one queue's launches that share a fault. That holds only the
+// first failure, so the launches after it count as failed too.
+type watch struct {
+	q *queue
+	// box is nil once the queue has moved on.
+	box *mailbox[report.Fault]
+	// cleared is the last step that is known not to have failed.
+	cleared uint64
+	failure *failure
+}
+
+type failure struct {
+	err  *CheckError
+	q    *queue
+	step uint64
+	// reported says that some call has returned err.
+	reported bool
+}
+
+// cause is the latest launch of a watch that a resource's contents depend on.
+type cause struct {
+	watch *watch
+	step  uint64
+}
+
+func (c cause) failed() bool { return c.watch.failure != nil && c.step >= c.watch.failure.step }
+
+func (c cause) open() bool { return c.watch.failure == nil && c.step > c.watch.cleared }
+
+func withCause(causes []cause, c cause) []cause {
+	for i := range causes {
+		if causes[i].watch == c.watch {
+			causes[i].step = max(causes[i].step, c.step)
+			return causes
+		}
+	}
+	return append(causes, c)
+}
+
+// inherit gives what a step writes the causes of all that it uses. A failure that has been reported goes no further.
+func (r *reports) inherit(uses []use) {
+	merged, found := r.merged[:0], false
+	for _, u := range uses {
+		for _, c := range u.causes {
+			if found = true; c.open() || c.failed() && !c.watch.failure.reported {
+				merged = withCause(merged, c)
+			}
+		}
+	}
+	if !found {
+		return
+	}
+	for _, u := range uses {
+		if u.access == writes {
+			u.causes = append(u.causes[:0], merged...)
+		}
+	}
+	r.merged = merged
+}
+
+// handOver makes a buffer's known failures those of the pinned memory that it is downloaded to.
+func (r *resource) handOver(to *resource) {
+	r.dev.mu.Lock()
+	defer r.dev.mu.Unlock()
+	for _, c := range r.causes {
+		if c.failed() {
+			to.causes = withCause(to.causes, c)
+		}
+	}
+	r.causes = slices.DeleteFunc(r.causes, cause.failed)
+}
+
+// verified calls wait, which waits for the resource's contents, and then reports a failure that they come from.
+func (r *resource) verified(wait func() error) error {
+	// Another goroutine may write the resource meanwhile, so the causes from before count too.
+	causes := r.addCauses(make([]cause, 0, 4))
+	if err := wait(); err != nil {
+		return err
+	}
+	if causes = r.addCauses(causes); len(causes) == 0 {
+		return nil
+	}
+	for _, c := range causes {
+		c.watch.q.review()
+	}
+	r.dev.mu.Lock()
+	defer r.dev.mu.Unlock()
+	var errs []error
+	for _, c := range causes {
+		if c.failed() {
+			errs = append(errs, c.watch.failure.report())
+		}
+	}
+	r.causes = slices.DeleteFunc(r.causes, func(c cause) bool {
+		return !c.open() && (!c.failed() || c.step <= c.watch.q.passed.Load() && slices.Contains(causes, c))
+	})
+	return errors.Join(errs...)
+}
+
+func (r *resource) addCauses(causes []cause) []cause {
+	r.dev.mu.Lock()
+	defer r.dev.mu.Unlock()
+	for _, c := range r.causes {
+		causes = withCause(causes, c)
+	}
+	return causes
+}
+
+func (f *failure) report() error {
+	f.reported = true
+	return new(*f.err)
+}
+
+// add replaces the queue's failures that downloads have reported, so that a program that never waits keeps few.
+func (r *reports) add(f *failure) {
+	r.pending = append(slices.DeleteFunc(r.pending, func(old *failure) bool { return old.q == f.q && old.reported }), f)
+}
+
+// takeFailures removes the pending failures up to a step of a queue, or for nil of
+// all queues. It returns them, or when closing those that nothing has reported.
+func (d *Device) takeFailures(q *queue, step uint64, closing bool) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var errs []error
+	d.reports.pending = slices.DeleteFunc(d.reports.pending, func(f *failure) bool {
+		taken := (q == nil || f.q == q) && f.step <= step
+		if taken && (!closing || !f.reported) {
+			errs = append(errs, f.report())
+		}
+		return taken
+	})
+	return errors.Join(errs...)
+}
+
+// anyStep is later than all steps.
+const anyStep = math.MaxUint64
+
+// waited ends a wait for the queue's steps up to one, with their failures.
+func (q *queue) waited(step uint64) error {
+	if !q.inbox.used.Load() {
+		return nil
+	}
+	q.review()
+	return q.dev.takeFailures(q, step, false)
+}

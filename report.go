@@ -1,0 +1,317 @@
+package kiln
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/logs"
+	"github.com/kiln/kiln/internal/report"
+)
+
+// WithOutput sends what Go kernels print to w, in place of standard output. The
+// device's waits call it, one at a time, so it must not use the device itself.
+func WithOutput(w io.Writer) DeviceOption { return func(c *deviceConfig) { c.output = w } }
+
+// mailbox is host memory that the kernels of one queue write to.
+type mailbox[T any] struct {
+	contents *T
+	address  Pointer
+	unpin    func() error
+	// last is the latest step that was given the address.
+	last uint64
+	// senders outlive their modules here, by the numbers that they report under.
+	senders map[uint64]sender
+}
+
+// sender is a kernel, and its latest launch.
+type sender struct {
+	*driver.Kernel
+	step uint64
+}
+
+func (m *mailbox[T]) lend(f *function, step uint64) Pointer {
+	m.last, m.senders[f.number] = step, sender{f.description, step}
+	return m.address
+}
+
+// site returns nil for numbers that no launch was given, which unchecked code can leave.
+func (m *mailbox[T]) site(kernel, site uint64) *driver.Site {
+	if k := m.senders[kernel].Kernel; k != nil && site < uint64(len(k.Sites)) {
+		return &k.Sites[site]
+	}
+	return nil
+}
+
+// mailboxPool reuses mailboxes, and unpins them only with their device: a driver may wait for all streams to do that.
+type mailboxPool[T any] struct {
+	mu        sync.Mutex
+	all, idle []*mailbox[T]
+}
+
+func (p *mailboxPool[T]) get(d *Device) (*mailbox[T], error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if last := len(p.idle) - 1; last >= 0 {
+		m := p.idle[last]
+		p.idle = p.idle[:last]
+		return m, nil
+	}
+	host, unpin, err := d.pin(int(sizeOf[T]()))
+	if err != nil {
+		return nil, err
+	}
+	address, err := d.native.Map(host)
+	if err != nil {
+		return nil, errors.Join(err, unpin())
+	}
+	m := &mailbox[T]{contents: &fromBytes[T](host)[0], address: address, unpin: unpin, senders: map[uint64]sender{}}
+	p.all = append(p.all, m)
+	return m, nil
+}
+
+// put takes back a mailbox that is empty, and that no queued kernel has.
+func (p *mailboxPool[T]) put(m *mailbox[T]) {
+	clear(m.senders)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, m)
+}
+
+func (p *mailboxPool[T]) close() (err error) {
+	for _, m := range p.all {
+		err = cmp.Or(err, m.unpin())
+	}
+	p.all, p.idle = nil, nil
+	return err
+}
+
+// reports is a device's side of what its kernels report.
+type reports struct {
+	faults  mailboxPool[report.Fault]
+	outputs mailboxPool[report.Output]
+	// printing is held from taking a queue's lines until they are written, so that they stay in order.
+	printing sync.Mutex
+	warnings logs.Once
+
+	// The device's mu guards the rest.
+
+	// pending holds the failures that their stream's next wait must report.
+	pending []*failure
+	// merged is the scratch space of inherit.
+	merged []cause
+}
+
+// inbox is a queue's side. The device's mu guards it, so that no wait needs the queue's.
+type inbox struct {
+	// watch takes the next launch's failure. It is nil until one needs it.
+	watch *watch
+	// spent holds faults that have been read, while queued kernels still have their addresses.
+	spent  []*mailbox[report.Fault]
+	output *mailbox[report.Output]
+	// used says that a kernel with sites was ever launched here, and printed that one could print.
+	used, printed atomic.Bool
+}
+
+// expectReports fills in the last argument of the step that has just been stamped. The queue is locked.
+func (q *queue) expectReports(f *function, uses []use, argument []byte) error {
+	d, in, step := q.dev, &q.inbox, q.queued.Load()
+	d.mu.Lock()
+	for in.watch == nil || f.prints && in.output == nil {
+		needsFault := in.watch == nil
+		d.mu.Unlock()
+		if err := q.addMailbox(needsFault); err != nil {
+			return fmt.Errorf("preparing memory for the kernel's reports: %w", err)
+		}
+		d.mu.Lock()
+	}
+	a := report.Argument{Fault: uint64(in.watch.box.lend(f, step)), Step: step, Kernel: f.number}
+	if f.prints {
+		a.Output = uint64(in.output.lend(f, step))
+	}
+	for _, u := range uses {
+		if u.access == writes {
+			u.causes = withCause(u.causes, cause{in.watch, step})
+		}
+	}
+	d.mu.Unlock()
+	for i, word := range [...]uint64{a.Fault, a.Output, a.Step, a.Kernel} {
+		binary.LittleEndian.PutUint64(argument[8*i:], word)
+	}
+	return nil
+}
+
+func (q *queue) addMailbox(forFault bool) error {
+	d, in := q.dev, &q.inbox
+	if forFault {
+		box, err := d.reports.faults.get(d)
+		if err == nil {
+			in.used.Store(true)
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			in.watch = &watch{q: q, box: box}
+		}
+		return err
+	}
+	box, err := d.reports.outputs.get(d)
+	if err == nil {
+		in.printed.Store(true)
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		in.output = box
+	}
+	return err
+}
+
+// review reads what the steps that are known to be done have reported.
+func (q *queue) review() {
+	d, in := q.dev, &q.inbox
+	if !in.used.Load() {
+		return
+	}
+	if in.printed.Load() {
+		q.print()
+	}
+	d.mu.Lock()
+	ended := q.ended.Load() // If so, passed is final.
+	passed := q.passed.Load()
+	if w := in.watch; w != nil {
+		if w.inspect(passed); w.failure != nil {
+			d.reports.add(w.failure)
+		}
+		// A fault is never reset under queued kernels: they poll it, and a GPU's swap is not atomic for the host.
+		if w.failure != nil || ended {
+			in.watch, in.spent, w.box = nil, append(in.spent, w.box), nil
+		}
+	}
+	var free []*mailbox[report.Fault]
+	in.spent = slices.DeleteFunc(in.spent, func(box *mailbox[report.Fault]) bool {
+		if box.last <= passed {
+			free = append(free, box)
+		}
+		return box.last <= passed
+	})
+	d.mu.Unlock()
+	for _, box := range free {
+		*box.contents = report.Fault{}
+		d.reports.faults.put(box)
+	}
+}
+
+// inspect looks for a failure among the steps up to passed.
+func (w *watch) inspect(passed uint64) {
+	// Step is 0 until the winning thread has set it, and the rest is whole once that step is done.
+	if step := atomic.LoadUint64(&w.box.contents.Step); step != 0 && step <= passed {
+		w.failure = &failure{err: explain(w.box), q: w.q, step: step}
+		return
+	}
+	w.cleared = passed
+	const kept = 32
+	if len(w.box.senders) > kept {
+		maps.DeleteFunc(w.box.senders, func(_ uint64, s sender) bool { return s.step <= passed })
+	}
+}
+
+func explain(box *mailbox[report.Fault]) *CheckError {
+	fault, e := box.contents, &CheckError{Message: "a check failed"}
+	for axis := range 3 {
+		e.Block[axis], e.Thread[axis] = int(fault.Block[axis]), int(fault.Thread[axis])
+	}
+	if k := box.senders[fault.Kernel].Kernel; k != nil {
+		e.Kernel = k.Name
+	}
+	if site := box.site(fault.Kernel, fault.Site); site != nil {
+		e.File, e.Line, e.Message = site.File, site.Line, string(appendMessage(nil, site, fault.Values[:]))
+	} else if fault.Site == report.Described {
+		text, _, _ := bytes.Cut(fault.Text[:], []byte{0})
+		e.Message = string(text)
+	}
+	return e
+}
+
+// print writes the queue's lines, if no kernel that prints is still to run.
+func (q *queue) print() {
+	d := q.dev
+	d.reports.printing.Lock()
+	defer d.reports.printing.Unlock()
+	d.mu.Lock()
+	box := q.inbox.output
+	if box == nil || box.last > q.passed.Load() {
+		d.mu.Unlock()
+		return
+	}
+	q.inbox.output = nil
+	d.mu.Unlock()
+
+	var text []byte
+	count := box.contents.Count
+	for i := range min(count, report.MaxLines) {
+		line := &box.contents.Lines[i]
+		if site := box.site(line.Kernel, line.Site); site != nil {
+			text = appendMessage(text, site, line.Values[:])
+		}
+	}
+	if count > report.MaxLines {
+		if !bytes.HasSuffix(text, []byte{'\n'}) {
+			text = append(text, '\n')
+		}
+		text = fmt.Appendf(text, "kiln: %d more lines were dropped; a stream keeps %d between waits\n", count-report.MaxLines, report.MaxLines)
+	}
+	box.contents.Count = 0
+	d.reports.outputs.put(box)
+	if len(text) == 0 {
+		return
+	}
+	w := d.config.output
+	if w == nil {
+		w = os.Stdout
+	}
+	if _, err := w.Write(text); err != nil {
+		d.reports.warnings.Warn("cannot write what kernels printed", "cause", err)
+	}
+}
+
+// appendMessage formats a site's values, which are as ir.Eval holds them.
+func appendMessage(text []byte, site *driver.Site, values []int64) []byte {
+	operands := make([]any, min(len(site.Values), len(values)))
+	for i := range operands {
+		operands[i] = operand(site.Values[i], values[i])
+	}
+	return fmt.Appendf(text, site.Format, operands...)
+}
+
+func operand(goType string, n int64) any {
+	switch goType {
+	case "bool":
+		return n != 0
+	case "int8":
+		return int8(n)
+	case "int16":
+		return int16(n)
+	case "int32":
+		return int32(n)
+	case "uint8":
+		return uint8(n)
+	case "uint16":
+		return uint16(n)
+	case "uint32":
+		return uint32(n)
+	case "uint64":
+		return uint64(n)
+	case "float32":
+		return math.Float32frombits(uint32(n))
+	case "float64":
+		return math.Float64frombits(uint64(n))
+	}
+	return n
+}
