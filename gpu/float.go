@@ -1,9 +1,6 @@
 package gpu
 
-import (
-	"math"
-	"strconv"
-)
+import "github.com/kiln/kiln/internal/prim"
 
 // The narrow floating-point types are structs, so that a conversion such as
 // float32(h) does not compile instead of giving the bits as a number. Each
@@ -20,16 +17,23 @@ type (
 )
 
 // ToFloat16 rounds x.
-func ToFloat16[F Float](x F) Float16 { return Float16{half.encode(float64(x))} }
+func ToFloat16[F Float](x F) Float16 { return Float16{prim.ToHalf(narrow(x))} }
 
 // ToBFloat16 rounds x.
-func ToBFloat16[F Float](x F) BFloat16 { return BFloat16{brain.encode(float64(x))} }
+func ToBFloat16[F Float](x F) BFloat16 {
+	single := narrow(x)
+	bits := dropBits(prim.Bitcast[uint32](single), 16)
+	if single != single {
+		bits = 0x7fff
+	}
+	return BFloat16{uint16(bits)}
+}
 
 // ToFloat8E4M3 rounds x.
-func ToFloat8E4M3[F Float](x F) Float8E4M3 { return Float8E4M3{uint8(e4m3.encode(float64(x)))} }
+func ToFloat8E4M3[F Float](x F) Float8E4M3 { return Float8E4M3{toFloat8(narrow(x), 3, 7, 448)} }
 
 // ToFloat8E5M2 rounds x.
-func ToFloat8E5M2[F Float](x F) Float8E5M2 { return Float8E5M2{uint8(e5m2.encode(float64(x)))} }
+func ToFloat8E5M2[F Float](x F) Float8E5M2 { return Float8E5M2{toFloat8(narrow(x), 2, 15, 57344)} }
 
 // Float16FromBits is the inverse of [Float16.Bits].
 func Float16FromBits(bits uint16) Float16 { return Float16{bits} }
@@ -44,16 +48,23 @@ func Float8E4M3FromBits(bits uint8) Float8E4M3 { return Float8E4M3{bits} }
 func Float8E5M2FromBits(bits uint8) Float8E5M2 { return Float8E5M2{bits} }
 
 // Float32 returns the exact value.
-func (x Float16) Float32() float32 { return half.decode(x.bits) }
+func (x Float16) Float32() float32 { return prim.FromHalf(x.bits) }
 
 // Float32 returns the exact value.
-func (x BFloat16) Float32() float32 { return brain.decode(x.bits) }
+func (x BFloat16) Float32() float32 { return prim.Bitcast[float32](uint32(x.bits) << 16) }
 
 // Float32 returns the exact value.
-func (x Float8E4M3) Float32() float32 { return e4m3.decode(uint16(x.bits)) }
+func (x Float8E4M3) Float32() float32 {
+	// The same fields in a Float16, whose bias is greater by 8.
+	half := uint16(x.bits&0x80)<<8 | uint16(x.bits&0x7f)<<7
+	if x.bits&0x7f == 0x7f {
+		half |= 0x7fff
+	}
+	return prim.FromHalf(half) * 0x1p8
+}
 
 // Float32 returns the exact value.
-func (x Float8E5M2) Float32() float32 { return e5m2.decode(uint16(x.bits)) }
+func (x Float8E5M2) Float32() float32 { return prim.FromHalf(uint16(x.bits) << 8) }
 
 // Bits returns the encoding.
 func (x Float16) Bits() uint16 { return x.bits }
@@ -67,81 +78,38 @@ func (x Float8E4M3) Bits() uint8 { return x.bits }
 // Bits returns the encoding.
 func (x Float8E5M2) Bits() uint8 { return x.bits }
 
-// String prints the value as a float32.
-func (x Float16) String() string { return decimal(x.Float32()) }
-
-// String prints the value as a float32.
-func (x BFloat16) String() string { return decimal(x.Float32()) }
-
-// String prints the value as a float32.
-func (x Float8E4M3) String() string { return decimal(x.Float32()) }
-
-// String prints the value as a float32.
-func (x Float8E5M2) String() string { return decimal(x.Float32()) }
-
-func decimal(x float32) string { return strconv.FormatFloat(float64(x), 'g', -1, 32) }
-
-// format is a binary floating-point encoding with subnormals.
-type format struct {
-	exponent, fraction int
-	// largest encodes the largest finite value, and overflow what anything larger becomes.
-	largest, overflow uint16
+// narrow takes x to a float32 that rounds to fewer bits as x itself does: one that is
+// not exact is the odd one of x's two neighbours, and so is never a tie.
+func narrow[F Float](x F) float32 {
+	if prim.SizeOf[F]() == 4 {
+		return float32(x)
+	}
+	near := float32(x)
+	bits := prim.Bitcast[uint32](near)
+	if prim.Abs(F(near)) > prim.Abs(x) {
+		bits--
+	}
+	if F(near) != x {
+		bits |= 1
+	}
+	return prim.Bitcast[float32](bits)
 }
 
-var (
-	half  = format{5, 10, 0x7bff, 0x7c00}
-	brain = format{8, 7, 0x7f7f, 0x7f80}
-	e4m3  = format{4, 3, 0x7e, 0x7e}
-	e5m2  = format{5, 2, 0x7b, 0x7b}
-)
+// dropBits shifts right and rounds. In a float, a carry adds to the exponent, as it should.
+func dropBits(bits, count uint32) uint32 {
+	return (bits + 1<<(count-1) - 1 + bits>>count&1) >> count
+}
 
-func (f format) sign() uint16 { return 1 << (f.exponent + f.fraction) }
-
-// lowest is the exponent of the smallest normal value.
-func (f format) lowest() int { return 2 - 1<<(f.exponent-1) }
-
-// power returns 2 to the n, which is within the normal range.
-func power(n int) float64 { return math.Float64frombits(uint64(1023+n) << 52) }
-
-// rebias turns this format's exponent field into that of a float64.
-func (f format) rebias() uint64 { return uint64(1022+f.lowest()) << f.fraction }
-
-func (f format) encode(x float64) uint16 {
-	var sign uint16
-	if math.Signbit(x) {
-		sign = f.sign()
+// toFloat8 rounds x to a format with that many bits of fraction and that bias of the exponent.
+func toFloat8(x float32, fraction, bias uint32, largest float32) uint8 {
+	if x != x {
+		return 0x7f
 	}
-	switch x = math.Abs(x); {
-	case math.IsNaN(x):
-		return f.sign() - 1
-	case x < power(f.lowest()):
+	size := min(prim.Abs(x), largest)
+	code := dropBits(prim.Bitcast[uint32](size), 23-fraction) - (127-bias)<<fraction
+	if leastNormal := (128 - bias) << 23; size < prim.Bitcast[float32](leastNormal) {
 		// The sum's last bit is worth one subnormal step, so the addition rounds.
-		return sign | uint16(math.Float64bits(x+power(f.lowest()-f.fraction+52)))
+		code = prim.Bitcast[uint32](size + prim.Bitcast[float32](leastNormal+(23-fraction)<<23))
 	}
-	// A carry from rounding adds to the exponent field.
-	bits, dropped := math.Float64bits(x), 52-f.fraction
-	bits = (bits+1<<(dropped-1)-1+bits>>dropped&1)>>dropped - f.rebias()
-	if bits > uint64(f.largest) {
-		return sign | f.overflow
-	}
-	return sign | uint16(bits)
-}
-
-func (f format) decode(bits uint16) float32 {
-	magnitude := bits &^ f.sign()
-	var x float64
-	switch {
-	case magnitude>>f.fraction == 0:
-		x = float64(magnitude) * power(f.lowest()-f.fraction)
-	case magnitude <= f.largest:
-		x = math.Float64frombits((uint64(magnitude) + f.rebias()) << (52 - f.fraction))
-	case magnitude&(1<<f.fraction-1) == 0:
-		x = math.Inf(1)
-	default:
-		x = math.NaN()
-	}
-	if bits&f.sign() != 0 {
-		x = -x
-	}
-	return float32(x)
+	return uint8(prim.Bitcast[uint32](x)>>24&0x80 | code)
 }
