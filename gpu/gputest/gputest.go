@@ -67,7 +67,7 @@ var library = []string{
 // errorHere describes the thread on whose stack it is called.
 func (t *thread) errorHere(err error) *Error {
 	e := &Error{Block: dim(t.launch.blockIndex), Thread: dim(t.index), Err: err, Stack: string(debug.Stack())}
-	frames := runtime.CallersFrames(t.launch.callers())
+	frames := runtime.CallersFrames(t.launch.memory.callers())
 	for more := true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()

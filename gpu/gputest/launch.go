@@ -19,8 +19,8 @@ type launch struct {
 	// unstarted is the end of threads that no worker has taken.
 	unstarted     []thread
 	workers, idle []*worker
-	memory
-	failure *Error
+	memory        memory
+	failure       *Error
 }
 
 // worker is a coroutine that runs threads until one has to wait, so a kernel
@@ -75,7 +75,8 @@ func (l *launch) addWorker() {
 	w := new(worker)
 	w.resume, w.stop = iter.Pull(func(yield func(struct{}) bool) {
 		w.yield = yield
-		for l.work(w) && yield(struct{}{}) {
+		for going := true; going; {
+			going = l.work(w) && yield(struct{}{})
 		}
 	})
 	l.workers, l.idle = append(l.workers, w), append(l.idle, w)

@@ -56,9 +56,9 @@ func (t *thread) Ballot(vote bool) uint64 {
 	return t.result
 }
 
-func (t *thread) Shared(size int) []byte { return t.launch.static(size) }
+func (t *thread) Shared(size int) []byte { return t.launch.memory.static(size) }
 
-func (t *thread) DynamicShared() []byte { return t.launch.dynamic }
+func (t *thread) DynamicShared() []byte { return t.launch.memory.dynamic }
 
 func (t *thread) wait(at operation) {
 	t.at = at

@@ -41,6 +41,9 @@ func Address[T any](s []T) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.
 // Reinterpret views a slice's memory as whole elements of another type. It checks no
 // alignment. In a kernel, neither type may hold a pointer.
 func Reinterpret[To, From any](s []From) []To {
+	if len(s)*SizeOf[From]() < SizeOf[To]() {
+		return nil // The race detector refuses even an unused pointer to more memory than there is.
+	}
 	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*SizeOf[From]()/SizeOf[To]())
 }
 
