@@ -74,6 +74,9 @@ func SmoothL1[F Float](x, sigma F) F {
 	if t*sigma < 1 {
 		return 0.5 * t * t
 	}
+	if IsInf(x) && !IsNaN(sigma) {
+		return prim.Abs(x) // 1/σ² may have overflowed.
+	}
 	return prim.Abs(x) - 0.5/sigma/sigma
 }
 

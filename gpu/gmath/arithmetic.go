@@ -99,23 +99,20 @@ func Mod[F Float](x, y F) F {
 	return Copysign(r, y)
 }
 
-// FloorDivide returns the whole quotient that goes with [Mod], as NumPy does: 1 by 0.1 is 9. A zero y gives x/y.
+// FloorDivide rounds the exact quotient down, so that it goes with [Mod]: 1 by 0.1 is 9. As in NumPy, a zero y
+// gives x/y, and otherwise an infinite x gives NaN.
 func FloorDivide[F Float](x, y F) F {
-	if y == 0 {
-		return x / y
+	q := prim.Floor(x / y)
+	// If the division rounded up to a whole number, the remainder has the wrong sign.
+	r := prim.FMA(-q, y, x)
+	if q == 0 {
+		r = x // y may be infinite.
 	}
-	r := rounded(Fmod(x, y))
-	q := (rounded(x) - r) / y
-	if r != 0 && (r < 0) != (y < 0) {
+	if r < 0 && y > 0 || r > 0 && y < 0 {
 		q--
 	}
-	// Rounding may have left q beside the whole number that it stands for.
-	whole := prim.Floor(q)
-	if q-whole > 0.5 {
-		whole++
+	if IsInf(x) && y != 0 {
+		q = NaN[F]()
 	}
-	if Signbit(x) != Signbit(y) {
-		return -prim.Abs(whole)
-	}
-	return prim.Abs(whole)
+	return q
 }

@@ -92,13 +92,15 @@ func reduceHuge[F Float](x F) (r F, quadrant int32) {
 	if prim.SizeOf[F]() == 4 {
 		bits := prim.Bitcast[uint32](x)
 		start := bits<<1>>24 - 120
-		i, t := min(start/32, 4), &twoOverPi32
-		r, quadrant = quadrants[F](bits&(1<<23-1)|1<<23, start%32, t[i], t[i+1], t[i+2], t[i+3])
+		i := min(start/32, 4)
+		a, b, c, d := twoOverPi32[i], twoOverPi32[i+1], twoOverPi32[i+2], twoOverPi32[i+3]
+		r, quadrant = quadrants[F](bits&(1<<23-1)|1<<23, start%32, a, b, c, d)
 	} else {
 		bits := prim.Bitcast[uint64](x)
 		start := uint32(bits<<1>>53) - 1013
-		i, t := min(start/64, 16), &twoOverPi64
-		r, quadrant = quadrants[F](bits&(1<<52-1)|1<<52, start%64, t[i], t[i+1], t[i+2], t[i+3])
+		i := min(start/64, 16)
+		a, b, c, d := twoOverPi64[i], twoOverPi64[i+1], twoOverPi64[i+2], twoOverPi64[i+3]
+		r, quadrant = quadrants[F](bits&(1<<52-1)|1<<52, start%64, a, b, c, d)
 	}
 	if x < 0 {
 		r, quadrant = -r, -quadrant

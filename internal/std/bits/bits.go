@@ -106,4 +106,6 @@ func ReverseBytes16(x uint16) uint16 { return x<<8 | x>>8 }
 func ReverseBytes32(x uint32) uint32 { return x<<24 | x&0xff00<<8 | x>>8&0xff00 | x>>24 }
 
 // ReverseBytes64 mirrors the bytes.
-func ReverseBytes64(x uint64) uint64 { return uint64(ReverseBytes32(uint32(x)))<<32 | uint64(ReverseBytes32(uint32(x>>32))) }
+func ReverseBytes64(x uint64) uint64 {
+	return uint64(ReverseBytes32(uint32(x)))<<32 | uint64(ReverseBytes32(uint32(x>>32)))
+}

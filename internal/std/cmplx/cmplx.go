@@ -87,6 +87,8 @@ func Sqrt(x complex128) complex128 {
 		return complex(0, im)
 	case gmath.IsInf(im):
 		return complex(gmath.Abs(im), im)
+	case im == 0 && gmath.IsNaN(re):
+		return x
 	}
 	// The larger part is √((|re| + |x|)/2), scaled here away from overflow and underflow.
 	unit := 0.5

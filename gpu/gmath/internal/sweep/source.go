@@ -1,0 +1,8 @@
+package sweep
+
+import "embed"
+
+// Source holds kernels.go.
+//
+//go:embed kernels.go
+var Source embed.FS
