@@ -122,7 +122,7 @@ const (
 	// Print reports Text with up to report.MaxValues operands.
 	Print
 
-	// If runs Body or Else.
+	// If runs Body or Else. If N is 1, Body is rarely run.
 	If
 	// Loop runs Body until a Break or a Return. If N is 1 it is rarely run, and not worth unrolling.
 	Loop

@@ -1,0 +1,337 @@
+package lower
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+
+	"github.com/kiln/kiln/internal/ir"
+)
+
+// pure returns an operation as it is, shared with an equal one that is visible.
+func (s *simplifier) pure(op ir.Op, t ir.Type, n int64, args ...*ir.Instr) *ir.Instr {
+	var spans [3]span
+	e := expression{op: op, t: t, n: n}
+	for i, arg := range args {
+		spans[i], e.args[i] = s.span(arg), arg.ID
+	}
+	within := spanOfType(t)
+	if op == ir.Load {
+		e.args[1] = s.epoch
+	} else {
+		within = spanOf(op, t, args[0].Type, spans, len(args))
+	}
+	in, known := s.computed[e]
+	if known {
+		s.refine(in, within)
+		within = s.span(in)
+	}
+	if within.single() {
+		return s.constant(t, within.lo)
+	}
+	if !known {
+		in = s.b.New(op, t, args...)
+		in.N = n
+		s.computed[e], s.computedLog = s.add(in, within), append(s.computedLog, e)
+	}
+	return in
+}
+
+func commutes(op ir.Op) bool {
+	switch op {
+	case ir.Add, ir.Mul, ir.And, ir.Or, ir.Xor, ir.Min, ir.Max, ir.Eq, ir.Ne:
+		return true
+	}
+	return false
+}
+
+// op returns the simplest form of a Pure operation. A constant comes last, and outermost in a sum.
+func (s *simplifier) op(op ir.Op, t ir.Type, args ...*ir.Instr) *ir.Instr {
+	if n, ok := ir.Fold(op, t, args); ok {
+		return s.constant(t, n)
+	}
+	a, b := args[0], args[min(1, len(args)-1)]
+	if commutes(op) && (a.Op == ir.Const || b.Op != ir.Const && b.ID < a.ID) {
+		return s.op(op, t, b, a)
+	}
+	var simpler *ir.Instr
+	switch {
+	case op == ir.Select:
+		simpler = s.choose(a, b, args[2])
+	case op == ir.Convert:
+		return s.convert(t, a)
+	case op == ir.Bitcast && a.Type.IsInt() && t.IsInt(), op == ir.Bitcast && a.Type == t:
+		return s.convert(t, a)
+	case op == ir.Bitcast && a.Op == ir.Bitcast && t.IsFloat():
+		return s.op(ir.Rounded, t, s.op(op, t, a.Args[0]))
+	case op == ir.Bitcast && a.Op == ir.Bitcast:
+		return s.op(op, t, a.Args[0])
+	case ir.Eq <= op && op <= ir.Le && !a.Type.IsFloat():
+		simpler = s.compare(op, a, b)
+	case t.IsFloat():
+		simpler = s.float(op, a, b)
+	case op == ir.Add || op == ir.Sub || op == ir.Mul:
+		simpler = s.linear(op, a, b)
+	case a.Type == t:
+		simpler = s.integer(op, a, b)
+	}
+	if simpler != nil {
+		return simpler
+	}
+	return s.pure(op, t, 0, args...)
+}
+
+func is(x *ir.Instr, n int64) bool { return x.Op == ir.Const && x.N == ir.Wrap(x.Type, n) }
+
+func (s *simplifier) choose(c, a, b *ir.Instr) *ir.Instr {
+	switch {
+	case a == b, is(c, 1):
+		return a
+	case is(c, 0):
+		return b
+	case c.Op == ir.Not:
+		return s.op(ir.Select, a.Type, c.Args[0], b, a)
+	case a.Type != ir.Bool:
+		return nil
+	case is(b, 0) || b == c:
+		return s.op(ir.And, ir.Bool, c, a)
+	case is(a, 1) || a == c:
+		return s.op(ir.Or, ir.Bool, c, b)
+	}
+	not := s.op(ir.Not, ir.Bool, c)
+	return s.op(ir.Or, ir.Bool, s.op(ir.And, ir.Bool, c, a), s.op(ir.And, ir.Bool, not, b))
+}
+
+func (s *simplifier) convert(t ir.Type, x *ir.Instr) *ir.Instr {
+	if x.Type == t {
+		return x
+	}
+	if x.Op == ir.Const {
+		return s.constant(t, ir.Eval(ir.Convert, t, x.Type, x.N, 0, 0))
+	}
+	if x.Op == ir.Convert && x.Type.IsInt() && x.Args[0].Type.IsInt() {
+		inner := x.Args[0]
+		kept := s.span(inner).within(spanOfType(x.Type)) && (s.span(inner).natural() || inner.Type != ir.U64 && x.Type != ir.U64)
+		// Narrowing has cut values down on purpose, so that must not be undone.
+		if t.IsInt() && t.Size() <= x.Type.Size() || kept && (s.narrow == nil || inner.Type.Size() <= x.Type.Size()) {
+			return s.convert(t, inner)
+		}
+	}
+	if t == ir.F32 && x.Type == ir.F64 {
+		if single := s.inSingle(x); single != nil {
+			return single
+		}
+	}
+	return s.pure(ir.Convert, t, 0, x)
+}
+
+// inSingle finds the F32 form of an F64 that is about to be rounded, as in
+// float32(math.Sqrt(float64(x))). For these operations the result is the same.
+func (s *simplifier) inSingle(x *ir.Instr) *ir.Instr {
+	unwrap := func(x *ir.Instr) *ir.Instr {
+		for x.Op == ir.Rounded {
+			x = x.Args[0]
+		}
+		return x
+	}
+	widened := func(x *ir.Instr) bool { return x.Op == ir.Convert && x.Args[0].Type == ir.F32 }
+	switch x = unwrap(x); x.Op {
+	case ir.Convert:
+		if widened(x) {
+			return s.op(ir.Rounded, ir.F32, x.Args[0])
+		}
+	case ir.Sqrt, ir.Abs, ir.Neg, ir.Floor, ir.Ceil, ir.Trunc, ir.Rint:
+		if operand := unwrap(x.Args[0]); widened(operand) {
+			return s.op(x.Op, ir.F32, operand.Args[0])
+		}
+	}
+	return nil
+}
+
+func (s *simplifier) float(op ir.Op, a, b *ir.Instr) *ir.Instr {
+	switch {
+	case op == ir.Rounded && a.Op != ir.Mul && a.Op != ir.Get && a.Op != ir.Load && a.Op != ir.Neg && a.Op != ir.Select:
+		// What is read may yet turn out to be a product.
+		return a
+	case op == ir.Neg && a.Op == ir.Neg:
+		return a.Args[0]
+	case op == ir.Div && b.Op == ir.Const:
+		x := ir.FloatOf(b.Type, b.N)
+		if fraction, exponent := math.Frexp(x); math.Abs(fraction) == 0.5 && -120 < exponent && exponent < 120 {
+			return s.op(ir.Rounded, a.Type, s.op(ir.Mul, a.Type, a, s.constant(a.Type, ir.FloatBits(a.Type, 1/x))))
+		}
+	}
+	return nil
+}
+
+// split takes a constant term off a sum.
+func split(x *ir.Instr) (rest *ir.Instr, n int64) {
+	if x.Op == ir.Add && x.Args[1].Op == ir.Const {
+		return x.Args[0], x.Args[1].N
+	}
+	return x, 0
+}
+
+func (s *simplifier) plus(x *ir.Instr, n int64) *ir.Instr {
+	return s.op(ir.Add, x.Type, x, s.constant(x.Type, n))
+}
+
+// linear simplifies a sum, difference or product of integers.
+func (s *simplifier) linear(op ir.Op, a, b *ir.Instr) *ir.Instr {
+	t := a.Type
+	x, m := split(a)
+	y, n := split(b)
+	switch {
+	case op == ir.Mul:
+		return s.product(a, b)
+	case is(b, 0):
+		return a
+	case op == ir.Sub && b.Op == ir.Const:
+		return s.plus(a, -b.N)
+	case b.Op == ir.Const && m != 0:
+		return s.plus(x, m+b.N)
+	case m != 0 || n != 0:
+		return s.plus(s.op(op, t, x, y), ir.Eval(op, t, t, m, n, 0))
+	case op == ir.Add:
+	case a == b:
+		return s.constant(t, 0)
+	case a.Op == ir.Add && a.Args[0] == b:
+		return a.Args[1]
+	case a.Op == ir.Add && a.Args[1] == b:
+		return a.Args[0]
+	}
+	return nil
+}
+
+func (s *simplifier) product(a, b *ir.Instr) *ir.Instr {
+	t := a.Type
+	switch x, m := split(a); {
+	case b.Op != ir.Const:
+	case b.N == 0:
+		return b
+	case b.N == 1:
+		return a
+	case m != 0:
+		return s.plus(s.op(ir.Mul, t, x, b), m*b.N)
+	case a.Op == ir.Mul && a.Args[1].Op == ir.Const:
+		return s.op(ir.Mul, t, a.Args[0], s.constant(t, a.Args[1].N*b.N))
+	}
+	return nil
+}
+
+// integer simplifies the other operations on integers and bools.
+func (s *simplifier) integer(op ir.Op, a, b *ir.Instr) *ir.Instr {
+	t, x, y := a.Type, s.span(a), s.span(b)
+	power := b.Op == ir.Const && b.N > 0 && b.N&(b.N-1) == 0 && (x.natural() || !t.IsSigned())
+	ordered := t != ir.U64 || x.natural() && y.natural()
+	switch op {
+	case ir.Not:
+		if a.Op == ir.Not {
+			return a.Args[0]
+		}
+	case ir.And:
+		if a == b || is(b, -1) || b.Op == ir.Const && b.N&(b.N+1) == 0 && x.within(span{0, b.N}) {
+			return a
+		}
+	case ir.Or, ir.Xor, ir.Shr, ir.Shl:
+		if is(b, 0) || op == ir.Or && a == b {
+			return a
+		}
+		if op == ir.Shl && b.Op == ir.Const {
+			return s.op(ir.Mul, t, a, s.constant(t, 1<<b.N))
+		}
+	case ir.Div:
+		if power {
+			return s.op(ir.Shr, t, a, s.constant(ir.U32, int64(bits.TrailingZeros64(uint64(b.N)))))
+		}
+	case ir.Rem:
+		if power {
+			return s.op(ir.And, t, a, s.constant(t, b.N-1))
+		}
+	case ir.Min, ir.Max:
+		if a == b || ordered && (op == ir.Min && x.hi <= y.lo || op == ir.Max && x.lo >= y.hi) {
+			return a
+		}
+		if ordered && (op == ir.Min && y.hi <= x.lo || op == ir.Max && y.lo >= x.hi) {
+			return b
+		}
+	}
+	return nil
+}
+
+// compare leaves only Eq and Lt, so that a condition and its opposite are one value.
+func (s *simplifier) compare(op ir.Op, a, b *ir.Instr) *ir.Instr {
+	switch x, _ := split(a); {
+	case op == ir.Ne:
+		return s.op(ir.Not, ir.Bool, s.op(ir.Eq, ir.Bool, a, b))
+	case op == ir.Le:
+		return s.op(ir.Not, ir.Bool, s.op(ir.Lt, ir.Bool, b, a))
+	case a == b:
+		return s.constant(ir.Bool, truth(op == ir.Eq))
+	case a.Type == ir.Bool:
+		return s.op(ir.Not, ir.Bool, s.op(ir.Xor, ir.Bool, a, b))
+	case a.Type == ir.Ptr:
+		if is(b, 0) && root(a).Op == ir.Address {
+			return s.constant(ir.Bool, 0)
+		}
+	case a.Type == ir.U64 && s.span(a).natural() && s.span(b).natural():
+		return s.op(op, ir.Bool, s.convert(ir.I64, a), s.convert(ir.I64, b))
+	case op == ir.Lt && a.Type != ir.U64:
+		if y, _ := split(b); x == y && s.neverWraps(a) && s.neverWraps(b) {
+			_, m := split(a)
+			_, n := split(b)
+			return s.constant(ir.Bool, truth(m < n))
+		}
+	}
+	return nil
+}
+
+func (s *simplifier) neverWraps(sum *ir.Instr) bool {
+	x, n := split(sum)
+	result, ok := corners(ir.Add, s.span(x), exactly(n))
+	return ok && result.within(spanOfType(sum.Type))
+}
+
+func root(p *ir.Instr) *ir.Instr {
+	for p.Op == ir.Offset || p.Op == ir.Aligned {
+		p = p.Args[0]
+	}
+	return p
+}
+
+// displaced takes a constant number of bytes off a pointer, and adds it to n.
+func displaced(p *ir.Instr, n int64) (*ir.Instr, int64) {
+	if p.Op == ir.Offset && p.Args[1].Op == ir.Const {
+		if sum := n + p.Args[1].N*p.N; sum == int64(int32(sum)) {
+			return p.Args[0], sum
+		}
+	}
+	return p, n
+}
+
+// offset keeps a pointer's constant part outermost, where an access can take it over.
+func (s *simplifier) offset(p, index *ir.Instr, scale int64) *ir.Instr {
+	p, bytes := displaced(p, 0)
+	if index.Op == ir.Const {
+		bytes += index.N * scale
+	} else if scale != 0 {
+		if rest, n := split(index); index.Type.Size() == 8 {
+			index, bytes = rest, bytes+n*scale
+		}
+		p = s.pure(ir.Offset, ir.Ptr, scale, p, index)
+	}
+	if bytes == 0 {
+		return p
+	}
+	return s.pure(ir.Offset, ir.Ptr, 1, p, s.constant(ir.I64, bytes))
+}
+
+func (s *simplifier) load(t ir.Type, p *ir.Instr, n int64) *ir.Instr {
+	p, n = displaced(p, n)
+	if p.Op == ir.Address && p.Memory.Space == ir.Table && n >= 0 && n+t.Size() <= p.Memory.Size && t != ir.Ptr {
+		var word [8]byte
+		copy(word[:], p.Memory.Data[n:n+t.Size()])
+		return s.constant(t, int64(binary.LittleEndian.Uint64(word[:])))
+	}
+	return s.pure(ir.Load, t, n, p)
+}

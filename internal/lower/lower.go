@@ -1,0 +1,101 @@
+// Package lower takes a kernel from a front end to what an emitter prints.
+//
+// It optimises only what a vendor's compiler cannot know or will not do: checks,
+// the width of indices and loads, and which aggregates can live in registers.
+package lower
+
+import (
+	"context"
+
+	"github.com/kiln/kiln/internal/ir"
+)
+
+// Config describes the target.
+type Config struct {
+	// WarpSize is 0 if only the device knows it.
+	WarpSize int64
+	// Plain keeps the code as it was written, for a debugger.
+	Plain bool
+	// Registers says that the target has 32-bit registers and wide loads.
+	Registers bool
+	// Fuse turns a product that is added to into an FMA.
+	Fuse bool
+	// Trace, if set, is shown the kernel after each pass.
+	Trace func(pass string, k *ir.Kernel)
+}
+
+// maxRounds bounds the rounds of unrolling and promotion, each of which undoes one level of nesting.
+const maxRounds = 6
+
+// Run returns the kernel with no Check or Print, with its Sites, and with Const set on
+// the memory that it never writes. It consumes k. A kernel that may write a table gives a *driver.CompileError.
+func Run(ctx context.Context, k *ir.Kernel, config Config) (*ir.Kernel, error) {
+	p := &pipeline{k: k, config: config, growth: 4000 + 2*k.Instrs}
+	k.Body = untangle(k.Body, nil)
+	p.simplify("simplify", nil)
+	for range maxRounds {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		promoted := p.apply("promote", promote)
+		p.apply("hoist", hoistInvariants)
+		if s := p.simplify("unroll", nil); !promoted && !s.progress {
+			break
+		}
+	}
+	if err := markConstant(p.k); err != nil {
+		return nil, err
+	}
+	if config.Plain {
+		p.k = k
+	} else {
+		p.finish()
+	}
+	p.apply("report", lowerReports)
+	return p.k, ctx.Err()
+}
+
+type pipeline struct {
+	k      *ir.Kernel
+	config Config
+	// growth is how many more instructions unrolling may add.
+	growth int
+	// widths is what the last round of simplify found.
+	widths *widths
+}
+
+func (p *pipeline) finish() {
+	if p.apply("version", versionLoops) {
+		p.simplify("simplify", nil)
+	}
+	if !p.config.Registers {
+		return
+	}
+	p.simplify("narrow", p.widths)
+	p.apply("hoist", hoistInvariants)
+	if p.config.Fuse {
+		p.apply("fuse", fuse)
+	}
+	p.apply("schedule", scheduleChecks)
+	p.apply("align", versionAlignment)
+}
+
+// apply runs a pass that works in place, and reports whether it changed anything.
+func (p *pipeline) apply(name string, pass func(*ir.Kernel) bool) bool {
+	changed := pass(p.k)
+	if changed && p.config.Trace != nil {
+		p.config.Trace(name, p.k)
+	}
+	return changed
+}
+
+func (p *pipeline) simplify(name string, narrow *widths) *simplifier {
+	s := newSimplifier(p, narrow)
+	p.k, p.widths = s.run(), &s.widths
+	p.apply(name, func(k *ir.Kernel) bool {
+		sweep(k)
+		k.Body = untangle(k.Body, nil)
+		return true
+	})
+	return s
+}

@@ -1,0 +1,242 @@
+package lower
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/ir"
+	"github.com/kiln/kiln/internal/report"
+)
+
+// pollInterval is how many iterations a loop runs between looks at the stream's fault, which is slow to read.
+const pollInterval = 1 << 12
+
+// reporter turns Check and Print into the accesses that package report describes.
+type reporter struct {
+	*ir.Builder
+	sites map[siteKey]int64
+	// argument is the offset of the report.Argument.
+	argument int64
+	// A failing thread sets site and values, and breaks from failed.
+	failed *ir.Instr
+	site   *ir.Var
+	values [2]*ir.Var
+}
+
+type siteKey struct {
+	pos   ir.Pos
+	op    ir.Op
+	text  string
+	types [report.MaxValues]ir.Type
+}
+
+func offsetOf[T any](field string) int64 {
+	f, _ := reflect.TypeFor[T]().FieldByName(field)
+	return int64(f.Offset)
+}
+
+func lowerReports(k *ir.Kernel) bool {
+	var checks, prints, meets bool
+	ir.Walk(k.Body, func(in *ir.Instr) {
+		checks, prints, meets = checks || in.Op == ir.Check, prints || in.Op == ir.Print, meets || in.Op.Info().Effect == ir.Syncs
+	})
+	if !checks && !prints {
+		return false
+	}
+	r := &reporter{Builder: ir.NewBuilder(k), sites: map[siteKey]int64{}}
+	_, size := k.Layout()
+	r.argument = int64(size+7) / 8 * 8
+	r.site, r.values = r.Var(ir.U32), [2]*ir.Var{r.Var(ir.I64), r.Var(ir.I64)}
+	r.Pos = k.Body[0].Pos
+	r.failed = r.New(ir.Block, ir.Void)
+	if checks && meets {
+		r.pollInLoops()
+	}
+	r.list(&k.Body)
+	if checks {
+		r.Pos = r.failed.Pos
+		r.Op(ir.Return, ir.Void)
+		r.failed.Body, k.Body = k.Body, []*ir.Instr{r.failed}
+		r.fail()
+	}
+	return true
+}
+
+func (r *reporter) list(list *[]*ir.Instr) {
+	old := *list
+	*list = make([]*ir.Instr, 0, len(old))
+	var waiting []*ir.Instr
+	r.Into(list, func() {
+		for _, in := range old {
+			if in.Op == ir.Check {
+				waiting = append(waiting, in)
+				continue
+			}
+			if in.Op.Info().Effect > ir.Pure && in.Op != ir.Get || in.Op == ir.Div || in.Op == ir.Rem {
+				r.check(waiting)
+				waiting = waiting[:0]
+			}
+			if r.Pos = in.Pos; in.Op == ir.Print {
+				r.print(in)
+			} else if r.Append(in); in.Op >= ir.If {
+				r.list(&in.Body)
+				r.list(&in.Else)
+			}
+		}
+		r.check(waiting)
+	})
+}
+
+// check branches once for a run of checks. Only then does it find the first that failed.
+func (r *reporter) check(checks []*ir.Instr) {
+	if len(checks) == 0 {
+		return
+	}
+	r.Pos = checks[0].Pos
+	ok := checks[0].Args[0]
+	for _, in := range checks[1:] {
+		ok = r.Op(ir.And, ir.Bool, ok, in.Args[0])
+	}
+	rare := r.OpN(ir.If, ir.Void, 1, r.Op(ir.Not, ir.Bool, ok))
+	r.Into(&rare.Body, func() {
+		var chosen [3]*ir.Instr
+		for _, in := range slices.Backward(checks) {
+			own := [3]*ir.Instr{r.Const(ir.U32, r.siteOf(in, in.Args[1:]))}
+			for i, x := range in.Args[1:] {
+				own[1+i] = r.word(x)
+			}
+			for i, x := range own {
+				if x != nil && chosen[i] != nil {
+					x = r.Op(ir.Select, x.Type, in.Args[0], chosen[i], x)
+				}
+				if x != nil {
+					chosen[i] = x
+				}
+			}
+		}
+		for i, v := range [...]*ir.Var{r.site, r.values[0], r.values[1]} {
+			if chosen[i] == nil {
+				chosen[i] = r.Const(v.Type, 0)
+			}
+			r.Set(v, chosen[i])
+		}
+		r.Break(r.failed)
+	})
+}
+
+// word returns a value as ir.Eval holds it.
+func (r *reporter) word(x *ir.Instr) *ir.Instr {
+	switch {
+	case x.Type == ir.Bool:
+		return r.Op(ir.Select, ir.I64, x, r.Const(ir.I64, 1), r.Const(ir.I64, 0))
+	case x.Type.IsFloat():
+		x = r.Op(ir.Bitcast, x.Type.Unsigned(), x)
+	}
+	return r.Convert(ir.I64, x)
+}
+
+var goTypes = [...]string{
+	ir.Bool: "bool", ir.I8: "int8", ir.I16: "int16", ir.I32: "int32", ir.I64: "int64",
+	ir.U8: "uint8", ir.U16: "uint16", ir.U32: "uint32", ir.U64: "uint64", ir.F32: "float32", ir.F64: "float64",
+}
+
+func (r *reporter) siteOf(in *ir.Instr, values []*ir.Instr) int64 {
+	key := siteKey{pos: in.Pos, op: in.Op, text: in.Text}
+	site := driver.Site{File: in.Pos.File, Line: in.Pos.Line, Format: in.Text, Print: in.Op == ir.Print}
+	for i, x := range values {
+		key.types[i], site.Values = x.Type, append(site.Values, goTypes[x.Type])
+	}
+	if _, known := r.sites[key]; !known {
+		k := r.Kernel()
+		r.sites[key], k.Sites = int64(len(k.Sites)), append(k.Sites, site)
+	}
+	return r.sites[key]
+}
+
+func (r *reporter) param(t ir.Type, field string) *ir.Instr {
+	return r.OpN(ir.Param, t, r.argument+offsetOf[report.Argument](field))
+}
+
+func (r *reporter) store(p *ir.Instr, offset int64, x *ir.Instr) {
+	r.OpN(ir.Store, ir.Void, offset, p, r.word(x))
+}
+
+// fail fills in the stream's fault, if no other thread has. It looks before it swaps, since all may come at once.
+func (r *reporter) fail() {
+	fault, free := r.param(ir.Ptr, "Fault"), r.Const(ir.U64, 0)
+	r.If(r.Op(ir.Eq, ir.Bool, r.Op(ir.AtomicLoad, ir.U64, fault), free), func() {
+		r.If(r.Op(ir.Eq, ir.Bool, r.Op(ir.AtomicCAS, ir.U64, fault, free, r.Const(ir.U64, 1)), free), func() {
+			at := offsetOf[report.Fault]
+			r.store(fault, at("Kernel"), r.param(ir.U64, "Kernel"))
+			r.store(fault, at("Site"), r.Get(r.site))
+			for axis := range int64(3) {
+				r.store(fault, at("Block")+8*axis, r.OpN(ir.BlockIndex, ir.U32, axis))
+				r.store(fault, at("Thread")+8*axis, r.OpN(ir.ThreadIndex, ir.U32, axis))
+			}
+			for i, v := range r.values {
+				r.store(fault, at("Values")+8*int64(i), r.Get(v))
+			}
+			r.Op(ir.AtomicSwap, ir.U64, r.step(fault), r.param(ir.U64, "Step"))
+		}, nil)
+	}, nil)
+}
+
+func (r *reporter) step(fault *ir.Instr) *ir.Instr {
+	return r.OpN(ir.Offset, ir.Ptr, 1, fault, r.Const(ir.I64, offsetOf[report.Fault]("Step")))
+}
+
+func (r *reporter) print(in *ir.Instr) {
+	output := r.param(ir.Ptr, "Output")
+	index := r.Op(ir.AtomicAdd, ir.U64, output, r.Const(ir.U64, 1))
+	r.If(r.Op(ir.Lt, ir.Bool, index, r.Const(ir.U64, report.MaxLines)), func() {
+		line, start := r.OpN(ir.Offset, ir.Ptr, int64(reflect.TypeFor[report.Line]().Size()), output, index), offsetOf[report.Output]("Lines")
+		at := offsetOf[report.Line]
+		r.store(line, start+at("Kernel"), r.param(ir.U64, "Kernel"))
+		r.store(line, start+at("Site"), r.Const(ir.U64, r.siteOf(in, in.Args)))
+		for i, x := range in.Args {
+			r.store(line, start+at("Values")+8*int64(i), x)
+		}
+	}, nil)
+}
+
+// pollInLoops ends a thread that may be waiting for one that has failed. Such
+// a loop has no counter, and reads what other threads write. A fault of an earlier
+// launch ends it too: this one could not record its own, and its results count as spoilt.
+func (r *reporter) pollInLoops() {
+	k := r.Kernel()
+	homes := homes(k)
+	rewrite(r.Builder, &k.Body, func(loop *ir.Instr) {
+		if loop.Op == ir.Loop && mayWait(loop, homes) {
+			count, body := r.Var(ir.U32), loop.Body
+			r.Set(count, r.Const(ir.U32, 0))
+			loop.Body = nil
+			r.Into(&loop.Body, func() {
+				n := r.Op(ir.Add, ir.U32, r.Get(count), r.Const(ir.U32, 1))
+				r.Set(count, n)
+				r.If(r.Op(ir.Eq, ir.Bool, r.Op(ir.And, ir.U32, n, r.Const(ir.U32, pollInterval-1)), r.Const(ir.U32, 0)), func() {
+					taken := r.Op(ir.AtomicLoad, ir.U64, r.param(ir.Ptr, "Fault"))
+					r.If(r.Op(ir.Ne, ir.Bool, taken, r.Const(ir.U64, 0)), func() { r.Op(ir.Return, ir.Void) }, nil)
+				}, nil)
+			})
+			loop.Body = append(loop.Body, body...)
+		}
+		r.Append(loop)
+	})
+}
+
+func mayWait(loop *ir.Instr, homes []*ir.Instr) (reads bool) {
+	if c, ok := counterOf(loop, homes); ok && steady(c, c.next, evalDepth) && steady(c, c.test, evalDepth) {
+		return false
+	}
+	ir.Walk(loop.Body, func(in *ir.Instr) { reads = reads || in.Op == ir.Load || in.Op.Info().Effect == ir.Syncs })
+	return reads
+}
+
+// steady reports whether an expression follows from the counter and from what was known before the loop.
+func steady(c *counter, x *ir.Instr, depth int) bool {
+	if x == c.get || !c.inside(x) {
+		return true
+	}
+	return depth > 0 && x.Op.Info().Effect <= ir.Pure && !slices.ContainsFunc(x.Args, func(arg *ir.Instr) bool { return !steady(c, arg, depth-1) })
+}
