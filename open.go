@@ -11,11 +11,14 @@ import (
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/backend/culike"
+	"github.com/kiln/kiln/internal/backend/interp"
+	"github.com/kiln/kiln/internal/gokernel"
 	"github.com/kiln/kiln/internal/nvrtc"
 )
 
 func init() {
-	driver.Register("cuda", culike.CUDA(nvrtc.New()))
+	driver.Register("cuda", culike.CUDA(nvrtc.New(), gokernel.New(gokernel.PTX)))
+	driver.Register("interp", interp.New(gokernel.New(gokernel.Interp)))
 }
 
 // Info describes a device and its limits.

@@ -1,0 +1,81 @@
+// Package gokernel is the compiler of Go kernels: the front end, package lower and an emitter.
+package gokernel
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/gofront"
+	"github.com/kiln/kiln/internal/ir"
+	"github.com/kiln/kiln/internal/lower"
+	"github.com/kiln/kiln/internal/prim"
+)
+
+// generator stands for the code of the compiler. TestGenerator gives the new value whenever that changes.
+const generator = "0000000000000000"
+
+// Target checks a job, and says how its kernels are lowered and then printed.
+type Target func(job *driver.Job) (lower.Config, Emit, error)
+
+// Emit prints lowered kernels.
+type Emit func(kernels []*ir.Kernel) (driver.Format, []byte)
+
+// New returns the compiler for a target.
+func New(target Target) driver.Compiler { return compiler{target} }
+
+type compiler struct {
+	target Target
+}
+
+func (compiler) Language() driver.Language { return driver.Go }
+
+func (compiler) Close() error { return nil }
+
+// identity covers the kernel library too, which is compiled from its source.
+var identity = sync.OnceValue(func() string {
+	hash := sha256.New()
+	for _, path := range slices.Sorted(maps.Keys(prim.Sources)) {
+		names, _ := fs.Glob(prim.Sources[path], "*.go") // Embedded files are always readable.
+		for _, name := range names {
+			text, _ := fs.ReadFile(prim.Sources[path], name)
+			hash.Write(text)
+		}
+	}
+	return fmt.Sprintf("go %s %x", generator, hash.Sum(nil)[:8])
+})
+
+func (compiler) Toolchain() (driver.Toolchain, error) {
+	return driver.Toolchain{Description: "built in", Identity: identity()}, nil
+}
+
+func (c compiler) Compile(ctx context.Context, job *driver.Job, files driver.Files) (*driver.Image, error) {
+	if len(job.Flags) > 0 || len(job.IncludeDirs) > 0 || job.Standard != "" {
+		return nil, errors.New("flags, include folders and a standard are for C++, not for Go kernels")
+	}
+	config, emit, err := c.target(job)
+	if err != nil {
+		return nil, err
+	}
+	kernels, err := gofront.Compile(ctx, job, files)
+	if err != nil {
+		return nil, err
+	}
+	for i, k := range kernels {
+		if kernels[i], err = lower.Run(ctx, k, config); err != nil {
+			return nil, err
+		}
+	}
+	image := new(driver.Image)
+	image.Format, image.Code = emit(kernels)
+	for _, k := range kernels {
+		image.Kernels = append(image.Kernels, k.Kernel)
+	}
+	return image, nil
+}

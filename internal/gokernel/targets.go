@@ -1,0 +1,51 @@
+package gokernel
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/backend/interp"
+	"github.com/kiln/kiln/internal/emit/ptx"
+	"github.com/kiln/kiln/internal/ir"
+	"github.com/kiln/kiln/internal/lower"
+)
+
+// PTX is the target of NVIDIA's GPUs.
+func PTX(job *driver.Job) (lower.Config, Emit, error) {
+	config := lower.Config{WarpSize: ptx.WarpSize, Plain: job.Debug, Registers: true, Fuse: !job.NoFusion}
+	kind, number, _ := strings.Cut(job.Arch, "_")
+	capability, err := strconv.Atoi(strings.TrimRight(number, "af"))
+	switch {
+	case err != nil || kind != "sm" && kind != "compute":
+		return config, nil, fmt.Errorf("%q is not an architecture such as sm_90", job.Arch)
+	case capability < ptx.Oldest:
+		return config, nil, fmt.Errorf("kernels in Go need sm_%d or later, not %s", ptx.Oldest, job.Arch)
+	case job.Format == driver.IR:
+		return config, text(false), nil
+	case job.Format != "" && job.Format != driver.PTX:
+		return config, nil, fmt.Errorf("kernels in Go compile to PTX, not to %s", job.Format)
+	}
+	options := ptx.Options{Capability: capability, LineInfo: job.LineInfo || job.Debug, FastMath: job.FastMath}
+	return config, func(kernels []*ir.Kernel) (driver.Format, []byte) { return driver.PTX, ptx.Module(kernels, options) }, nil
+}
+
+// Interp is the target of the interpreter.
+func Interp(job *driver.Job) (lower.Config, Emit, error) {
+	if job.Arch != "" || job.Format != "" && job.Format != driver.IR {
+		return lower.Config{}, nil, fmt.Errorf("interp has no %s", strings.TrimSpace(job.Arch+" "+string(job.Format)))
+	}
+	return lower.Config{Plain: job.Debug}, text(job.Debug), nil
+}
+
+func text(debug bool) Emit {
+	return func(kernels []*ir.Kernel) (driver.Format, []byte) {
+		for _, k := range kernels {
+			if debug && len(k.Sites) == 0 {
+				k.Sites = []driver.Site{{}} // The debugger reports through the argument that sites bring.
+			}
+		}
+		return driver.IR, interp.Code(kernels, debug)
+	}
+}
