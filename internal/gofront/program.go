@@ -1,0 +1,158 @@
+package gofront
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"strings"
+
+	"github.com/kiln/kiln/driver"
+)
+
+// program is a job, checked and ready to be lowered.
+type program struct {
+	*loader
+	job     *driver.Job
+	entries []*entry
+	units   map[*pkg]*unit
+	byTypes map[*types.Package]*unit
+
+	problems []problem
+	// incomplete says that reading more files might cure a problem.
+	incomplete bool
+	// invalid says that the source is known to be wrong, so lowering it may fail anywhere.
+	invalid bool
+	// tables holds the bytes of package-level variables.
+	tables map[*types.Var]*tableData
+}
+
+func newProgram(l *loader, job *driver.Job) *program {
+	return &program{loader: l, job: job, tables: map[*types.Var]*tableData{}}
+}
+
+func (p *program) refuse(pos token.Pos, r refusal) {
+	p.problems = append(p.problems, p.problem(pos, r))
+}
+
+// declOf returns the declaration of a package-level object or a method. It is nil for an interface's method.
+func (p *program) declOf(obj types.Object) *decl {
+	if u := p.byTypes[obj.Pkg()]; u != nil {
+		return u.decls[obj.Pos()]
+	}
+	return nil
+}
+
+// check makes the units that some declarations need, and reports the errors of all that they reach.
+func (p *program) check(roots []*decl) {
+	c := checker{prune(p.loader, roots), map[*pkg]*unit{}}
+	p.units, p.byTypes = c.units, map[*types.Package]*unit{}
+	if c.tooDeep.IsValid() {
+		p.refuse(c.tooDeep, refusal{"the syntax nests more than %d deep", "split it into several statements"}.with(maxSyntaxDepth))
+		return
+	}
+	for _, d := range roots {
+		if p.ctx.Err() == nil {
+			c.unit(d.file.pkg)
+		}
+	}
+	for _, u := range p.units {
+		p.byTypes[u.types] = u
+		for _, e := range u.loose {
+			p.incomplete = true
+			p.refuse(e.Pos, refusal{message: e.Msg})
+		}
+	}
+	if p.ctx.Err() == nil {
+		p.reach(roots)
+	}
+	p.invalid = len(p.problems) > 0
+}
+
+// reach follows the names that go/types has resolved, and reports the errors of each declaration on the way.
+func (p *program) reach(roots []*decl) {
+	// via holds the name by which the user's code leads to each declaration.
+	via := map[*decl]*ast.Ident{}
+	var queue []*decl
+	add := func(name *ast.Ident, decls ...*decl) {
+		for _, d := range decls {
+			if _, seen := via[d]; !seen && p.units[d.file.pkg].facts[d] != nil {
+				via[d], queue = name, append(queue, d)
+			}
+		}
+	}
+	add(nil, roots...)
+	for i := 0; i < len(queue); i++ {
+		d := queue[i]
+		u := p.units[d.file.pkg]
+		p.report(d, via[d])
+		if d.receiver == "" {
+			// One of two declarations of a name has the error.
+			add(via[d], u.pkg.names[d.name()]...)
+		}
+		for _, name := range u.facts[d].uses {
+			obj := u.info.Uses[name]
+			if u.pkg.library {
+				name = via[d]
+			}
+			if target := p.declOf(obj); target != nil {
+				add(name, target)
+			} else {
+				add(name, p.methodsNamed(obj.Name())...)
+			}
+		}
+	}
+}
+
+// methodsNamed returns all that a call through a type parameter may reach.
+func (p *program) methodsNamed(name string) (methods []*decl) {
+	for _, u := range p.units {
+		for d := range u.facts {
+			if d.receiver != "" && d.name() == name {
+				methods = append(methods, d)
+			}
+		}
+	}
+	return methods
+}
+
+func (p *program) report(d *decl, via *ast.Ident) {
+	found := p.units[d.file.pkg].facts[d]
+	if d.file.pkg.library {
+		why := ""
+		if len(found.refusals) > 0 {
+			why = found.refusals[0].message
+		} else if len(found.errors) > 0 {
+			why = p.explain(d.file, found.errors[0]).message
+		}
+		if why != "" {
+			p.refuse(via.Pos(), refusal{via.Name + " is for the host only", "it needs " + d.file.pkg.name + "." + d.name() + ", and " + why})
+		}
+		return
+	}
+	for _, e := range found.errors {
+		p.incomplete = true
+		p.refuse(e.Pos, p.explain(d.file, e))
+	}
+	for _, r := range found.refusals {
+		p.refuse(r.pos, r.refusal)
+	}
+}
+
+// explain rewords the errors that come from leaving an import out.
+func (p *program) explain(f *file, e types.Error) refusal {
+	name, undefined := strings.CutPrefix(e.Msg, "undefined: ")
+	qualifier, member, qualified := strings.Cut(name, ".")
+	spec := f.imports[qualifier]
+	if !undefined || spec == nil {
+		return refusal{message: e.Msg}
+	}
+	switch from := p.imported(f, spec); {
+	case from == nil:
+		return noPackage.with(importPath(spec))
+	case !qualified && from.name == name:
+		return refusal{message: "import cycle through %q"}.with(importPath(spec))
+	case qualified && from.library:
+		return refusal{"package %s has no %s for kernels", "the manual lists what it has"}.with(from.name, member)
+	}
+	return refusal{message: e.Msg}
+}

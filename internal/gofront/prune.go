@@ -1,0 +1,89 @@
+package gofront
+
+import (
+	"go/ast"
+	"go/token"
+
+	"github.com/kiln/kiln/internal/prim"
+)
+
+// pruner picks the declarations that some others may reach, without knowing any types.
+// It takes a method if its type is taken and some selector has its name.
+type pruner struct {
+	loader *loader
+	taken  map[*decl]bool
+	queue  []*decl
+
+	selected map[string]bool
+	// waiting holds the methods of taken types that nothing selects yet.
+	waiting map[string][]*decl
+
+	// decls and imports are the result.
+	decls   map[*pkg][]*decl
+	imports map[*ast.ImportSpec]*pkg
+	tooDeep token.Pos
+}
+
+func prune(l *loader, roots []*decl) *pruner {
+	p := &pruner{loader: l, taken: map[*decl]bool{}, selected: map[string]bool{}, waiting: map[string][]*decl{},
+		decls: map[*pkg][]*decl{}, imports: map[*ast.ImportSpec]*pkg{}}
+	p.take(roots)
+	for i := 0; i < len(p.queue); i++ {
+		p.follow(p.queue[i])
+	}
+	return p
+}
+
+func (p *pruner) take(decls []*decl) {
+	for _, d := range decls {
+		if !p.taken[d] {
+			p.taken[d] = true
+			p.queue = append(p.queue, d)
+			p.decls[d.file.pkg] = append(p.decls[d.file.pkg], d)
+		}
+	}
+}
+
+func (p *pruner) follow(d *decl) {
+	f, m := d.file, d.mentions()
+	p.tooDeep = max(p.tooDeep, m.tooDeep)
+	for name := range m.names {
+		p.take(f.pkg.names[name])
+		for _, spec := range f.dots {
+			p.takeFrom(f, spec, name)
+		}
+	}
+	for s := range m.selectors {
+		if !p.selected[s.name] {
+			p.selected[s.name] = true
+			p.take(p.waiting[s.name])
+		}
+		if s.x == "" {
+			continue
+		}
+		if spec := p.loader.importNamed(f, s.x); spec != nil {
+			p.takeFrom(f, spec, s.name)
+		}
+	}
+	if d.tok == token.TYPE {
+		for _, method := range f.pkg.methods[d.name()] {
+			if p.selected[method.name()] {
+				p.take([]*decl{method})
+			} else {
+				p.waiting[method.name()] = append(p.waiting[method.name()], method)
+			}
+		}
+	}
+}
+
+func (p *pruner) takeFrom(f *file, spec *ast.ImportSpec, name string) {
+	from := p.loader.imported(f, spec)
+	if from == nil {
+		return
+	}
+	p.imports[spec] = from
+	// All jobs share the whole of prim, or else no two would share what is built on it.
+	if from.path != prim.Path {
+		p.take(from.names[name])
+	}
+}
