@@ -1,0 +1,110 @@
+// Package host is the part that devices which run on the host's own cores have in
+// common: memory, streams and events. Such a device adds only how to load and run a kernel.
+package host
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/prim"
+)
+
+// The limits of a block, which are those of a GPU.
+const (
+	MaxThreads   = 1024
+	SharedMemory = 227 << 10
+)
+
+// Function is what the modules of a host device return.
+type Function interface {
+	driver.Function
+	// Run returns when the kernel has ended. After an error, the device runs no
+	// more kernels, and every wait returns that error.
+	Run(call *driver.Call) error
+}
+
+// Describe returns the description of a host device.
+func Describe(model, target string, warpSize int) driver.Info {
+	return driver.Info{
+		Model:           model,
+		Target:          target,
+		Memory:          memoryLimit(),
+		Multiprocessors: runtime.GOMAXPROCS(0),
+		WarpSize:        warpSize,
+		SharedMemory:    SharedMemory,
+		MaxThreads:      MaxThreads,
+		MaxBlock:        [3]int{MaxThreads, MaxThreads, 64},
+		MaxGrid:         [3]int{math.MaxInt32, math.MaxUint16, math.MaxUint16},
+	}
+}
+
+// Device is a driver.Device but for Load. Its zero value is open.
+type Device struct {
+	failure atomic.Pointer[error]
+}
+
+// failed returns the error of the first kernel that had one.
+func (d *Device) failed() error {
+	if err := d.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// AdoptStream fails, since no other library has streams of this kind.
+func (*Device) AdoptStream(uintptr) (driver.Stream, error) {
+	return nil, errors.New("a device that runs on the host has no native streams")
+}
+
+// Pin lets kernels reach the memory.
+func (*Device) Pin(memory []byte) error {
+	space.add(allocation{Region: RegionOf(memory)})
+	return nil
+}
+
+// Unpin undoes Pin.
+func (*Device) Unpin(memory []byte) error {
+	_, err := space.remove(prim.Address(memory))
+	return err
+}
+
+// Map returns the memory's own address.
+func (*Device) Map(pinned []byte) (driver.Pointer, error) {
+	start := driver.Pointer(prim.Address(pinned))
+	_, err := Bytes(start, int64(len(pinned)))
+	return start, err
+}
+
+// CheckRange accepts the memory of every host device of the process.
+func (*Device) CheckRange(start driver.Pointer, size int64) error {
+	_, err := Bytes(start, size)
+	return err
+}
+
+// FreeMemory returns what is left of the process's limit.
+func (*Device) FreeMemory() (int64, error) { return heap.available(), nil }
+
+// Trim unmaps the pages that are kept for reuse.
+func (*Device) Trim() error { return heap.trim() }
+
+// Context returns 0.
+func (*Device) Context() uintptr { return 0 }
+
+// Do calls f.
+func (*Device) Do(f func() error) error { return f() }
+
+// Close trims the memory.
+func (d *Device) Close() error { return d.Trim() }
+
+func (d *Device) run(f Function, call *driver.Call) {
+	if d.failed() != nil {
+		return
+	}
+	if err := f.Run(call); err != nil {
+		d.failure.CompareAndSwap(nil, new(fmt.Errorf("%w; the device must be closed and opened again", err)))
+	}
+}

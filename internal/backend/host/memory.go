@@ -1,0 +1,157 @@
+package host
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/pbnjay/memory"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/prim"
+)
+
+const (
+	alignment = 256
+	// Allocations of at least mappedSize are whole pages from the system, which can
+	// refuse without ending the process, and takes them back without a collection.
+	mappedSize = 128 << 10
+	// maxSpare is the most mappings that are kept for reuse.
+	maxSpare = 64
+)
+
+// memoryLimit is half of what the machine, or the process's container, has.
+var memoryLimit = sync.OnceValue(func() int64 {
+	total := cmp.Or(memory.TotalMemory(), 8<<30)
+	for _, file := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
+		text, _ := os.ReadFile(file) // Outside a container there is no such file, or no number in it.
+		if limit, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err == nil {
+			total = min(total, limit)
+		}
+	}
+	return int64(min(total, math.MaxInt) / 2)
+})
+
+type allocation struct {
+	Region
+	// pages is the mapping that Data starts, if it is not Go's memory.
+	pages []byte
+}
+
+// allocator holds the process's device memory to the limit.
+type allocator struct {
+	mu sync.Mutex
+	// used counts the spare mappings too.
+	used  int64
+	spare [][]byte
+}
+
+var heap allocator
+
+// Aligned returns zeros of Go's memory, at a multiple of 256.
+func Aligned(size int) []byte {
+	raw := make([]byte, size+alignment)
+	return raw[-prim.Address(raw)%alignment:][:size:size]
+}
+
+// footprint is the memory that an allocation takes.
+func footprint(size int64) int64 {
+	if size < mappedSize {
+		return size + alignment
+	}
+	const granule = 64 << 10
+	return (size + granule - 1) &^ (granule - 1)
+}
+
+func (h *allocator) allocate(size int64) (driver.Pointer, error) {
+	if size > memoryLimit() {
+		return 0, fmt.Errorf("%w: the device has %d bytes", driver.ErrOutOfMemory, memoryLimit())
+	}
+	pages, err := h.reserve(footprint(size), size >= mappedSize)
+	if err != nil {
+		return 0, err
+	}
+	a := allocation{pages: pages}
+	if pages == nil {
+		a.Region = RegionOf(Aligned(int(size)))
+	} else {
+		a.Region = RegionOf(pages[:size:size])
+	}
+	space.add(a)
+	return driver.Pointer(a.Start), nil
+}
+
+// reserve counts bytes against the limit, and maps them if asked to.
+func (h *allocator) reserve(size int64, mapped bool) (pages []byte, err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if i := slices.IndexFunc(h.spare, func(pages []byte) bool { return int64(len(pages)) == size }); mapped && i >= 0 {
+		pages = h.spare[i]
+		h.spare = slices.Delete(h.spare, i, i+1)
+		return pages, nil
+	}
+	if h.used+size > memoryLimit() {
+		if err := h.keepSpare(0); err != nil {
+			return nil, err
+		}
+	}
+	if h.used+size > memoryLimit() {
+		return nil, fmt.Errorf("%w: %d of the device's %d bytes are in use", driver.ErrOutOfMemory, h.used, memoryLimit())
+	}
+	if mapped {
+		if pages, err = mapPages(int(size)); err != nil {
+			return nil, fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
+		}
+	}
+	h.used += size
+	return pages, nil
+}
+
+func (h *allocator) free(p driver.Pointer) error {
+	a, err := space.remove(uint64(p))
+	if err != nil {
+		return err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if a.pages == nil {
+		h.used -= footprint(int64(len(a.Data)))
+		return nil
+	}
+	h.spare = append(h.spare, a.pages)
+	return h.keepSpare(memoryLimit() / 8)
+}
+
+// keepSpare unmaps the oldest spare mappings, until they come to at most so many bytes.
+func (h *allocator) keepSpare(most int64) (err error) {
+	var total int64
+	for _, pages := range h.spare {
+		total += int64(len(pages))
+	}
+	for total > most || len(h.spare) > maxSpare {
+		oldest := h.spare[0]
+		h.spare = slices.Delete(h.spare, 0, 1)
+		total -= int64(len(oldest))
+		h.used -= int64(len(oldest))
+		err = errors.Join(err, unmapPages(oldest))
+	}
+	return err
+}
+
+func (h *allocator) trim() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.keepSpare(0)
+}
+
+func (h *allocator) available() int64 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return memoryLimit() - h.used
+}

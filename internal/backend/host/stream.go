@@ -1,0 +1,166 @@
+package host
+
+import (
+	"encoding/binary"
+	"sync"
+	"sync/atomic"
+
+	"github.com/kiln/kiln/driver"
+)
+
+// maxBacklog is how many tasks a stream holds before it makes its caller wait.
+const maxBacklog = 1024
+
+// stream runs its tasks on a goroutine that lives while there are any.
+type stream struct {
+	dev *Device
+	// passed counts the tasks that are done. It changes under mu.
+	passed atomic.Uint64
+	// start is the method drain, bound once so that starting it does not allocate.
+	start func()
+
+	mu sync.Mutex
+	// moved is signalled when an event is passed, and when a full stream has emptied by half.
+	moved       sync.Cond
+	queued      uint64
+	first, last *task
+	spare       *task
+}
+
+// task is a piece of work. Its function says which fields it uses.
+type task struct {
+	do       func(*stream, *task)
+	dst, src []byte
+	pattern  uint32
+	address  driver.Pointer
+	function Function
+	call     driver.Call
+	event    *event
+	point    point
+	next     *task
+}
+
+// NewStream makes a stream, which holds no goroutine while it is idle.
+func (d *Device) NewStream() (driver.Stream, error) {
+	s := &stream{dev: d}
+	s.start, s.moved.L = s.drain, &s.mu
+	return s, nil
+}
+
+// push queues a copy of a task, and of its arguments.
+func (s *stream) push(work task) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.queued-s.passed.Load() >= maxBacklog {
+		s.moved.Wait()
+	}
+	t := s.spare
+	if t == nil {
+		t = new(task)
+	}
+	s.spare = t.next
+	work.call.Args = append(t.call.Args[:0], work.call.Args...)
+	*t = work
+	s.queued++
+	if s.first == nil {
+		s.first = t
+		go s.start()
+	} else {
+		s.last.next = t
+	}
+	s.last = t
+}
+
+func (s *stream) drain() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for t := s.first; t != nil; t = s.first {
+		s.mu.Unlock()
+		t.do(s, t)
+		s.mu.Lock()
+		if passed := s.passed.Add(1); t.event != nil || s.queued-passed == maxBacklog/2 {
+			s.moved.Broadcast()
+		}
+		s.first = t.next
+		*t = task{call: driver.Call{Args: t.call.Args}, next: s.spare}
+		s.spare = t
+	}
+}
+
+func (s *stream) Alloc(size int64) (driver.Pointer, error) { return heap.allocate(size) }
+
+func (s *stream) Free(p driver.Pointer) error {
+	if s.idle() {
+		return heap.free(p)
+	}
+	s.push(task{address: p, do: func(s *stream, t *task) {
+		if err := heap.free(t.address); err != nil {
+			s.dev.failure.CompareAndSwap(nil, &err)
+		}
+	}})
+	return nil
+}
+
+// idle is for the goroutine that queues.
+func (s *stream) idle() bool { return s.passed.Load() == s.queued }
+
+func move(_ *stream, t *task) { copy(t.dst, t.src) }
+
+func (s *stream) Upload(dst driver.Pointer, src []byte) error {
+	to, err := Bytes(dst, int64(len(src)))
+	if err == nil {
+		s.push(task{do: move, dst: to, src: src})
+	}
+	return err
+}
+
+func (s *stream) Download(dst []byte, src driver.Pointer) error {
+	from, err := Bytes(src, int64(len(dst)))
+	if err == nil {
+		s.push(task{do: move, dst: dst, src: from})
+	}
+	return err
+}
+
+func (s *stream) Copy(dst, src driver.Pointer, size int64) error {
+	from, err := Bytes(src, size)
+	if err != nil {
+		return err
+	}
+	return s.Upload(dst, from)
+}
+
+func (s *stream) Fill(dst driver.Pointer, pattern uint32, width int, count int64) error {
+	to, err := Bytes(dst, int64(width)*count)
+	if err != nil {
+		return err
+	}
+	for ; width < 4; width *= 2 {
+		pattern = pattern&(1<<(8*width)-1) | pattern<<(8*width)
+	}
+	s.push(task{do: fill, dst: to, pattern: pattern})
+	return nil
+}
+
+func fill(_ *stream, t *task) {
+	if t.pattern == 0 {
+		clear(t.dst)
+		return
+	}
+	// The source of the copies stays small enough for the nearest cache.
+	const most = 16 << 10
+	var word [4]byte
+	binary.LittleEndian.PutUint32(word[:], t.pattern)
+	for done := copy(t.dst, word[:]); done < len(t.dst); {
+		done += copy(t.dst[done:], t.dst[:min(done, most)])
+	}
+}
+
+func (s *stream) Launch(f driver.Function, call *driver.Call) error {
+	s.push(task{function: f.(Function), call: *call, do: func(s *stream, t *task) { s.dev.run(t.function, &t.call) }})
+	return nil
+}
+
+func (s *stream) Handle() uintptr { return 0 }
+
+func (s *stream) Close() error { return nil }

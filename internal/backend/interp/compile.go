@@ -1,0 +1,331 @@
+package interp
+
+import (
+	"fmt"
+
+	"github.com/kiln/kiln/internal/backend/host"
+	"github.com/kiln/kiln/internal/ir"
+)
+
+// maxLocal is the most local memory of a thread, as on a GPU.
+const maxLocal = 512 << 10
+
+// compiler lays a kernel's tree out as segments, in the order of its text.
+type compiler struct {
+	*program
+	lives
+	variance *variance
+	argsSize int
+	err      error
+
+	// uses, values and breaks are by the ID of an instruction, and vars by that of a variable.
+	uses   []int
+	values []*register
+	breaks map[int32][]*segment
+	vars   []*register
+	known  map[inputKey]*register
+
+	current *segment
+	// polls counts the atomics whose results are used.
+	polls int
+	pos   ir.Pos
+}
+
+type inputKey struct {
+	op     ir.Op
+	size   int64
+	n      int64
+	memory *ir.Memory
+}
+
+func compile(k *ir.Kernel, argsSize int, debug bool) (*program, error) {
+	c := &compiler{
+		program: &program{debug: debug}, variance: findVariance(k), argsSize: argsSize,
+		uses: make([]int, k.Instrs), values: make([]*register, k.Instrs), vars: make([]*register, len(k.Vars)),
+		breaks: map[int32][]*segment{}, known: map[inputKey]*register{},
+	}
+	if err := c.placeMemories(k.Memories); err != nil {
+		return nil, err
+	}
+	ir.Walk(k.Body, c.countUses)
+	c.offered = c.permanent(ir.U64, true)
+	c.begin()
+	c.list(k.Body)
+	c.end(finish)
+	if c.err != nil {
+		return nil, c.err
+	}
+	c.shortenJumps()
+	dropCopies(c.segments)
+	c.place(c.program)
+	for _, s := range c.segments {
+		c.steps += len(s.steps)
+	}
+	return c.program, nil
+}
+
+func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
+
+func (p *program) placeMemories(memories []*ir.Memory) error {
+	var sizes [ir.Global]int64
+	for _, m := range memories {
+		p.offsets = append(p.offsets, int(sizes[m.Space]))
+		sizes[m.Space] += (m.Size + ir.Align - 1) &^ (ir.Align - 1)
+	}
+	switch {
+	case sizes[ir.Local] > maxLocal:
+		return fmt.Errorf("a thread has %d bytes of local memory, and the kernel needs %d", maxLocal, sizes[ir.Local])
+	case sizes[ir.Shared] > host.SharedMemory:
+		return fmt.Errorf("a block has %d bytes of shared memory, and the kernel declares %d", host.SharedMemory, sizes[ir.Shared])
+	}
+	p.localSize, p.sharedSize = int(sizes[ir.Local]), int(sizes[ir.Shared])
+	p.tables = host.RegionOf(host.Aligned(int(sizes[ir.Table])))
+	for _, m := range memories {
+		if m.Space == ir.Table {
+			copy(p.tables.Data[p.offsets[m.ID]:], m.Data)
+		}
+	}
+	return nil
+}
+
+// origin looks through the instructions that leave their operand's bits as they are.
+func origin(in *ir.Instr) *ir.Instr {
+	for in.Op == ir.Bitcast || in.Op == ir.Rounded || in.Op == ir.Aligned ||
+		in.Op == ir.Convert && in.Type.IsInt() && in.Args[0].Type.IsInt() && in.Type.Size() == in.Args[0].Type.Size() {
+		in = in.Args[0]
+	}
+	return in
+}
+
+func isAccess(op ir.Op) bool { return op == ir.Load || op == ir.Store || op.IsAtomic() }
+
+// countUses leaves out an access's use of an Offset, which the access computes itself.
+func (c *compiler) countUses(in *ir.Instr) {
+	if origin(in) != in {
+		return
+	}
+	for i, arg := range in.Args {
+		if arg = origin(arg); i == 0 && isAccess(in.Op) && arg.Op == ir.Offset {
+			c.uses[origin(arg.Args[0]).ID]++
+			c.uses[origin(arg.Args[1]).ID]++
+		} else {
+			c.uses[arg.ID]++
+		}
+	}
+}
+
+func (c *compiler) value(in *ir.Instr) *register { return c.values[origin(in).ID] }
+
+func (c *compiler) begin() int {
+	c.current = &segment{at: c.tick()}
+	c.segments = append(c.segments, c.current)
+	return len(c.segments) - 1
+}
+
+// end closes the present segment. Unless the caller changes that, the following one is its next.
+func (c *compiler) end(how exit) *segment {
+	s := c.current
+	s.exit, s.pos = how, c.pos
+	s.next = c.begin()
+	return s
+}
+
+func (c *compiler) here() int { return len(c.segments) - 1 }
+
+func (c *compiler) list(body []*ir.Instr) {
+	for _, in := range body {
+		if in.Pos.Line > 0 {
+			c.pos = in.Pos
+		}
+		switch effect := in.Op.Info().Effect; {
+		case effect <= ir.Pure && c.uses[in.ID] == 0:
+		case effect == ir.Input:
+			c.input(in)
+		case effect == ir.Control:
+			c.control(in)
+		case in.Op.Meets():
+			c.meeting(in)
+		case isAccess(in.Op):
+			c.access(in)
+		default:
+			c.simple(in)
+		}
+	}
+}
+
+func (c *compiler) control(in *ir.Instr) {
+	switch in.Op {
+	case ir.If:
+		condition := c.value(in.Args[0])
+		c.tick()
+		c.touch(condition)
+		fork := c.end(branch)
+		c.list(in.Body)
+		then := c.end(jump)
+		fork.condition, fork.otherwise = condition, c.here()
+		if len(in.Else) > 0 {
+			c.list(in.Else)
+			c.end(jump)
+			then.next = c.here()
+		}
+	case ir.Loop:
+		c.enterLoop()
+		start, polls := c.end(jump).next, c.polls
+		c.list(in.Body)
+		how := repeat
+		if c.loops = true; c.polls > polls {
+			how, c.spins = spin, true
+		}
+		c.leaveLoop()
+		c.end(how).next = start
+	case ir.Block:
+		c.list(in.Body)
+		c.end(jump)
+	case ir.Break:
+		c.breaks[in.Target.ID] = append(c.breaks[in.Target.ID], c.end(jump))
+	case ir.Return:
+		c.end(finish)
+	}
+	for _, s := range c.breaks[in.ID] {
+		s.next = c.here()
+	}
+}
+
+// shortenJumps lets threads skip the segments that only jump.
+func (c *compiler) shortenJumps() {
+	final := func(i int) int {
+		if s := c.segments[i]; len(s.steps) == 0 && s.exit == jump {
+			return s.next
+		}
+		return i
+	}
+	c.segments[c.here()].exit = finish
+	for i := c.here(); i >= 0; i-- {
+		if s := c.segments[i]; s.exit == jump || s.exit == branch {
+			s.next, s.otherwise = final(s.next), final(s.otherwise)
+		}
+	}
+}
+
+func (c *compiler) input(in *ir.Instr) {
+	if in.Op == ir.Address && in.Memory.Space == ir.Local {
+		c.emit(step{do: localAddress, d: c.result(in), displacement: uint64(c.offsets[in.Memory.ID]), in: in})
+		return
+	}
+	if (in.Op == ir.Param || in.Op == ir.Length) && (in.N < 0 || in.N > int64(c.argsSize)-in.Type.Size()) {
+		c.err = fmt.Errorf("%v: it reads byte %d of %d bytes of arguments", in.Pos, in.N, c.argsSize)
+	}
+	c.values[in.ID] = c.inputRegister(in)
+}
+
+func (c *compiler) inputRegister(in *ir.Instr) *register {
+	key := inputKey{in.Op, in.Type.Size(), in.N, in.Memory}
+	if c.known[key] == nil {
+		c.known[key] = c.permanent(in.Type, variesByItself(in))
+		c.inputs = append(c.inputs, input{in, c.known[key]})
+	}
+	return c.known[key]
+}
+
+func (c *compiler) result(in *ir.Instr) *register {
+	if in.Type != ir.Void {
+		c.values[in.ID] = c.temporary(in.Type, c.variance.instrs[in.ID])
+	}
+	return c.values[in.ID]
+}
+
+func (c *compiler) variable(v *ir.Var) *register {
+	if x := c.variance.vars[v.ID]; c.vars[v.ID] == nil {
+		c.vars[v.ID] = c.mutable(v.Type, x.varies, x.scoped)
+	}
+	return c.vars[v.ID]
+}
+
+// withOperands fills in a, b and c.
+func (c *compiler) withOperands(s step, args []*ir.Instr) step {
+	for i, arg := range args {
+		*s.sources()[i] = c.value(arg)
+	}
+	return s
+}
+
+func (c *compiler) emit(s step) {
+	s.at = c.tick()
+	for _, r := range s.sources() {
+		c.touch(*r)
+	}
+	if s.d != nil {
+		c.write(s.d)
+		s.once = s.d.uniform()
+	}
+	c.current.steps = append(c.current.steps, s)
+}
+
+func (c *compiler) simple(in *ir.Instr) {
+	switch in.Op {
+	case ir.Get:
+		c.emit(step{do: moves[in.Type.Size()], d: c.result(in), a: c.variable(in.Var), in: in})
+	case ir.Set:
+		c.emit(step{do: moves[in.Var.Type.Size()], d: c.variable(in.Var), a: c.value(in.Args[0]), in: in})
+	case ir.Offset:
+		s := step{do: byIndex(in.Args[1].Type, ir.Ptr).offset, d: c.result(in), in: in}
+		s.base, s.index, s.scale = c.value(in.Args[0]), c.value(in.Args[1]), uint64(in.N)
+		c.emit(s)
+	case ir.Fence:
+		// The host's atomics order the accesses around them.
+	case ir.Check, ir.Print:
+		c.err = fmt.Errorf("%v: a %v has not been lowered", in.Pos, in.Op)
+	default:
+		c.emit(c.withOperands(step{do: pure(in.Op, in.Type, in.Args[0].Type), d: c.result(in), in: in}, in.Args))
+	}
+}
+
+var zero = &ir.Instr{Op: ir.Const, Type: ir.I64}
+
+// accessed is the type that an access moves.
+func accessed(in *ir.Instr) ir.Type {
+	if in.Op == ir.Store {
+		return in.Args[1].Type
+	}
+	return in.Type
+}
+
+func (c *compiler) access(in *ir.Instr) {
+	s := step{base: c.value(in.Args[0]), index: c.inputRegister(zero), displacement: uint64(in.N), window: c.accesses, in: in}
+	c.accesses++
+	indexType := zero.Type
+	if p := origin(in.Args[0]); p.Op == ir.Offset {
+		s.base, s.index, s.scale, indexType = c.value(p.Args[0]), c.value(p.Args[1]), uint64(p.N), p.Args[1].Type
+	}
+	s = c.withOperands(s, in.Args[1:])
+	actions := byIndex(indexType, accessed(in))
+	switch s.d = c.result(in); in.Op {
+	case ir.Load:
+		s.do = actions.load
+	case ir.Store:
+		s.do, s.once = actions.store, !c.variance.instrs[in.ID]
+	default:
+		s.do = actions.atomic(in.Op, in.Type)
+		c.polls += min(c.uses[in.ID], 1)
+	}
+	c.emit(s)
+}
+
+func (c *compiler) meeting(in *ir.Instr) {
+	if in.Op == ir.Barrier {
+		c.end(meetBlock)
+		return
+	}
+	if in.Op == ir.WarpBarrier {
+		c.end(meetWarp)
+		return
+	}
+	bits := in.Args[0].Type.Unsigned()
+	c.emit(step{do: pure(ir.Convert, ir.U64, bits), d: c.offered, a: c.value(in.Args[0]), in: in})
+	c.end(meetWarp)
+	collect := step{do: ballot, d: c.result(in), in: in}
+	if in.Op == ir.Shuffle {
+		collect.do, collect.a = shuffles[bits.Size()], c.value(in.Args[1])
+	}
+	c.emit(collect)
+}
