@@ -272,7 +272,10 @@ func (c *compiler) simple(in *ir.Instr) {
 		s.base, s.index, s.scale = c.value(in.Args[0]), c.value(in.Args[1]), uint64(in.N)
 		c.emit(s)
 	case ir.Fence:
-		// The host's atomics order the accesses around them.
+		// The host's atomics order the accesses around them, so only the debugger cares.
+		if c.debug {
+			c.emit(step{do: fence, in: in})
+		}
 	case ir.Check, ir.Print:
 		c.err = fmt.Errorf("%v: a %v has not been lowered", in.Pos, in.Op)
 	default:
@@ -291,14 +294,18 @@ func accessed(in *ir.Instr) ir.Type {
 }
 
 func (c *compiler) access(in *ir.Instr) {
-	s := step{base: c.value(in.Args[0]), index: c.inputRegister(zero), displacement: uint64(in.N), window: c.accesses, in: in}
-	c.accesses++
+	s := step{base: c.value(in.Args[0]), index: c.inputRegister(zero), displacement: uint64(in.N), window: len(c.accesses), in: in}
+	c.accesses = append(c.accesses, in)
 	indexType := zero.Type
 	if p := origin(in.Args[0]); p.Op == ir.Offset {
 		s.base, s.index, s.scale, indexType = c.value(p.Args[0]), c.value(p.Args[1]), uint64(p.N), p.Args[1].Type
 	}
-	s = c.withOperands(s, in.Args[1:])
 	actions := byIndex(indexType, accessed(in))
+	if c.debug {
+		s.do = actions.watch
+		c.emit(s)
+	}
+	s = c.withOperands(s, in.Args[1:])
 	switch s.d = c.result(in); in.Op {
 	case ir.Load:
 		s.do = actions.load

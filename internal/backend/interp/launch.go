@@ -59,7 +59,7 @@ func (f *function) machine() *machine {
 	if m, ok := f.machines.Get().(*machine); ok {
 		return m
 	}
-	return &machine{function: f, windows: make([]host.Region, f.accesses)}
+	return &machine{function: f, windows: make([]host.Region, len(f.accesses))}
 }
 
 func (f *function) Run(call *driver.Call) error {
@@ -100,7 +100,7 @@ func (m *machine) work(l *launch) {
 	defer func() {
 		m.recovered(recover())
 		clear(m.windows)
-		m.launch = nil
+		m.launch, m.debugger = nil, nil
 	}()
 	for m.join(l); ; {
 		end := l.claimed.Add(l.batch)

@@ -29,6 +29,8 @@ type machine struct {
 	// blockInputs are the inputs that change from block to block.
 	blockInputs []input
 	block       [3]uint32
+	// debugger is nil unless the program is for debugging.
+	debugger *debugger
 
 	// own is the launch that this machine leads, if it leads one.
 	own launch
@@ -78,6 +80,9 @@ func (m *machine) join(l *launch) {
 		m.reshape(l.call.Block)
 	}
 	m.shared = host.RegionOf(resize(m.shared.Data, m.sharedSize+l.call.Shared))
+	if m.debug {
+		m.debugger = newDebugger(m)
+	}
 	m.blockInputs = m.blockInputs[:0]
 	for _, in := range m.inputs {
 		if in.Op == ir.BlockIndex {
@@ -151,6 +156,9 @@ func (m *machine) runBlock(number uint64) {
 	m.block = unflatten(number, m.call.Grid)
 	for _, in := range m.blockInputs {
 		elements[uint32](m, in.register)[0] = m.block[in.N]
+	}
+	if m.debug {
+		m.debugger.startBlock(number)
 	}
 	m.schedule()
 }

@@ -3,9 +3,12 @@ package interp
 import "slices"
 
 // meetAtOnce holds a meeting if all who must be there are running.
-func (m *machine) meetAtOnce(kind exit) bool {
+func (m *machine) meetAtOnce(at *segment) bool {
 	here := &m.running.threads
-	if kind == meetBlock {
+	if at.exit == meetBlock {
+		if m.debug && *here == m.live {
+			m.debugger.blockMet(at, here.first())
+		}
 		return *here == m.live
 	}
 	if *here != m.live && m.wholeWarps(here) != *here {
@@ -32,6 +35,9 @@ func (m *machine) exchange(warps *threadSet) {
 		if members := warps.warp(start, m.warpSize); members != 0 {
 			copy(m.given[start:start+m.warpSize], offered[start:])
 			m.met[start/64] ^= (m.met.warp(start, m.warpSize) ^ members) << (start % 64)
+			if m.debug {
+				m.debugger.warpMet(start)
+			}
 		}
 	}
 }
@@ -46,6 +52,8 @@ func (m *machine) release() {
 	if freed != m.live {
 		freed = m.wholeWarps(&at[meetWarp])
 		m.exchange(&freed)
+	} else if m.debug {
+		m.debugger.blockMet(m.waitsAt(freed.first()), freed.first())
 	}
 	if freed.empty() && len(m.ready) == 0 {
 		m.deadlock(&at[meetWarp], &at[meetBlock])

@@ -14,8 +14,8 @@ type index interface{ int32 | uint32 | int64 }
 
 // addressing is the actions that depend on the type of an index, and on the size of what is accessed.
 type addressing struct {
-	offset, load, store action
-	atomic              func(ir.Op, ir.Type) action
+	offset, load, store, watch action
+	atomic                     func(ir.Op, ir.Type) action
 }
 
 func byIndex(indexType, accessed ir.Type) addressing {
@@ -31,6 +31,7 @@ func byIndex(indexType, accessed ir.Type) addressing {
 func bySize[I index](size int64) addressing {
 	return addressing{
 		offset: offset[I],
+		watch:  watch[I],
 		load:   [...]action{1: load[uint8, I], 2: load[uint16, I], 4: load[uint32, I], 8: load[uint64, I]}[size],
 		store:  [...]action{1: store[uint8, I], 2: store[uint16, I], 4: store[uint32, I], 8: store[uint64, I]}[size],
 		atomic: atomicAction[I],

@@ -9,8 +9,9 @@ import (
 type program struct {
 	segments []*segment
 	debug    bool
-	// steps and accesses count all steps, and those that reach memory.
-	steps, accesses int
+	steps    int
+	// accesses lists the instructions that reach memory.
+	accesses []*ir.Instr
 	// loops says that there is a loop, and spins that one may wait for another thread.
 	loops, spins bool
 
@@ -73,7 +74,7 @@ type step struct {
 	// An access to memory is at base + scale*index + displacement. So is the result of an Offset.
 	base, index         *register
 	scale, displacement uint64
-	// window numbers the steps that access memory.
+	// window is the index in program.accesses.
 	window int
 	// once says that the threads agree on all operands, so one does the step for all.
 	once bool

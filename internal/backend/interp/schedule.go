@@ -92,11 +92,14 @@ func (m *machine) leave(s *segment) bool {
 			return false
 		}
 	case meetBlock, meetWarp:
-		if !m.meetAtOnce(s.exit) {
+		if !m.meetAtOnce(s) {
 			m.suspend(&m.waiting)
 			return false
 		}
 	case finish:
+		if m.debug {
+			m.debugger.threadsEnded(s)
+		}
 		m.live.exclude(&m.running.threads)
 		return false
 	}
