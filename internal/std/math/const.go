@@ -29,9 +29,23 @@ const (
 
 // The limits of integers. A kernel's int has 64 bits.
 const (
-	MaxInt8, MinInt8, MaxUint8    = 0x7f, -0x80, 0xff
-	MaxInt16, MinInt16, MaxUint16 = 0x7fff, -0x8000, 0xffff
-	MaxInt32, MinInt32, MaxUint32 = 0x7fff_ffff, -0x8000_0000, 0xffff_ffff
-	MaxInt64, MinInt64, MaxUint64 = 0x7fff_ffff_ffff_ffff, -0x8000_0000_0000_0000, 0xffff_ffff_ffff_ffff
-	MaxInt, MinInt, MaxUint       = MaxInt64, MinInt64, MaxUint64
+	MaxInt8  = 1<<7 - 1
+	MinInt8  = -1 << 7
+	MaxUint8 = 1<<8 - 1
+
+	MaxInt16  = 1<<15 - 1
+	MinInt16  = -1 << 15
+	MaxUint16 = 1<<16 - 1
+
+	MaxInt32  = 1<<31 - 1
+	MinInt32  = -1 << 31
+	MaxUint32 = 1<<32 - 1
+
+	MaxInt64  = 1<<63 - 1
+	MinInt64  = -1 << 63
+	MaxUint64 = 1<<64 - 1
+
+	MaxInt  = MaxInt64
+	MinInt  = MinInt64
+	MaxUint = MaxUint64
 )
