@@ -205,7 +205,13 @@ func (s *simplifier) linear(op ir.Op, a, b *ir.Instr) *ir.Instr {
 
 func (s *simplifier) product(a, b *ir.Instr) *ir.Instr {
 	t := a.Type
+	if _, n := split(b); n != 0 && b.Args[0].Op.Info().Effect != ir.Input && a.Op.Info().Effect == ir.Input {
+		a, b = b, a
+	}
 	switch x, m := split(a); {
+	case b.Op != ir.Const && m != 0 && b.Op.Info().Effect == ir.Input && s.narrow == nil:
+		// The rows of an unrolled loop then share one product, and differ by what all threads know.
+		return s.op(ir.Add, t, s.op(ir.Mul, t, x, b), s.op(ir.Mul, t, b, s.constant(t, m)))
 	case b.Op != ir.Const:
 	case b.N == 0:
 		return b

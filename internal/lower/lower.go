@@ -76,7 +76,7 @@ func (p *pipeline) finish() {
 	if p.config.Fuse {
 		p.apply("fuse", fuse)
 	}
-	p.apply("schedule", scheduleChecks)
+	p.apply("merge", mergeChecks)
 	p.apply("align", versionAlignment)
 }
 

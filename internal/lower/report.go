@@ -53,7 +53,8 @@ func lowerReports(k *ir.Kernel) bool {
 	if checks && meets {
 		r.pollInLoops()
 	}
-	r.list(&k.Body)
+	ir.Walk(k.Body, r.disguise)
+	rewrite(r.Builder, &k.Body, r.lower)
 	if checks {
 		r.Pos = r.failed.Pos
 		r.Op(ir.Return, ir.Void)
@@ -63,63 +64,46 @@ func lowerReports(k *ir.Kernel) bool {
 	return true
 }
 
-func (r *reporter) list(list *[]*ir.Instr) {
-	old := *list
-	*list = make([]*ir.Instr, 0, len(old))
-	var waiting []*ir.Instr
-	r.Into(list, func() {
-		for _, in := range old {
-			if in.Op == ir.Check {
-				waiting = append(waiting, in)
-				continue
-			}
-			if in.Op.Info().Effect > ir.Pure && in.Op != ir.Get || in.Op == ir.Div || in.Op == ir.Rem {
-				r.check(waiting)
-				waiting = waiting[:0]
-			}
-			if r.Pos = in.Pos; in.Op == ir.Print {
-				r.print(in)
-			} else if r.Append(in); in.Op >= ir.If {
-				r.list(&in.Body)
-				r.list(&in.Else)
-			}
+// disguise makes the comparisons in a branch of mergeChecks depend on a load. An
+// assembler would otherwise share them with the merged test, and slow that down.
+func (r *reporter) disguise(rare *ir.Instr) {
+	if rare.Op != ir.If || rare.N != 1 {
+		return
+	}
+	var zero *ir.Instr
+	rewrite(r.Builder, &rare.Body, func(in *ir.Instr) {
+		if zero == nil {
+			zero = r.OpN(ir.Load, ir.U64, offsetOf[report.Fault]("Zero"), r.param(ir.Ptr, "Fault"))
 		}
-		r.check(waiting)
+		if in.Op == ir.Check && in.Args[0].Op == ir.Lt && in.Args[0].Args[1].Type.IsInt() {
+			index, bound := in.Args[0].Args[0], in.Args[0].Args[1]
+			in.Args[0] = r.Op(ir.Lt, ir.Bool, index, r.Op(ir.Or, bound.Type, bound, r.Convert(bound.Type, zero)))
+		}
+		r.Append(in)
 	})
 }
 
-// check branches once for a run of checks. Only then does it find the first that failed.
-func (r *reporter) check(checks []*ir.Instr) {
-	if len(checks) == 0 {
-		return
+func (r *reporter) lower(in *ir.Instr) {
+	switch in.Op {
+	case ir.Check:
+		r.check(in)
+	case ir.Print:
+		r.print(in)
+	default:
+		r.Append(in)
 	}
-	r.Pos = checks[0].Pos
-	ok := checks[0].Args[0]
-	for _, in := range checks[1:] {
-		ok = r.Op(ir.And, ir.Bool, ok, in.Args[0])
-	}
-	rare := r.OpN(ir.If, ir.Void, 1, r.Op(ir.Not, ir.Bool, ok))
+}
+
+func (r *reporter) check(in *ir.Instr) {
+	rare := r.OpN(ir.If, ir.Void, 1, r.Op(ir.Not, ir.Bool, in.Args[0]))
 	r.Into(&rare.Body, func() {
-		var chosen [3]*ir.Instr
-		for _, in := range slices.Backward(checks) {
-			own := [3]*ir.Instr{r.Const(ir.U32, r.siteOf(in, in.Args[1:]))}
-			for i, x := range in.Args[1:] {
-				own[1+i] = r.word(x)
+		r.Set(r.site, r.Const(ir.U32, r.siteOf(in, in.Args[1:])))
+		for i, v := range r.values {
+			if 1+i < len(in.Args) {
+				r.Set(v, r.word(in.Args[1+i]))
+			} else {
+				r.Set(v, r.Const(v.Type, 0))
 			}
-			for i, x := range own {
-				if x != nil && chosen[i] != nil {
-					x = r.Op(ir.Select, x.Type, in.Args[0], chosen[i], x)
-				}
-				if x != nil {
-					chosen[i] = x
-				}
-			}
-		}
-		for i, v := range [...]*ir.Var{r.site, r.values[0], r.values[1]} {
-			if chosen[i] == nil {
-				chosen[i] = r.Const(v.Type, 0)
-			}
-			r.Set(v, chosen[i])
 		}
 		r.Break(r.failed)
 	})
@@ -177,13 +161,9 @@ func (r *reporter) fail() {
 			for i, v := range r.values {
 				r.store(fault, at("Values")+8*int64(i), r.Get(v))
 			}
-			r.Op(ir.AtomicSwap, ir.U64, r.step(fault), r.param(ir.U64, "Step"))
+			r.store(fault, at("Step"), r.param(ir.U64, "Step"))
 		}, nil)
 	}, nil)
-}
-
-func (r *reporter) step(fault *ir.Instr) *ir.Instr {
-	return r.OpN(ir.Offset, ir.Ptr, 1, fault, r.Const(ir.I64, offsetOf[report.Fault]("Step")))
 }
 
 func (r *reporter) print(in *ir.Instr) {

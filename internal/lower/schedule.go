@@ -6,60 +6,145 @@ import (
 	"github.com/kiln/kiln/internal/ir"
 )
 
-// fuse turns each sum that has a product as an operand into an FMA.
-func fuse(k *ir.Kernel) (changed bool) {
-	b := ir.NewBuilder(k)
-	rewrite(b, &k.Body, func(in *ir.Instr) {
-		if (in.Op == ir.Add || in.Op == ir.Sub) && in.Type.IsFloat() {
-			// The later product is the one that is least likely to be needed by itself.
-			side := truth(in.Args[1].Op == ir.Mul && (in.Args[0].Op != ir.Mul || in.Args[1].ID > in.Args[0].ID))
-			if product, term := in.Args[side], in.Args[1-side]; product.Op == ir.Mul {
-				factor := product.Args[0]
-				if in.Op == ir.Sub && side == 0 {
-					term = b.Op(ir.Neg, in.Type, term)
-				} else if in.Op == ir.Sub {
-					factor = b.Op(ir.Neg, in.Type, factor)
-				}
-				in.Op, in.Args, changed = ir.FMA, append(in.Args[:0], factor, product.Args[1], term), true
-			}
-		}
-		b.Append(in)
-	})
+// mergeChecks tests all the checks of a straight run of code at its start, with
+// one branch. Accesses that alternate with branches would wait for each other, and
+// could not be merged into wide ones. A thread that is going to fail takes a copy
+// of the run, and so still does all that comes before the first failure.
+func mergeChecks(k *ir.Kernel) bool {
+	m := merger{b: ir.NewBuilder(k), marks: make([]runMark, k.Instrs), set: map[*ir.Var]bool{}}
+	m.list(&k.Body)
 	sweep(k)
-	return changed
+	return true
 }
 
-// scheduleChecks moves checks above the loads before them. A load cannot start
-// until the branch of its check is passed, so loads that alternate with checks
-// would wait for each other, and could not be merged into wide ones.
-func scheduleChecks(k *ir.Kernel) bool {
-	// held marks the instructions that have been put off, and set the variables that those set.
-	held, set := make([]bool, k.Instrs), map[*ir.Var]bool{}
-	var schedule func(body []*ir.Instr)
-	schedule = func(body []*ir.Instr) {
-		var later []*ir.Instr
-		out := body[:0]
-		flush := func() {
-			for _, in := range later {
-				out, held[in.ID], set[in.Var] = append(out, in), false, false
-			}
-			later = later[:0]
+// maxMerged bounds the checks of a run, whose operands all take registers at once.
+const maxMerged = 32
+
+type merger struct {
+	b           *ir.Builder
+	run, checks []*ir.Instr
+	marks       []runMark
+	// set holds the variables that the run sets.
+	set map[*ir.Var]bool
+}
+
+// runMark is an instruction's part in the present run.
+type runMark uint8
+
+const (
+	outsideRun runMark = iota
+	// movable can be computed at the start of the run, and moved has been.
+	movable
+	moved
+	fixed
+)
+
+func (m *merger) list(list *[]*ir.Instr) {
+	old := *list
+	*list = make([]*ir.Instr, 0, len(old))
+	m.b.Into(list, func() {
+		for _, in := range old {
+			m.take(in)
 		}
-		for _, in := range body {
-			waits := slices.ContainsFunc(in.Args, func(arg *ir.Instr) bool { return held[arg.ID] })
-			switch effect := in.Op.Info().Effect; {
-			case in.Op == ir.Load || in.Op == ir.Set || effect == ir.Pure && waits:
-				later, held[in.ID], set[in.Var] = append(later, in), true, true
-				continue
-			case waits || in.Op == ir.Get && set[in.Var] || effect > ir.Reads && in.Op != ir.Check:
-				flush()
-			}
-			schedule(in.Body)
-			schedule(in.Else)
-			out = append(out, in)
+		m.flush()
+	})
+}
+
+func (m *merger) take(in *ir.Instr) {
+	waits := slices.ContainsFunc(in.Args, func(arg *ir.Instr) bool { return m.marks[arg.ID] == fixed })
+	effect := in.Op.Info().Effect
+	if effect >= ir.Syncs || in.Op == ir.Print || in.Op == ir.Store && len(m.checks) == 0 {
+		m.flush()
+		if m.b.Append(in); in.Op >= ir.If {
+			m.list(&in.Body)
+			m.list(&in.Else)
 		}
-		flush()
+		return
 	}
-	schedule(k.Body)
-	return true
+	if in.Op == ir.Check && (waits || len(m.checks) == maxMerged) || in.Op == ir.Get && m.set[in.Var] {
+		m.flush()
+	}
+	m.run, m.marks[in.ID] = append(m.run, in), fixed
+	switch {
+	case in.Op == ir.Check:
+		m.checks = append(m.checks, in)
+	case in.Op == ir.Set:
+		m.set[in.Var] = true
+	case !waits && (effect <= ir.Pure || in.Op == ir.Get):
+		m.marks[in.ID] = movable
+	}
+}
+
+func (m *merger) move(x *ir.Instr) {
+	if m.marks[x.ID] == movable {
+		for _, arg := range x.Args {
+			m.move(arg)
+		}
+		m.marks[x.ID] = moved
+		m.b.Append(x)
+	}
+}
+
+func (m *merger) flush() {
+	if len(m.checks) > 0 {
+		m.guard()
+	}
+	for _, in := range m.run {
+		if m.marks[in.ID] != moved && in.Op != ir.Check {
+			m.b.Append(in)
+		}
+		m.marks[in.ID] = outsideRun
+		delete(m.set, in.Var)
+	}
+	m.run, m.checks = m.run[:0], m.checks[:0]
+}
+
+func (m *merger) guard() {
+	b := m.b
+	b.Pos = m.checks[0].Pos
+	var ok *ir.Instr
+	for _, c := range outermost(m.checks) {
+		if m.move(c); ok != nil {
+			c = b.Op(ir.And, ir.Bool, ok, c)
+		}
+		ok = c
+	}
+	end := slices.Index(m.run, m.checks[len(m.checks)-1])
+	replay := slices.DeleteFunc(slices.Clone(m.run[:end+1]), func(in *ir.Instr) bool { return m.marks[in.ID] == moved || in.Op == ir.Set })
+	rare := b.OpN(ir.If, ir.Void, 1, b.Op(ir.Not, ir.Bool, ok))
+	b.Into(&rare.Body, func() {
+		clone(b, replay, map[*ir.Instr]*ir.Instr{})
+		b.Op(ir.Return, ir.Void)
+	})
+}
+
+// outermost returns conditions that all hold exactly if those of some checks do.
+// Of indices into one slice that differ by small constants, the least and the greatest stand for all.
+func outermost(checks []*ir.Instr) (conditions []*ir.Instr) {
+	type family struct{ base, bound *ir.Instr }
+	type ends struct{ least, greatest int64 }
+	families := map[family]ends{}
+	familyOf := func(c *ir.Instr) (f family, n int64, ok bool) {
+		if c.Op != ir.Lt || c.Args[0].Type != ir.U64 || c.Args[0].Op != ir.Convert || c.Args[0].Args[0].Type != ir.I64 {
+			return f, 0, false
+		}
+		base, n := split(c.Args[0].Args[0])
+		bound := c.Args[1]
+		return family{base, bound}, n, n == int64(int32(n)) && bound.Op == ir.Convert && bound.Args[0].Op == ir.Length
+	}
+	for _, check := range checks {
+		if f, n, ok := familyOf(check.Args[0]); ok {
+			e, known := families[f]
+			if !known {
+				e = ends{n, n}
+			}
+			families[f] = ends{min(e.least, n), max(e.greatest, n)}
+		}
+	}
+	for _, check := range checks {
+		if f, n, ok := familyOf(check.Args[0]); !ok || n == families[f].least || n == families[f].greatest {
+			conditions = append(conditions, check.Args[0])
+		}
+	}
+	return conditions
 }

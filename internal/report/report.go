@@ -16,7 +16,7 @@ type Argument struct {
 // Fault holds the first failed check of a stream.
 type Fault struct {
 	// Taken is 0 until a thread swaps in 1, and so wins the right to fill in the
-	// rest. Loops that could wait forever for a failed thread look at it and at Step.
+	// rest. Loops that could wait forever for a failed thread look at it.
 	Taken        uint64
 	Step, Kernel uint64
 	// Site is an index in the kernel's Sites, or Described.
@@ -24,6 +24,8 @@ type Fault struct {
 	Block, Thread [3]uint64
 	// Values are as ir.Eval holds them.
 	Values [2]int64
+	// Zero is always 0. A kernel reads it where it needs a value that no compiler can know.
+	Zero uint64
 	// Text is the whole message of a Described fault, up to a NUL.
 	Text [1024]byte
 }

@@ -1,6 +1,7 @@
 package ptx
 
 import (
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,6 +71,8 @@ func (k *kernel) offset(in *ir.Instr) string {
 		return k.def(c, "mad.lo.s32", k.convert(ir.I32, index), scale, base)
 	case classOf(index.Type) == word && in.N == ir.Wrap(ir.I32, in.N):
 		return k.def(c, "add.s64", base, k.def(c, "mul.wide"+held[index.Type], k.values[index.ID], scale))
+	case bits.OnesCount64(uint64(in.N)) == 1:
+		return k.def(c, "add.s64", base, k.def(c, "shl.b64", k.convert(ir.I64, index), strconv.Itoa(bits.TrailingZeros64(uint64(in.N)))))
 	default:
 		return k.def(c, "mad.lo.s64", k.convert(ir.I64, index), scale, base)
 	}
