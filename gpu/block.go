@@ -87,7 +87,7 @@ func joinWarps[T Number](t Thread, leader bool, v T, f func(x, y T) T, scan bool
 	warp, last := rank(p)/prim.WarpSize(p), (blockThreads(p)-1)/prim.WarpSize(p)
 	seat := warp % seats
 	started := false
-	for round := uint32(0); ; round++ {
+	for round := range last/seats + 1 {
 		seated := warp/seats == round
 		if leader {
 			prim.AtomicSwap(&shared.taken, 0)
@@ -113,10 +113,8 @@ func joinWarps[T Number](t Thread, leader bool, v T, f func(x, y T) T, scan bool
 		if taken != 0 {
 			total, started = shared.total, true
 		}
-		if round == last/seats {
-			return total, earlier, found
-		}
 	}
+	return total, earlier, found
 }
 
 // joinSeats combines v with the values at the other seats, which are after its own and below count.

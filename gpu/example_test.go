@@ -32,8 +32,11 @@ func Example() {
 func ExampleBlockExclusiveSum() {
 	in, out := []int32{3, -1, 4, -1, -5, 9}, make([]int32, 6)
 	err := gputest.Run(gputest.Grid(1).Block(64), func(t gpu.Thread) {
-		if i := t.Index(); i < len(in) && in[i] > 0 {
-			place, _ := gpu.BlockExclusiveSum(t, 1)
+		i, kept := t.Index(), 0
+		if i < len(in) && in[i] > 0 {
+			kept = 1
+		}
+		if place, _ := gpu.BlockExclusiveSum(t, kept); kept == 1 {
 			out[place] = in[i]
 		}
 	})

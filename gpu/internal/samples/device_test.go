@@ -20,7 +20,11 @@ func TestOnADevice(t *testing.T) {
 }
 
 // TestUnderTheDebugger shows that the library has no races, and reads no unwritten shared memory.
-func TestUnderTheDebugger(t *testing.T) { deviceRunner(t, "interp", kiln.Debug()).runCases(t) }
+func TestUnderTheDebugger(t *testing.T) {
+	r := deviceRunner(t, "interp", kiln.Debug())
+	r.wholeBlocks = true
+	r.runCases(t)
+}
 
 func deviceRunner(t *testing.T, name string, options ...kiln.Option) runner {
 	t.Setenv("KILN_CACHE", "off")
@@ -31,7 +35,7 @@ func deviceRunner(t *testing.T, name string, options ...kiln.Option) runner {
 	t.Cleanup(func() { dev.Close() })
 	files, _ := fs.Glob(samples.Source, "*")
 	kernels := map[string]*kiln.Kernel{}
-	return runner{dev.Info().WarpSize, func(t *testing.T, k kernel, s shape, args []any) error {
+	return runner{lanes: dev.Info().WarpSize, launch: func(t *testing.T, k kernel, s shape, args []any) error {
 		if kernels[k.name] == nil {
 			all := slices.Clone(options)
 			if strings.Contains(k.name, "[") {

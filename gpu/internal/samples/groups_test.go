@@ -128,7 +128,9 @@ func testGroups[T gpu.Number](t *testing.T, r runner) {
 			expect(t, k.name+", "+c.name, got, want)
 		}
 		check(instance[T]("WarpArithmetic", samples.WarpArithmetic[T]), r.lanes)
-		check(instance[T]("BlockArithmetic", samples.BlockArithmetic[T]), c.blockThreads())
+		if !r.wholeBlocks || !slices.Contains(c.live, false) {
+			check(instance[T]("BlockArithmetic", samples.BlockArithmetic[T]), c.blockThreads())
+		}
 	}
 }
 
@@ -150,7 +152,9 @@ func testComposed(t *testing.T, r runner) {
 			expect(t, k.name+", "+c.name, got, want)
 		}
 		check(kernel{"WarpComposed", samples.WarpComposed}, r.lanes, 3)
-		check(kernel{"BlockComposed", samples.BlockComposed}, c.blockThreads(), 5)
+		if !r.wholeBlocks || !slices.Contains(c.live, false) {
+			check(kernel{"BlockComposed", samples.BlockComposed}, c.blockThreads(), 5)
+		}
 	}
 }
 
@@ -160,6 +164,9 @@ func testRepeated(t *testing.T, r runner) {
 		c := crowd{shape: line(2, n)}
 		// Whole warps leave at different times, and so do their lanes.
 		turns := generate(2*n, func(i int) int { return 2 + i%n/r.lanes*3%7 + random.IntN(2) })
+		if r.wholeBlocks {
+			turns = slices.Repeat([]int{5}, 2*n)
+		}
 		sums := generate(2*n, func(int) uint32 { return random.Uint32() })
 		scans, wantSums, wantScans := slices.Clone(sums), slices.Clone(sums), slices.Clone(sums)
 		for turn := range slices.Max(turns) {

@@ -80,6 +80,8 @@ func (s shape) threads() int { return s.grid[0] * s.grid[1] * s.grid[2] * s.bloc
 type runner struct {
 	lanes  int
 	launch func(t *testing.T, k kernel, s shape, args []any) error
+	// wholeBlocks is for the debugger, which reports a barrier that a thread has left by returning.
+	wholeBlocks bool
 }
 
 func (r runner) run(t *testing.T, k kernel, s shape, args ...any) {
@@ -108,7 +110,7 @@ func TestOnTheHost(t *testing.T) {
 				reflect.ValueOf(k.function).Call(values)
 			})
 		}
-		t.Run(fmt.Sprint(lanes, "lanes"), runner{lanes, launch}.runCases)
+		t.Run(fmt.Sprint(lanes, "lanes"), runner{lanes: lanes, launch: launch}.runCases)
 	}
 }
 
