@@ -150,7 +150,7 @@ func erfinv(x number) number {
 
 // climb calls step for x, x+1 and so on, and returns the first of them at which asymptotic series will do.
 func climb(x number, step func(number)) number {
-	for ; x.less(from(30)); x = x.add(one) {
+	for ; x.less(from(64)); x = x.add(one) {
 		step(x)
 	}
 	return x
