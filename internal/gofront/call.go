@@ -64,7 +64,10 @@ func (c *compiler) pack(t *typ, args []value) value {
 func (c *compiler) invoke(f value, args ...value) []value {
 	c.step()
 	s := c.statics[f.one().N]
-	if s.call == nil {
+	if c.b.Left() && s.call == nil {
+		// The thread has failed on the way here.
+		panic(abandoned{})
+	} else if s.call == nil {
 		c.refuse(refusal{"this calls a nil function", notStatic.hint})
 	} else if s.home != nil && !s.home.visible() {
 		c.refuse(notStatic)
@@ -132,6 +135,7 @@ func (c *compiler) method(x value, sel *types.Selection) (f, receiver value) {
 		var found types.Object
 		found, path, _ = types.LookupFieldOrMethod(t.source, true, method.Pkg(), method.Name())
 		method = found.(*types.Func)
+		c.reach(&ast.Ident{NamePos: c.site, Name: method.Name()}, c.declOf(method))
 	}
 	x = c.descend(x, path[:len(path)-1])
 	base := x.t

@@ -30,43 +30,44 @@ const (
 
 // Compile returns the kernels of a job, in the order of the source. Files may be nil if the
 // job has no Paths. Source that does not compile gives a *driver.CompileError.
-func Compile(ctx context.Context, job *driver.Job, files driver.Files) ([]*ir.Kernel, error) {
-	p, err := analyse(ctx, job, files, false)
-	if err == nil && p.incomplete {
-		p, err = analyse(ctx, job, files, true)
+func Compile(ctx context.Context, job *driver.Job, files driver.Files) (kernels []*ir.Kernel, err error) {
+	p := newProgram(newLoader(ctx, files, false), job)
+	defer func() {
+		if cause := recover(); cause != nil {
+			p.refuseJob(internalError.with(cause))
+			kernels, err = nil, compileError(p.problems)
+		}
+	}()
+	if kernels, err = p.compile(); p.incomplete && p.failure() == nil {
+		p = newProgram(newLoader(ctx, files, true), job)
+		return p.compile()
 	}
+	return kernels, err
+}
+
+func (p *program) compile() (kernels []*ir.Kernel, err error) {
+	roots, err := p.roots(p.job)
 	if err != nil {
 		return nil, err
 	}
-	var kernels []*ir.Kernel
+	if defined := p.define(roots); len(p.problems) == 0 {
+		p.findEntries(roots)
+		p.check(append(defined, p.entryDecls()...))
+		p.resolveEntries()
+	}
 	for _, e := range p.entries {
-		kernels = append(kernels, lower(ctx, p, e))
-		if err := ctx.Err(); err != nil {
-			return nil, err
+		if p.failure() == nil && (p.thorough || !p.incomplete) {
+			kernels = append(kernels, lower(p, e))
 		}
 	}
-	if len(p.problems) > 0 {
+	if p.incomplete {
+		p.problems = append(p.problems, p.skipped...)
+	}
+	if err := p.failure(); err != nil {
+		return nil, err
+	} else if len(p.problems) > 0 {
 		return nil, compileError(p.problems)
 	}
 	assignSymbols(kernels)
 	return kernels, nil
-}
-
-// analyse loads and checks a job. Unless it is thorough, it reads no more files than a usual job needs.
-func analyse(ctx context.Context, job *driver.Job, files driver.Files, thorough bool) (*program, error) {
-	l := newLoader(ctx, files, thorough)
-	roots, err := l.roots(job)
-	if err != nil {
-		return nil, err
-	}
-	p := newProgram(l, job)
-	defined := p.define(roots)
-	if p.findEntries(roots); len(p.problems) == 0 {
-		p.check(append(defined, p.entryDecls()...))
-		p.resolveEntries()
-	}
-	if p.incomplete {
-		p.problems = append(p.problems, l.skipped...)
-	}
-	return p, l.failure()
 }

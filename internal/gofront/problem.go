@@ -42,6 +42,8 @@ func compileError(problems []problem) *driver.CompileError {
 	return &driver.CompileError{File: first.File, Line: first.Line, Message: first.message, Hint: first.hint, Log: log.String()}
 }
 
+var internalError = refusal{"internal compiler error: %v", "this is a fault in Kiln: please report it"}
+
 // What Go has and kernels lack.
 var (
 	noMaps       = refusal{"kernels have no maps", "use an array, or a sorted slice"}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/ir"
 )
 
 // program is a job, checked and ready to be lowered.
@@ -20,18 +21,21 @@ type program struct {
 	problems []problem
 	// incomplete says that reading more files might cure a problem.
 	incomplete bool
-	// invalid says that the source is known to be wrong, so lowering it may fail anywhere.
-	invalid bool
+	// via holds the declarations that kernels reach, each with the name in the user's code that leads to it.
+	via map[*decl]*ast.Ident
+	// blamed holds the lines that have a problem.
+	blamed map[ir.Pos]bool
 	// tables holds the bytes of package-level variables.
 	tables map[*types.Var]*tableData
 }
 
 func newProgram(l *loader, job *driver.Job) *program {
-	return &program{loader: l, job: job, tables: map[*types.Var]*tableData{}}
+	return &program{loader: l, job: job, blamed: map[ir.Pos]bool{}, tables: map[*types.Var]*tableData{}}
 }
 
 func (p *program) refuse(pos token.Pos, r refusal) {
 	p.problems = append(p.problems, p.problem(pos, r))
+	p.blamed[p.position(pos)] = true
 }
 
 // declOf returns the declaration of a package-level object or a method. It is nil for an interface's method.
@@ -45,7 +49,7 @@ func (p *program) declOf(obj types.Object) *decl {
 // check makes the units that some declarations need, and reports the errors of all that they reach.
 func (p *program) check(roots []*decl) {
 	c := checker{prune(p.loader, roots), map[*pkg]*unit{}}
-	p.units, p.byTypes = c.units, map[*types.Package]*unit{}
+	p.units, p.byTypes, p.via = c.units, map[*types.Package]*unit{}, map[*decl]*ast.Ident{}
 	if c.tooDeep.IsValid() {
 		p.refuse(c.tooDeep, refusal{"the syntax nests more than %d deep", "split it into several statements"}.with(maxSyntaxDepth))
 		return
@@ -63,15 +67,14 @@ func (p *program) check(roots []*decl) {
 		}
 	}
 	if p.ctx.Err() == nil {
-		p.reach(roots)
+		p.reach(nil, roots...)
 	}
-	p.invalid = len(p.problems) > 0
 }
 
 // reach follows the names that go/types has resolved, and reports the errors of each declaration on the way.
-func (p *program) reach(roots []*decl) {
-	// via holds the name by which the user's code leads to each declaration.
-	via := map[*decl]*ast.Ident{}
+// A method that is called through a type parameter is reached only once lowering knows the type.
+func (p *program) reach(from *ast.Ident, roots ...*decl) {
+	via := p.via
 	var queue []*decl
 	add := func(name *ast.Ident, decls ...*decl) {
 		for _, d := range decls {
@@ -80,7 +83,7 @@ func (p *program) reach(roots []*decl) {
 			}
 		}
 	}
-	add(nil, roots...)
+	add(from, roots...)
 	for i := 0; i < len(queue); i++ {
 		d := queue[i]
 		u := p.units[d.file.pkg]
@@ -96,23 +99,9 @@ func (p *program) reach(roots []*decl) {
 			}
 			if target := p.declOf(obj); target != nil {
 				add(name, target)
-			} else {
-				add(name, p.methodsNamed(obj.Name())...)
 			}
 		}
 	}
-}
-
-// methodsNamed returns all that a call through a type parameter may reach.
-func (p *program) methodsNamed(name string) (methods []*decl) {
-	for _, u := range p.units {
-		for d := range u.facts {
-			if d.receiver != "" && d.name() == name {
-				methods = append(methods, d)
-			}
-		}
-	}
-	return methods
 }
 
 func (p *program) report(d *decl, via *ast.Ident) {

@@ -79,11 +79,17 @@ func constantBits(t ir.Type, x constant.Value, part int) int64 {
 		n, _ := constant.Uint64Val(constant.ToInt(x))
 		return int64(n)
 	}
-	x = constant.ToFloat([...]func(constant.Value) constant.Value{constant.Real, constant.Imag}[part](x))
-	f, _ := constant.Float64Val(x)
+	if part == 1 {
+		x = constant.Imag(x)
+	} else {
+		x = constant.Real(x)
+	}
+	var f float64
 	if t == ir.F32 {
 		narrow, _ := constant.Float32Val(x)
 		f = float64(narrow)
+	} else {
+		f, _ = constant.Float64Val(x)
 	}
 	if f == 0 {
 		// No constant is a negative zero.
