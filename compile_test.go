@@ -169,6 +169,20 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	}
 }
 
+func TestFloatOptionsInCUDA(t *testing.T) {
+	f, source := uncached(t), kiln.Text("k.cu", "__global__ void k(float* y) { y[0] = y[1]*V + y[2]; }")
+	for want, options := range map[string][]kiln.Option{
+		"fma.rn.f32":     {kiln.Define("V", float32(3))},
+		"fma.rn.f64":     {kiln.Define("V", 3.0)},
+		"mul.rn.f32":     {kiln.Define("V", float32(3)), kiln.NoFusion()},
+		"mul.rn.ftz.f32": {kiln.Define("V", float32(3)), kiln.NoFusion(), kiln.FastMath()},
+	} {
+		if code := f.ptx(source, options...); !bytes.Contains(code, []byte(want)) {
+			t.Errorf("%s is not in:\n%s", want, code)
+		}
+	}
+}
+
 func TestUnusableSources(t *testing.T) {
 	f := uncached(t)
 	files := fstest.MapFS{
@@ -180,7 +194,7 @@ func TestUnusableSources(t *testing.T) {
 		"no byte order mark":     kiln.Text("k.cu", inUTF16(binary.LittleEndian, storeV)),
 		"empty.cu: no kernel":    kiln.Text("empty.cu", ""),
 		"instances named":        kiln.Text("k.cu", "template <class T> __global__ void k(T) {}"),
-		"is not a regular file":  kiln.File(t.TempDir()),
+		"is not a regular file":  kiln.Files(fstest.MapFS{"pipe.cu": {Mode: fs.ModeNamedPipe}}, "pipe.cu"),
 		"not a path inside":      kiln.Files(files, "../k.cu"),
 		"no way to spell":        kiln.Files(files, "k.cu", `a"b.cu`),
 		"needs a file system":    kiln.Files(nil, "k.cu"),

@@ -18,6 +18,7 @@ func TestFakeLaunchDoesNotAllocate(t *testing.T) {
 	r.ok(err)
 	y, err := kiln.Alloc[float32](r.dev, 8)
 	r.ok(err)
+	checked, ints := r.checked(), [...]*kiln.Buffer[int32]{r.ints(0), r.ints(0)}
 	type pair struct {
 		N      int
 		Values *kiln.Buffer[float32]
@@ -35,6 +36,9 @@ func TestFakeLaunchDoesNotAllocate(t *testing.T) {
 				return err
 			}
 			return idle.Launch(kiln.For(1).Shared(8), n, x, y, n)
+		},
+		"slices and checks": func() error {
+			return checked.Launch(oneThread.On([...]*kiln.Stream{s, nil}[n%2]), ints[n%2], ints[1-n%2], 0)
 		},
 		"structs": func() error {
 			return compound.Launch(oneThread, pair{n, x}, [2]int{n, n}, x.Pointer())

@@ -13,10 +13,10 @@ const modulePath = "github.com/kiln/kiln"
 
 // layers places each package, lowest first. A package imports only its own layer and those below.
 var layers = []string{
-	`driver|gpu(/.*)?|internal/(ir|ffi|logs)`,
+	`driver|gpu(/.*)?|internal/(ir|prim|report|ffi|logs)`,
 	`npy|internal/.*`,
 	`\.`,
-	`array|tune|nccl|driver/drivertest`,
+	`array|tune|nccl|driver/drivertest(/.*)?`,
 	`(cmd|capi|examples|bench)(/.*)?`,
 }
 

@@ -117,7 +117,10 @@ func NoFusion() Option {
 }
 
 // ParamNames finds the names of all parameters, which may take a second pass of the compiler.
-func ParamNames() Option { return Option{func(r *build.Request) { r.Job.ParamNames = true }} }
+// Go kernels have them anyway.
+func ParamNames() Option {
+	return Option{func(r *build.Request) { r.Job.ParamNames = r.Language != driver.Go }}
+}
 
 // EmitPTX stops at PTX, which later GPUs can also run, and leaves the rest to the driver.
 func EmitPTX() Option { return Option{func(r *build.Request) { r.Job.Format = driver.PTX }} }

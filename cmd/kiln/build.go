@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,10 +16,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/driver"
 )
 
 // suffixes maps each value of --emit to the end of its files' names.
-var suffixes = map[string]string{"binary": ".cubin", "ptx": ".ptx", "source": ".cu"}
+var suffixes = map[string]string{"binary": ".cubin", "ptx": ".ptx", "ir": ".ir", "source": ".cu"}
 
 // buildCommand is the command line of "kiln build".
 type buildCommand struct {
@@ -53,9 +55,12 @@ func newBuild() *cobra.Command {
 		Short: "Compile files for targets, into files or only into the cache",
 		Long: `Compile files for targets, into files or only into the cache. No device is needed.
 
+FILE is a Go file, the folder of a Go package, or CUDA C++.
+
 With one file and one target, OUT is a file, or - for standard output. With more,
 it is a folder that gets names such as saxpy.sm_90.cubin.`,
-		Example: `  kiln build saxpy.cu --target cuda:sm_90 -o saxpy.cubin
+		Example: `  kiln build saxpy.go --target cuda:sm_90 --emit ptx -o -
+  kiln build saxpy.cu --target cuda:sm_90 -o saxpy.cubin
   kiln build kernels/*.cu --target cuda:sm_80 --target cuda:sm_90`,
 		RunE: func(cmd *cobra.Command, files []string) error {
 			if err := b.parse(files, wantsJSON(cmd)); err != nil {
@@ -73,9 +78,9 @@ it is a folder that gets names such as saxpy.sm_90.cubin.`,
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringArrayVar(&b.targets, "target", nil, "compile for `T`, such as cuda:sm_90")
-	flags.StringVar(&b.emit, "emit", "binary", "the `FORM` to write: binary, ptx or source")
+	flags.StringVar(&b.emit, "emit", "binary", "the `FORM` to write: binary, ptx, ir or source")
 	flags.StringVarP(&b.out, "output", "o", "", "the file or folder `OUT` to write; without it, only the cache is filled")
-	flags.StringArrayVar(&b.instances, "instantiate", nil, "compile a template's `INSTANCE`, such as 'sum<float,4>'")
+	flags.StringArrayVar(&b.instances, "instantiate", nil, "compile a generic kernel's or a template's `INSTANCE`, such as 'Sum[float32]'")
 	flags.BoolVar(&b.paramNames, "param-names", false, "keep the names of parameters, as 'kiln run' does when it uses them")
 	b.register(flags, "limit each compile, such as 30s (default 10m)")
 	return cmd
@@ -88,7 +93,7 @@ func (b *buildCommand) parse(files []string, json bool) error {
 	case len(b.targets) == 0:
 		return errors.New("give a --target, such as cuda:sm_90; 'kiln devices' shows this machine's")
 	case suffixes[b.emit] == "":
-		return fmt.Errorf("--emit %s is not supported; the forms are binary, ptx and source", b.emit)
+		return fmt.Errorf("--emit %s is not supported; the forms are binary, ptx, ir and source", b.emit)
 	case b.out == "-" && (json || len(files)*len(b.targets) > 1):
 		return errors.New("-o - takes one file and one target, and no --json")
 	}
@@ -139,9 +144,17 @@ func (b *buildCommand) build(ctx context.Context, files []string) ([]*product, e
 var unsafeInName = strings.NewReplacer(":", "_", "/", "_", `\`, "_")
 
 func (b *buildCommand) outputName(p *product) string {
-	base := filepath.Base(p.File)
-	_, arch, _ := strings.Cut(p.Target, ":")
-	return strings.TrimSuffix(base, filepath.Ext(base)) + "." + unsafeInName.Replace(arch) + suffixes[b.emit]
+	base, suffix := filepath.Base(p.File), suffixes[b.emit]
+	if full, err := filepath.Abs(p.File); err == nil && isDir(full) {
+		base = filepath.Base(full)
+	} else {
+		base = strings.TrimSuffix(base, filepath.Ext(base))
+	}
+	if b.emit == "source" && isGoFile(p.File) {
+		suffix = ".go"
+	}
+	family, arch, _ := strings.Cut(p.Target, ":")
+	return base + "." + unsafeInName.Replace(cmp.Or(arch, family)) + suffix
 }
 
 // compileAll goes on after a failure, so that it can report them all.
@@ -203,24 +216,30 @@ func (b *buildCommand) compile(ctx context.Context, compiler *kiln.Compiler, p *
 	if b.paramNames {
 		options = append(options, kiln.ParamNames())
 	}
-	if b.emit == "ptx" {
+	switch b.emit {
+	case "ptx":
 		options = append(options, kiln.EmitPTX())
+	case "ir":
+		options = append(options, kiln.EmitIR())
 	}
 	program, err := compiler.Compile(ctx, p.Target, kiln.File(p.File), options...)
 	if err != nil {
 		return err
 	}
 	p.Kernels, p.warnings, p.content = program.Kernels(), program.Warnings(), program.Code()
-	source, err := sourceOf(p.File, program)
-	switch {
-	case err != nil:
-		return err
-	case source == nil:
-		return fmt.Errorf("%s is compiled already; build takes CUDA C++, and run takes this too", p.File)
+	_, arch, _ := strings.Cut(p.Target, ":")
+	switch format := driver.Format(program.Format()); {
+	case program.Language() == "":
+		err = fmt.Errorf("%s is compiled already; build takes Go and CUDA C++, and run takes this too", p.File)
 	case b.emit == "source":
-		p.content = source
-	case b.emit == "binary" && b.out != "" && program.Format() == "ptx":
-		return fmt.Errorf("the compiler has no binary form for %s; use --emit ptx, or a newer toolkit", p.Target)
+		p.content, err = sourceOf(p.File)
+	case b.emit != "binary" || b.out == "":
+	case format == driver.IR:
+		err = fmt.Errorf("%s has no binary form; use --emit ir", p.Target)
+	case format == driver.PTX && program.Language() == string(driver.Go):
+		p.content, err = b.assemble(ctx, p.content, arch)
+	case format == driver.PTX:
+		err = fmt.Errorf("the compiler has no binary form for %s; use --emit ptx, or a newer toolkit", p.Target)
 	}
-	return nil
+	return err
 }

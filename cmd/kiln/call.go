@@ -67,8 +67,9 @@ func (c *call) bind(ctx context.Context, given []assignment) error {
 	}
 	for i, p := range c.kernel.Params() {
 		data, position := make([]byte, p.Type.Size), strconv.Itoa(i)
-		err := c.converter(ctx, cmp.Or(p.Name, position), position).encode(data, p.Type, values[i], "")
-		if err != nil {
+		converter := c.converter(ctx, cmp.Or(p.Name, position), position)
+		converter.inGo = p.Language == driver.Go
+		if err := converter.encode(data, p.Type, values[i], ""); err != nil {
 			return fmt.Errorf("parameter %d (%s): %w", i, p, err)
 		}
 		arg, err := goValue(p.Type, data)
@@ -145,6 +146,9 @@ func (c *call) run(ctx context.Context) (time.Duration, error) {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return 0, fmt.Errorf("%s is still running after the --timeout of %v", c.kernel.Name(), c.timeout)
 	}
+	if failure, ok := errors.AsType[*kiln.CheckError](err); ok {
+		return 0, failure
+	}
 	if err != nil {
 		// Which of the calls above met the fault is of no interest.
 		return 0, fmt.Errorf("%s (%v) failed: %w", c.kernel.Name(), c.shape, cmp.Or(errors.Unwrap(err), err))
@@ -194,7 +198,7 @@ func (b *buffer) download(ctx context.Context) (*array, error) {
 func (c *call) written(ctx context.Context) ([]result, error) {
 	results := []result{}
 	for _, b := range c.buffers {
-		if !b.writable || b.initial.elem.Kind == driver.Address {
+		if !b.writable || isReference(b.initial.elem) {
 			continue
 		}
 		a, err := b.download(ctx)

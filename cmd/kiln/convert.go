@@ -17,6 +17,8 @@ type converter struct {
 	random *rand.Rand
 	// limit bounds the bytes of one array.
 	limit int64
+	// inGo says that the kernel is, so that a pointer must have a value to point to.
+	inGo bool
 	// place puts an array on the device, for a pointer to pointee.
 	place func(path string, a *array, pointee *driver.Type) (driver.Pointer, error)
 }
@@ -32,10 +34,10 @@ func at(path string, err error) error {
 // encode writes one value of a type to dst, which holds zeros.
 func (c *converter) encode(dst []byte, t *driver.Type, v *value, path string) error {
 	switch {
-	case t.Kind == driver.Address:
-		return c.encodeAddress(dst, t.Elem, v, path)
+	case isReference(t):
+		return c.encodeAddress(dst, t, v, path)
 	case isUntyped(t) && t.Size == addressSize && (v.isArray() || v.form == nullForm):
-		return c.encodeAddress(dst, void, v, path)
+		return c.encodeAddress(dst, &driver.Type{Kind: driver.Address, Elem: void}, v, path)
 	case v.form == nullForm:
 		return at(path, fmt.Errorf("%s is not a pointer, so it cannot be null", describe(t)))
 	case v.form == numberForm && !isCompound(t):
@@ -64,19 +66,29 @@ func (c *converter) encode(dst []byte, t *driver.Type, v *value, path string) er
 	return nil
 }
 
-func (c *converter) encodeAddress(dst []byte, pointee *driver.Type, v *value, path string) error {
+// encodeAddress writes a pointer or a slice.
+func (c *converter) encodeAddress(dst []byte, t *driver.Type, v *value, path string) error {
+	pointee := t.Elem
 	if v.form == nullForm {
 		return nil
 	}
 	if !v.isArray() {
-		return at(path, errors.New("a pointer takes a list such as [1,2,3], zeros(N), rand(N), null or a .npy file, not a number"))
+		return at(path, fmt.Errorf("a %s takes a list such as [1,2,3], zeros(N), rand(N), null or a .npy file, not a number", t.Kind))
+	}
+	if c.inGo && pointee.Size == 0 {
+		return at(path, fmt.Errorf("%s has no size, so only null can be passed", pointee.Name))
 	}
 	a, err := c.array(pointee, v, path)
 	if err != nil {
 		return err
 	}
+	if t.Kind == driver.Slice {
+		storeBits(dst[addressSize:], uint64(len(a.data)/pointee.Size))
+	} else if c.inGo && len(a.data) < pointee.Size {
+		return at(path, fmt.Errorf("the value is too short for one %s", describe(pointee)))
+	}
 	address, err := c.place(path, a, pointee)
-	storeBits(dst, uint64(address))
+	storeBits(dst[:addressSize], uint64(address))
 	return at(path, err)
 }
 
@@ -164,7 +176,7 @@ func (c *converter) inline(elem *driver.Type, v *value, path string) (*array, er
 // isAxis reports whether a list at some depth holds values of elem, rather than being one.
 func isAxis(list *value, elem *driver.Type, depth int) bool {
 	switch {
-	case elem.Kind == driver.Address:
+	case isReference(elem):
 		return depth == 0
 	case isCompound(elem):
 		return !isElement(list, elem) && (len(list.items) == 0 || list.items[0].form == listForm)
@@ -174,8 +186,8 @@ func isAxis(list *value, elem *driver.Type, depth int) bool {
 
 // isElement reports whether a value has the outline of a type.
 func isElement(v *value, t *driver.Type) bool {
-	if v.form != listForm || t.Kind == driver.Address {
-		return v.form != numberForm || !isCompound(t) && t.Kind != driver.Address
+	if v.form != listForm || isReference(t) {
+		return v.form != numberForm || !isCompound(t) && !isReference(t)
 	}
 	if !isCompound(t) || len(v.items) != memberCount(t) {
 		return false

@@ -18,16 +18,19 @@ type compileFlags struct {
 	defines, includes, vendor []string
 	standard                  string
 	fastMath, debug, lineInfo bool
+	unchecked, noFusion       bool
 	timeout                   time.Duration
 }
 
 func (f *compileFlags) register(flags *pflag.FlagSet, timeoutUsage string) {
-	flags.StringArrayVarP(&f.defines, "define", "D", nil, "define a macro, as `NAME[=V]`")
+	flags.StringArrayVarP(&f.defines, "define", "D", nil, "set a Go constant or a macro, as `NAME[=V]`")
 	flags.StringArrayVarP(&f.includes, "include", "I", nil, "search `DIR` for includes")
 	flags.StringVar(&f.standard, "std", "", "the C++ `VERSION`, such as c++20")
 	flags.StringArrayVar(&f.vendor, "flag", nil, "pass one `WORD` of nvcc's options")
 	flags.BoolVar(&f.fastMath, "fast-math", false, "allow approximate math, and flush denormals to zero")
-	flags.BoolVar(&f.debug, "debug", false, "compile for a debugger, without optimising")
+	flags.BoolVar(&f.noFusion, "no-fusion", false, "round every product before it is added to")
+	flags.BoolVar(&f.unchecked, "unchecked", false, "leave out the checks of Go kernels")
+	flags.BoolVar(&f.debug, "debug", false, "compile for a debugger, without optimising; on interp, also look for races")
 	flags.BoolVar(&f.lineInfo, "line-info", false, "keep source lines, for profilers and compute-sanitizer")
 	flags.DurationVar(&f.timeout, "timeout", 0, timeoutUsage)
 }
@@ -53,6 +56,12 @@ func (f *compileFlags) options() []kiln.Option {
 	}
 	if f.fastMath {
 		options = append(options, kiln.FastMath())
+	}
+	if f.noFusion {
+		options = append(options, kiln.NoFusion())
+	}
+	if f.unchecked {
+		options = append(options, kiln.Unchecked())
 	}
 	if f.debug {
 		options = append(options, kiln.Debug())

@@ -14,6 +14,8 @@ func goValue(t *driver.Type, src []byte) (reflect.Value, error) {
 		return goStruct(t, src)
 	case t.Kind == driver.Address:
 		return reflect.ValueOf(driver.Pointer(loadBits(src))), nil
+	case t.Kind == driver.Slice:
+		return reflect.ValueOf(driver.Span{Start: driver.Pointer(loadBits(src[:addressSize])), Len: int(loadBits(src[addressSize:]))}), nil
 	case t.Kind == driver.Bool:
 		return reflect.ValueOf(src[0] != 0), nil
 	case isFloat(t):

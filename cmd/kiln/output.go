@@ -78,6 +78,10 @@ func (c *cancellable) Write(data []byte) (written int, err error) {
 
 // checkOutputs refuses, before any work is done, paths that cannot be written or whose writing would lose something.
 func checkOutputs(paths, sources []string) error {
+	var files []string
+	for _, source := range sources {
+		files = append(files, sourceFiles(source)...)
+	}
 	seen := map[string]bool{}
 	for _, path := range paths {
 		absolute, err := filepath.Abs(path)
@@ -91,7 +95,7 @@ func checkOutputs(paths, sources []string) error {
 		if isDir(path) {
 			return fmt.Errorf("cannot write %s: it is a folder", path)
 		}
-		if slices.ContainsFunc(sources, func(source string) bool { return sameFile(path, source) }) {
+		if slices.ContainsFunc(files, func(source string) bool { return sameFile(path, source) }) {
 			return fmt.Errorf("cannot write %s: it is a source file", path)
 		}
 	}

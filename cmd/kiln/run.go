@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -47,10 +48,11 @@ func newRun() *cobra.Command {
 		Short: "Compile a kernel, launch it, and print or save its results",
 		Long: `Compile a kernel, launch it, and print or save its results.
 
-FILE is CUDA C++, PTX or a cubin. KERNEL may be left out if FILE has only one.
+FILE is a Go file, the folder of a Go package, CUDA C++, PTX or a cubin.
+KERNEL may be left out if FILE has only one.
 NAME is a parameter's name, or its position from 0. VALUE takes the parameter's
 type. It is a number, a list such as [1,2,3], zeros(N), rand(N), null or a .npy file.`,
-		Example: `  kiln run saxpy.cu --n 3 a=2 'x=[1,2,3]' 'y=zeros(3)' n=3
+		Example: `  kiln run saxpy.go --n 3 a=2 'x=[1,2,3]' 'y=zeros(3)'
   kiln run sum.cu 'sum<float,4>' --grid 64 --block 256 in=x.npy 'out=zeros(64)' --out out=sums.npy`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("repeat") && r.repeat < 1 {
@@ -64,7 +66,7 @@ type. It is a number, a list such as [1,2,3], zeros(N), rand(N), null or a .npy 
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&r.device, "device", "", "the device `D`, such as cuda:1 (default KILN_DEVICE, or the best)")
+	flags.StringVar(&r.device, "device", "", "the device `D`, such as cuda:1 or interp (default KILN_DEVICE, or the best)")
 	r.shapeFlags.register(flags)
 	flags.StringArrayVar(&r.outs, "out", nil, "save an array instead of printing results, as `NAME=FILE.npy`")
 	flags.StringArrayVar(&r.sets, "set", nil, "set a __constant__ or __device__ variable, as `NAME=VALUE`")
@@ -104,7 +106,9 @@ func (r *runCommand) run(ctx context.Context, cmd *cobra.Command) error {
 	if err := r.checkPaths(); err != nil {
 		return err
 	}
+	printed := os.Stdout
 	if wantsJSON(cmd) {
+		printed = os.Stderr
 		stdout, err := reserveStdout()
 		if err != nil {
 			return err
@@ -116,7 +120,7 @@ func (r *runCommand) run(ctx context.Context, cmd *cobra.Command) error {
 		return err
 	}
 	defer compiler.Close()
-	dev, err := kiln.Open(kiln.Named(r.device), kiln.WithCompiler(compiler))
+	dev, err := kiln.Open(kiln.Named(r.device), kiln.WithCompiler(compiler), kiln.WithOutput(printed))
 	if err != nil {
 		return err
 	}
@@ -152,7 +156,7 @@ func (r *runCommand) needsNames() bool {
 		slices.ContainsFunc(r.outputs, func(o output) bool { return !isPosition(o.name) })
 }
 
-// instance returns a kernel's name up to the end of its template arguments, or "" if it has none.
+// instance returns a kernel's name up to the end of its type or template arguments, or "" if it has none.
 func instance(kernel string) string {
 	depth := 0
 	for i, c := range kernel {
@@ -162,7 +166,7 @@ func instance(kernel string) string {
 		}
 		depth += strings.Count(string(c), "<") - strings.Count(string(c), ">")
 	}
-	if !strings.Contains(kernel, "<") {
+	if !strings.ContainsAny(kernel, "<[") {
 		return ""
 	}
 	return kernel
@@ -204,12 +208,8 @@ func (r *runCommand) set(ctx context.Context, c *call, module *kiln.Module, glob
 	if err != nil {
 		return err
 	}
-	source, err := sourceOf(r.file, module.Program())
-	if err != nil {
-		return err
-	}
 	t := void
-	if source != nil {
+	if module.Program().Language() != "" {
 		found, err := variableType(ctx, c.dev, r.file, global.name, r.options())
 		if err == nil {
 			t = found

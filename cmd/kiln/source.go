@@ -1,29 +1,43 @@
 package main
 
 import (
-	"bytes"
+	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/kiln/kiln"
 )
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// sourceOf returns the text of a program's file, as the compiler got it. It
-// returns nil if the file is PTX or a cubin, which is the program's code itself.
-func sourceOf(file string, program *kiln.Program) ([]byte, error) {
+// sourceOf returns the text of a file, as the compiler got it.
+func sourceOf(file string) ([]byte, error) {
+	if isDir(file) {
+		return nil, fmt.Errorf("%s is a folder, and --emit source takes a file", file)
+	}
 	raw, err := os.ReadFile(file)
-	code := program.Code()
-	if err != nil || bytes.Equal(raw, code) {
+	if err != nil {
 		return nil, err
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	if text = []byte(lineEnds.Replace(string(text))); err != nil || bytes.Equal(text, code) {
-		return nil, err
+	return []byte(lineEnds.Replace(string(text))), err
+}
+
+func isGoFile(name string) bool { return strings.EqualFold(filepath.Ext(name), ".go") }
+
+// sourceFiles lists what a FILE stands for: itself, or a folder's Go files.
+func sourceFiles(path string) []string {
+	if !isDir(path) {
+		return []string{path}
 	}
-	return text, nil
+	var files []string
+	entries, _ := os.ReadDir(path) // Compiling reports a folder that cannot be read.
+	for _, entry := range entries {
+		if isGoFile(entry.Name()) {
+			files = append(files, filepath.Join(path, entry.Name()))
+		}
+	}
+	return files
 }

@@ -58,6 +58,8 @@ func isFloat(t *driver.Type) bool {
 	return t.Kind == driver.Float || t.Kind == driver.BFloat16 || t.Kind == driver.Float8E4M3 || t.Kind == driver.Float8E5M2
 }
 
+func isReference(t *driver.Type) bool { return t.Kind == driver.Address || t.Kind == driver.Slice }
+
 func isCompound(t *driver.Type) bool { return t.Kind == driver.Struct || t.Kind == driver.Array }
 
 // isUntyped reports whether at most a type's size is known. PTX's types start
@@ -78,7 +80,7 @@ func complexOf(size int) *driver.Type {
 func isComplex(t *driver.Type) bool {
 	part, lanes := uniform(t)
 	return lanes == 2 && part.Kind == driver.Float && part.Size >= 4 &&
-		len(t.Fields) == 2 && t.Fields[0].Name == "real" && t.Fields[1].Name == "imag"
+		(t.Name == fmt.Sprint("complex", 8*t.Size) || len(t.Fields) == 2 && t.Fields[0].Name == "real" && t.Fields[1].Name == "imag")
 }
 
 func memberCount(t *driver.Type) int { return max(t.Len, len(t.Fields)) }
@@ -131,6 +133,8 @@ func describe(t *driver.Type) string {
 	name := strings.TrimPrefix(t.Name, "const ")
 	switch part, lanes := uniform(t); {
 	case lanes == 0 || name == scalarName(part):
+		return name
+	case name == fmt.Sprint("complex", 8*t.Size):
 		return name
 	case isComplex(t):
 		return fmt.Sprintf("%s (complex%d)", name, 8*t.Size)

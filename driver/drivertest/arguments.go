@@ -8,31 +8,31 @@ import (
 )
 
 var argumentCases = []testCase{
-	{"Scalars", scalars},
-	{"ManyValuesOfAScalar", manyValues},
-	{"NarrowFloats", narrowFloats},
-	{"Vectors", vectors},
-	{"Structs", structs},
-	{"BufferOfStructs", bufferOfStructs},
-	{"Pointers", pointers},
-	{"Refusals", argumentRefusals},
+	{"Scalars", scalars, inEach},
+	{"ManyValuesOfAScalar", manyValues, inEach},
+	{"NarrowFloats", narrowFloats, inCUDA},
+	{"Vectors", vectors, inCUDA},
+	{"Structs", structs, inCUDA},
+	{"BufferOfStructs", bufferOfStructs, inCUDA},
+	{"Pointers", pointers, inCUDA},
+	{"Refusals", argumentRefusals, inCUDA},
 }
 
 func scalars(t *trial) {
 	ints := zeros[int64](t, 10)
-	check(t, t.kernel("arguments.cu", "integers").Launch(one, ints,
+	check(t, t.kernel("arguments", "integers").Launch(one, ints,
 		true, -128, 255, int16(-300), 65535, math.MinInt32, math.MaxUint32, math.MinInt64, uint64(math.MaxUint64), 1))
 	holds(t, ints, 1, -128, 255, -300, 65535, math.MinInt32, math.MaxUint32, math.MinInt64, -1, 1)
 
 	reals := zeros[float64](t, 3)
-	check(t, t.kernel("arguments.cu", "reals").Launch(one, reals, 0.1, 0.1, int32(-7)))
+	check(t, t.kernel("arguments", "reals").Launch(one, reals, 0.1, 0.1, int32(-7)))
 	holds(t, reals, float64(float32(0.1)), 0.1, -7)
 }
 
 // Launches keep their own arguments, however many are queued.
 func manyValues(t *trial) {
-	saxpy, x, y := t.kernel("basic.cu", "saxpy"), upload[float32](t, 1, 2), zeros[float32](t, 2)
-	check(t, t.kernel("basic.cu", "copy_late").Launch(one, nil, nil, 0, moment))
+	saxpy, x, y := t.kernel("basic", "saxpy"), upload[float32](t, 1, 2), zeros[float32](t, 2)
+	check(t, t.kernel("basic", "copy_late").Launch(one, nil, nil, 0, moment))
 	for s := range 1000 {
 		check(t, saxpy.Launch(kiln.Grid(1).Block(2), s, x, y, 2))
 	}
@@ -41,7 +41,7 @@ func manyValues(t *trial) {
 
 func narrowFloats(t *trial) {
 	t.needCUDA()
-	widen, out := t.kernel("narrow.cu", "widen"), zeros[float32](t, 6)
+	widen, out := t.kernel("narrow", "widen"), zeros[float32](t, 6)
 	check(t, widen.Launch(one, out, 0.1, 3.14159, 0.3, 100.0, [2]float32{1.5, -2}))
 	holds(t, out, 0.0999755859375, 3.140625, 0.3125, 96, 1.5, -2)
 	check(t, widen.Launch(one, out, gpu.ToFloat16(-3.0), gpu.ToBFloat16(0x1p100), gpu.ToFloat8E4M3(448.0), gpu.ToFloat8E5M2(0.25),
@@ -52,7 +52,7 @@ func narrowFloats(t *trial) {
 	// These are all the positive values.
 	const n = 0x7c01
 	half := func(i int) gpu.Float16 { return gpu.Float16FromBits(uint16(i)) }
-	convert, from, to := t.kernel("narrow.cu", "convert"), upload(t, tabulate(n, half)...), zeros[gpu.BFloat16](t, n)
+	convert, from, to := t.kernel("narrow", "convert"), upload(t, tabulate(n, half)...), zeros[gpu.BFloat16](t, n)
 	check(t, convert.Launch(kiln.For(n), from, to, n))
 	holds(t, to, tabulate(n, func(i int) gpu.BFloat16 { return gpu.ToBFloat16(half(i).Float32()) })...)
 	t.refused(convert.Launch(kiln.For(n), to, to, n), "gpu.BFloat16", "__half")
@@ -61,7 +61,7 @@ func narrowFloats(t *trial) {
 // The int4 follows a pointer, so it lies at offset 16, where Go would put it at 8.
 func vectors(t *trial) {
 	out := zeros[float64](t, 12)
-	check(t, t.kernel("arguments.cu", "vectors").Launch(one, out,
+	check(t, t.kernel("arguments", "vectors").Launch(one, out,
 		[4]int32{1, 2, 3, -4}, 5, struct{ X, Y, Z float32 }{6, 7, 8}, 9+10i, [2]int{11, 255}))
 	holds(t, out, 1, 2, 3, -4, 5, 6, 7, 8, 9, 10, 11, 255)
 }
@@ -77,7 +77,7 @@ func structs(t *trial) {
 		Inner   padded
 		Corners [2][3]float64
 	}
-	k, out := t.kernel("arguments.cu", "structs"), zeros[float64](t, 8)
+	k, out := t.kernel("arguments", "structs"), zeros[float64](t, 8)
 	check(t, k.Launch(one, out, 1, nested{2, padded{3, 4.5, -5}, [2][3]float64{{6, 0, 0}, {0, 0, 7}}}, 8))
 	holds(t, out, 1, 2, 3, 4.5, -5, 6, 7, 8)
 	t.refused(k.Launch(one, out, 1, nested{Inner: padded{S: 40000}}, 8), "Nested", "member inner", "member s", "40000")
@@ -89,9 +89,9 @@ func structs(t *trial) {
 		Values *kiln.Buffer[float32]
 	}
 	values, sum, s := zeros[float32](t, 4), zeros[float64](t, 1), t.stream()
-	check(t, t.kernel("basic.cu", "copy_late").Launch(one.On(s), nil, nil, 0, moment))
+	check(t, t.kernel("basic", "copy_late").Launch(one.On(s), nil, nil, 0, moment))
 	check(t, values.On(s).Fill(2.5))
-	check(t, t.kernel("arguments.cu", "sum_span").Launch(one, sum, span{4, values}))
+	check(t, t.kernel("arguments", "sum_span").Launch(one, sum, span{4, values}))
 	holds(t, sum, 10)
 
 	var table struct{ Entries [900]int32 }
@@ -101,7 +101,7 @@ func structs(t *trial) {
 		want += int64(i * (1000 - i))
 	}
 	total := zeros[int64](t, 1)
-	check(t, t.kernel("arguments.cu", "sum_table").Launch(one, total, table))
+	check(t, t.kernel("arguments", "sum_table").Launch(one, total, table))
 	holds(t, total, want)
 }
 
@@ -116,7 +116,7 @@ func bufferOfStructs(t *trial) {
 		ID int32
 		At [2]float32
 	}
-	advance := t.kernel("arguments.cu", "advance")
+	advance := t.kernel("arguments", "advance")
 	b := upload(t, particle{ID: 1, At: [2]float32{10, 20}}, particle{ID: 2, At: [2]float32{30, 40}})
 	check(t, advance.Launch(kiln.Grid(1).Block(2), b, [2]float32{1, -1}))
 	holds(t, b, particle{ID: 1, At: [2]float32{11, 19}}, particle{ID: 2, At: [2]float32{32, 38}})
@@ -124,7 +124,7 @@ func bufferOfStructs(t *trial) {
 }
 
 func pointers(t *trial) {
-	k, out, x := t.kernel("arguments.cu", "pointers"), zeros[int32](t, 2), upload[int32](t, 5, 6)
+	k, out, x := t.kernel("arguments", "pointers"), zeros[int32](t, 2), upload[int32](t, 5, 6)
 	check(t, k.Launch(one, out, upload[byte](t, 1, 1, 0, 0), nil))
 	holds(t, out, 257, -1)
 	check(t, k.Launch(one, out, (*kiln.Buffer[float64])(nil), x))
@@ -135,7 +135,7 @@ func pointers(t *trial) {
 }
 
 func argumentRefusals(t *trial) {
-	saxpy, x, y := t.kernel("basic.cu", "saxpy"), upload[float32](t, 1), upload[float32](t, 2)
+	saxpy, x, y := t.kernel("basic", "saxpy"), upload[float32](t, 1), upload[float32](t, 2)
 	closed, foreign := zeros[float32](t, 1), must(kiln.Alloc[float32](t.open(), 1))(t)
 	check(t, closed.Close())
 	for _, c := range []struct {

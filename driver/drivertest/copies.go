@@ -10,12 +10,12 @@ import (
 )
 
 var copyCases = []testCase{
-	{"RoundTrips", roundTrips},
-	{"SliceIsFreeAfterWrite", sliceIsFreeAfterWrite},
-	{"Overlap", copyOverlap},
-	{"BetweenDevices", copyBetweenDevices},
-	{"Pinned", copyPinned},
-	{"Fill", fill},
+	{"RoundTrips", roundTrips, inAny},
+	{"SliceIsFreeAfterWrite", sliceIsFreeAfterWrite, inEach},
+	{"Overlap", copyOverlap, inAny},
+	{"BetweenDevices", copyBetweenDevices, inEach},
+	{"Pinned", copyPinned, inEach},
+	{"Fill", fill, inAny},
 }
 
 func noise(n int) []byte {
@@ -38,7 +38,7 @@ func roundTrips(t *trial) {
 }
 
 func sliceIsFreeAfterWrite(t *trial) {
-	slow := t.kernel("basic.cu", "copy_late")
+	slow := t.kernel("basic", "copy_late")
 	for _, n := range []int{100, 5 << 20} {
 		b, data := zeros[byte](t, n), noise(n)
 		check(t, slow.Launch(one, nil, nil, 0, moment))
@@ -64,7 +64,7 @@ func copyOverlap(t *trial) {
 
 func copyBetweenDevices(t *trial) {
 	from, to := zeros[int32](t, 3), must(kiln.Alloc[int32](t.open(), 3))(t)
-	check(t, t.kernel("basic.cu", "copy_late").Launch(one, from, upload[int32](t, 4, 5, 6), 3, moment))
+	check(t, t.kernel("basic", "copy_late").Launch(one, from, upload[int32](t, 4, 5, 6), 3, moment))
 	check(t, kiln.Copy(to, from))
 	holds(t, to, 4, 5, 6)
 }
@@ -78,7 +78,7 @@ func copyPinned(t *trial) {
 	a, b := zeros[int32](t, n), zeros[int32](t, n)
 	check(t, kiln.Copy(a.On(t.stream()), in))
 	check(t, in.Close())
-	check(t, t.kernel("basic.cu", "copy_late").Launch(one, b, a, n, moment))
+	check(t, t.kernel("basic", "copy_late").Launch(one, b, a, n, moment))
 	check(t, kiln.Copy(must(out.Slice(1, n+1))(t), b.On(t.stream())))
 	check(t, out.Wait(t.Context()))
 	equal(t, out.Values(), append([]int32{0}, count[int32](0, n)...))

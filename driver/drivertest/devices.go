@@ -9,10 +9,10 @@ import (
 )
 
 var deviceCases = []testCase{
-	{"Info", deviceInfo},
-	{"Listed", deviceListed},
-	{"WaitModes", waitModes},
-	{"Closed", deviceClosed},
+	{"Info", deviceInfo, inEach},
+	{"Listed", deviceListed, inAny},
+	{"WaitModes", waitModes, inEach},
+	{"Closed", deviceClosed, inEach},
 }
 
 func deviceInfo(t *trial) {
@@ -51,7 +51,7 @@ func waitModes(t *trial) {
 		t.dev = t.open(kiln.WithWait(mode))
 		for _, ctx := range []context.Context{context.Background(), t.Context()} {
 			to, from := zeros[int32](t, 2), upload[int32](t, 5, 6)
-			check(t, t.kernel("basic.cu", "copy_late").Launch(one, to, from, 2, moment))
+			check(t, t.kernel("basic", "copy_late").Launch(one, to, from, 2, moment))
 			end := must(t.dev.Stream().Record())(t)
 			check(t, t.dev.Wait(ctx))
 			if !must(end.Done())(t) {
@@ -65,8 +65,8 @@ func waitModes(t *trial) {
 // Close finishes queued work, refuses more, and leaves other Devices alone.
 func deviceClosed(t *trial) {
 	other := t.open()
-	m, s := t.module("basic.cu"), t.stream()
-	k := must(m.Kernel("copy_late"))(t)
+	m, s := t.module("basic"), t.stream()
+	k := must(m.Kernel(t.spell("copy_late")))(t)
 	to, from, result := zeros[int32](t, 2), upload[int32](t, 5, 6), must(kiln.AllocPinned[int32](t.dev, 2))(t)
 	check(t, k.Launch(one.On(s), to, from, 2, moment))
 	check(t, kiln.Copy(result, to.On(s)))

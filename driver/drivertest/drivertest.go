@@ -3,9 +3,9 @@
 //
 //	func TestDevice(t *testing.T) { drivertest.Run(t, "mine:0") }
 //
-// The suite uses only package kiln. Its kernels are CUDA C++ and are embedded, so
-// a test binary needs no files. A case that does not apply to a device, going by
-// its [kiln.Info], is skipped.
+// The suite uses only package kiln. Its kernels are Go and CUDA C++ and are embedded,
+// so a test binary needs no files. It runs each language that the device can compile.
+// A case that does not apply to a device, going by that and its [kiln.Info], is skipped.
 //
 // Three groups of subtests provoke failures in the native driver. Under a checker
 // such as compute-sanitizer, leave them out with -test.skip '/(DriverErrors|Large|Poison)':
@@ -18,10 +18,14 @@ package drivertest
 import (
 	"embed"
 	"errors"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/driver"
+	gokernels "github.com/kiln/kiln/driver/drivertest/internal/kernels"
 )
 
 //go:embed kernels
@@ -30,10 +34,50 @@ var kernels embed.FS
 type testCase struct {
 	name string
 	run  func(*trial)
+	in   scope
 }
 
-// Run tests the device of a name such as "cuda:0".
-func Run(t *testing.T, device string) {
+// scope picks, of the languages under test, those in which a case runs.
+type scope func([]driver.Language) []driver.Language
+
+var (
+	inEach       scope = func(all []driver.Language) []driver.Language { return all }
+	inAny        scope = func(all []driver.Language) []driver.Language { return all[:1] }
+	inGo, inCUDA       = only(driver.Go), only(driver.CUDA)
+)
+
+func only(language driver.Language) scope {
+	return func(all []driver.Language) []driver.Language {
+		if slices.Contains(all, language) {
+			return []driver.Language{language}
+		}
+		return nil
+	}
+}
+
+// installed lists the languages whose compilers work for a device.
+func installed(t *testing.T, info kiln.Info) (languages []driver.Language) {
+	name, _, _ := strings.Cut(info.Target, ":")
+	for _, family := range kiln.Families() {
+		for _, c := range family.Compilers {
+			switch {
+			case family.Name != name:
+			case errors.Is(c.Err, kiln.ErrAbsent):
+				t.Logf("%s is not tested: %v", c.Language, c.Err)
+			default:
+				check(t, c.Err)
+				languages = append(languages, driver.Language(c.Language))
+			}
+		}
+	}
+	if languages == nil {
+		t.Fatalf("%s has no compiler", info.Name)
+	}
+	return languages
+}
+
+// Run tests the device of a name such as "cuda:0", in the languages given or else in all that it has.
+func Run(t *testing.T, device string, languages ...driver.Language) {
 	compiler := must(kiln.NewCompiler(kiln.CompilerConfig{CacheDir: kiln.CacheOff}))(t)
 	t.Cleanup(func() { check(t, compiler.Close()) })
 	// Each case opens the device anew, which is quick while this keeps its context alive.
@@ -43,6 +87,9 @@ func Run(t *testing.T, device string) {
 			check(t, err)
 		}
 	})
+	if len(languages) == 0 {
+		languages = installed(t, first.Info())
+	}
 	for _, group := range []struct {
 		name  string
 		cases []testCase
@@ -54,6 +101,8 @@ func Run(t *testing.T, device string) {
 		{"Shapes", shapeCases},
 		{"Arguments", argumentCases},
 		{"Modules", moduleCases},
+		{"GoKernels", goCases},
+		{"Checks", checkCases},
 		{"Sharing", sharingCases},
 		{"DriverErrors", driverErrorCases},
 		{"Large", largeCases},
@@ -62,11 +111,22 @@ func Run(t *testing.T, device string) {
 		t.Run(group.name, func(t *testing.T) {
 			for _, c := range group.cases {
 				t.Run(c.name, func(t *testing.T) {
-					trial := &trial{T: t, info: first.Info(), compiler: compiler}
-					trial.dev = trial.open()
-					c.run(trial)
+					c.runIn(t, c.in(languages), first.Info(), compiler)
 				})
 			}
+		})
+	}
+}
+
+func (c testCase) runIn(t *testing.T, languages []driver.Language, info kiln.Info, compiler *kiln.Compiler) {
+	if languages == nil {
+		t.Skip("the case's language is not under test")
+	}
+	for _, language := range languages {
+		t.Run(strings.Fields(string(language))[0], func(t *testing.T) {
+			trial := &trial{T: t, info: info, compiler: compiler, language: language}
+			trial.dev = trial.open()
+			c.run(trial)
 		})
 	}
 }
@@ -77,6 +137,7 @@ type trial struct {
 	info     kiln.Info
 	compiler *kiln.Compiler
 	dev      *kiln.Device
+	language driver.Language
 }
 
 // open returns another Device on the same hardware, which is closed with the case.
@@ -103,16 +164,45 @@ func (t *trial) needCUDA() {
 	}
 }
 
-func source(file string) kiln.Source { return kiln.Files(kernels, "kernels/"+file) }
+// source returns a file of kernels. One with no extension is in the trial's language.
+func (t *trial) source(file string) kiln.Source {
+	switch {
+	case path.Ext(file) != "":
+		return kiln.Files(kernels, "kernels/"+file)
+	case t.language == driver.Go:
+		return kiln.Files(gokernels.Source, file+".go")
+	}
+	return kiln.Files(kernels, "kernels/"+file+".cu")
+}
+
+// spell gives a name such as copy_late as the trial's language has it.
+func (t *trial) spell(name string) string {
+	if t.language != driver.Go || name == "" {
+		return name
+	}
+	words := strings.Split(name, "_")
+	for i, word := range words {
+		words[i] = strings.ToUpper(word[:1]) + word[1:]
+	}
+	return strings.Join(words, "")
+}
+
+// raw returns the argument for n elements at an address, which Kiln neither checks nor orders.
+func (t *trial) raw(start kiln.Pointer, n int) any {
+	if t.language == driver.Go {
+		return kiln.Span{Start: start, Len: n}
+	}
+	return start
+}
 
 func (t *trial) module(file string, options ...kiln.Option) *kiln.Module {
 	t.Helper()
-	return must(t.dev.Compile(t.Context(), source(file), options...))(t)
+	return must(t.dev.Compile(t.Context(), t.source(file), options...))(t)
 }
 
 func (t *trial) kernel(file, name string) *kiln.Kernel {
 	t.Helper()
-	return must(t.module(file).Kernel(name))(t)
+	return must(t.module(file).Kernel(t.spell(name)))(t)
 }
 
 func (t *trial) stream(options ...kiln.StreamOption) *kiln.Stream {
@@ -212,7 +302,7 @@ func count[T int32 | float32](first, n int) []T {
 func (t *trial) works() {
 	t.Helper()
 	x := upload[int32](t, 1, 2)
-	check(t, t.kernel("basic.cu", "add").Launch(kiln.For(2), x, 10, 2))
+	check(t, t.kernel("basic", "add").Launch(kiln.For(2), x, 10, 2))
 	holds(t, x, 11, 12)
 	check(t, t.dev.Check(t.Context()))
 }

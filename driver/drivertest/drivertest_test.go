@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/fakecuda"
 )
 
@@ -18,6 +19,8 @@ func TestDevice(t *testing.T) {
 	Run(t, device)
 }
 
+func TestInterp(t *testing.T) { Run(t, "interp") }
+
 // hostKernels lists what the fake driver must be able to run.
 var hostKernels = map[string][]string{
 	"basic.cu":     strings.Fields("nothing saxpy add copy_late sum_quads number report_shape mark gather"),
@@ -29,6 +32,7 @@ var hostKernels = map[string][]string{
 		static_cast<void(*)(int*)>(overloaded) static_cast<void(*)(int*,int)>(overloaded)`),
 }
 
+// The fake runs only the CUDA C++ that it was given beforehand.
 func TestFake(t *testing.T) {
 	if os.Getenv("KILN_TEST_DEVICE") != "" {
 		// A process loads only one CUDA driver, and that may have to be the real one.
@@ -48,7 +52,7 @@ func TestFake(t *testing.T) {
 	fakecuda.AddKernels(t, `extern "C" __global__ void triple(unsigned* x, unsigned more) { x[threadIdx.x] = 3 * x[threadIdx.x] + more; }`, "triple")
 
 	before := fakecuda.Live()
-	t.Run("cuda", func(t *testing.T) { Run(t, "cuda:0") })
+	t.Run("cuda", func(t *testing.T) { Run(t, "cuda:0", driver.CUDA) })
 	if after := fakecuda.Live(); after != before {
 		t.Errorf("the suite left %+v, and began with %+v", after, before)
 	}

@@ -11,9 +11,9 @@ import (
 )
 
 var driverErrorCases = []testCase{
-	{"AdoptUnknownAddress", adoptUnknownAddress},
-	{"RejectedPTX", rejectedPTX},
-	{"CubinOfAnotherGPU", cubinOfAnotherGPU},
+	{"AdoptUnknownAddress", adoptUnknownAddress, inAny},
+	{"RejectedPTX", rejectedPTX, inAny},
+	{"CubinOfAnotherGPU", cubinOfAnotherGPU, inCUDA},
 }
 
 func adoptUnknownAddress(t *trial) {
@@ -35,12 +35,12 @@ func cubinOfAnotherGPU(t *trial) {
 	if strings.HasPrefix(t.info.Capability, "7.") {
 		target = "cuda:sm_80"
 	}
-	program := must(t.compiler.Compile(t.Context(), target, source("shared.cu")))(t)
+	program := must(t.compiler.Compile(t.Context(), target, t.source("shared")))(t)
 	t.refused(errorOf(t.dev.Load(program)), "another GPU")
 	t.works()
 }
 
-var poisonCases = []testCase{{"IllegalAccess", illegalAccess}}
+var poisonCases = []testCase{{"IllegalAccess", illegalAccess, inEach}}
 
 // childVariable marks the process that is to be poisoned.
 const childVariable = "KILN_DRIVERTEST_CHILD"
@@ -66,13 +66,13 @@ func illegalAccess(t *trial) {
 		t.inChild()
 		return
 	}
-	add, nothing := t.kernel("basic.cu", "add"), t.kernel("basic.cu", "nothing")
+	add, nothing := t.kernel("basic", "add"), t.kernel("basic", "nothing")
 	b, s, ctx := zeros[int32](t, 1), t.stream(), t.Context()
-	check(t, add.Launch(one, kiln.Pointer(256), 1, 1))
+	check(t, add.Launch(one, t.raw(256, 1), 1, 1))
 	first := t.dev.Wait(ctx)
 	t.Log(first)
 	t.is(first, kiln.ErrPoisoned)
-	t.refused(first, "the last kernel queued was add", "permanent")
+	t.refused(first, "the last kernel queued was "+add.Name(), "permanent")
 	for _, later := range []error{
 		nothing.Launch(one.On(s)), errorOf(b.Download()), errorOf(kiln.Alloc[int32](s, 1)), s.Wait(ctx), t.dev.Check(ctx), t.dev.Close(),
 	} {

@@ -5,12 +5,13 @@ import (
 	"runtime"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/driver"
 )
 
 var largeCases = []testCase{
-	{"Past2GiElements", past2GiElements},
-	{"DroppedBuffers", droppedBuffers},
-	{"OutOfMemory", outOfMemory},
+	{"Past2GiElements", past2GiElements, inEach},
+	{"DroppedBuffers", droppedBuffers, inAny},
+	{"OutOfMemory", outOfMemory, inAny},
 }
 
 func past2GiElements(t *trial) {
@@ -19,7 +20,7 @@ func past2GiElements(t *trial) {
 		t.Skip("the device has too little memory")
 	}
 	marked, copied := zeros[byte](t, n), zeros[byte](t, n)
-	check(t, t.kernel("basic.cu", "mark").Launch(kiln.For(n), marked, n))
+	check(t, t.kernel("basic", "mark").Launch(kiln.For(n), marked, n))
 	check(t, kiln.Copy(copied, marked))
 	host := must(copied.Download())(t)
 	equal(t, host[:period], tabulate(period, func(i int) byte { return byte(i) }))
@@ -39,8 +40,11 @@ func past2GiElements(t *trial) {
 	if starts[2048] != marked.Pointer()+2<<30 {
 		t.Errorf("row 2048 of %#x is at %#x", marked.Pointer(), starts[2048])
 	}
+	if t.language != driver.CUDA {
+		return
+	}
 	firsts := zeros[byte](t, rows)
-	check(t, t.kernel("basic.cu", "gather").Launch(kiln.For(rows), upload(t, starts...), firsts, rows))
+	check(t, t.kernel("basic", "gather").Launch(kiln.For(rows), upload(t, starts...), firsts, rows))
 	holds(t, firsts, tabulate(rows, func(i int) byte { return byte(i * stride % period) })...)
 	runtime.KeepAlive(marked)
 }

@@ -5,18 +5,19 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/driver"
 )
 
 var memoryCases = []testCase{
-	{"NewIsZero", newIsZero},
-	{"Views", views},
-	{"ViewAtElementOne", viewAtElementOne},
-	{"Reinterpret", reinterpret},
-	{"LengthZero", lengthZero},
-	{"Refusals", memoryRefusals},
-	{"Limit", memoryLimit},
-	{"DroppedUnderLimit", droppedUnderLimit},
-	{"Trim", trim},
+	{"NewIsZero", newIsZero, inAny},
+	{"Views", views, inAny},
+	{"ViewAtElementOne", viewAtElementOne, inEach},
+	{"Reinterpret", reinterpret, inAny},
+	{"LengthZero", lengthZero, inEach},
+	{"Refusals", memoryRefusals, inAny},
+	{"Limit", memoryLimit, inAny},
+	{"DroppedUnderLimit", droppedUnderLimit, inAny},
+	{"Trim", trim, inAny},
 }
 
 func (t *trial) used(want int64) {
@@ -63,11 +64,16 @@ func views(t *trial) {
 
 func viewAtElementOne(t *trial) {
 	x, y := upload(t, count[float32](0, 12)...), zeros[float32](t, 6)
-	check(t, t.kernel("basic.cu", "saxpy").Launch(kiln.For(4), 2, must(x.Slice(1, 5))(t), must(y.Slice(1, 5))(t), 4))
+	check(t, t.kernel("basic", "saxpy").Launch(kiln.For(4), 2, must(x.Slice(1, 5))(t), must(y.Slice(1, 5))(t), 4))
 	holds(t, y, 0, 2, 4, 6, 8, 0)
 
-	quads, sums := t.kernel("basic.cu", "sum_quads"), zeros[float32](t, 2)
-	t.refused(quads.Launch(kiln.For(2), must(x.Slice(1, 9))(t), sums, 2), "float4", "multiple of 16")
+	quads, sums := t.kernel("basic", "sum_quads"), zeros[float32](t, 2)
+	if err := quads.Launch(kiln.For(2), must(x.Slice(1, 9))(t), sums, 2); t.language == driver.CUDA {
+		t.refused(err, "float4", "multiple of 16")
+	} else { // Go aligns an array as its element.
+		check(t, err)
+		holds(t, sums, 1+2+3+4, 5+6+7+8)
+	}
 	check(t, quads.Launch(kiln.For(2), must(x.Slice(4, 12))(t), sums, 2))
 	holds(t, sums, 4+5+6+7, 8+9+10+11)
 }
@@ -91,7 +97,7 @@ func lengthZero(t *trial) {
 		check(t, b.Write(t.Context(), nil))
 		check(t, kiln.Copy(b, zeros[int32](t, 0)))
 		check(t, kiln.Copy(pinned, b))
-		check(t, t.kernel("basic.cu", "add").Launch(kiln.For(b.Len()), b, 1, 0))
+		check(t, t.kernel("basic", "add").Launch(kiln.For(b.Len()), b, 1, 0))
 		holds(t, b)
 		check(t, b.Close())
 	}

@@ -5,15 +5,15 @@ import (
 )
 
 var moduleCases = []testCase{
-	{"Names", names},
-	{"Variables", variables},
-	{"Close", moduleClose},
-	{"PTX", bareText},
-	{"CompiledCode", compiledCode},
+	{"Names", names, inCUDA},
+	{"Variables", variables, inCUDA},
+	{"Close", moduleClose, inCUDA},
+	{"PTX", bareText, inAny},
+	{"CompiledCode", compiledCode, inCUDA},
 }
 
 func names(t *trial) {
-	m := t.module("names.cu", kiln.Instantiate("times<int,3>", "times<float, 4>"), kiln.Define("OFFSET", 500))
+	m := t.module("names", kiln.Instantiate("times<int,3>", "times<float, 4>"), kiln.Define("OFFSET", 500))
 	for _, c := range []struct {
 		name string
 		more []any
@@ -47,11 +47,11 @@ func names(t *trial) {
 // The instances of one module share its variables. Two modules of one source do not.
 func variables(t *trial) {
 	instances := kiln.Instantiate("weigh<1>", "weigh<3>")
-	changed, fresh := t.module("variables.cu", instances), t.module("variables.cu", instances)
+	changed, fresh := t.module("variables", instances), t.module("variables", instances)
 	weights := must(kiln.Variable[float32](changed, "weights"))(t)
 	holds(t, weights, 1, 2, 3, 4)
 	late := t.stream()
-	check(t, t.kernel("basic.cu", "copy_late").Launch(one.On(late), nil, nil, 0, moment))
+	check(t, t.kernel("basic", "copy_late").Launch(one.On(late), nil, nil, 0, moment))
 	check(t, weights.On(late).Write(t.Context(), []float32{0, 10, 0, 7}))
 	check(t, weights.Close())
 
@@ -67,9 +67,9 @@ func variables(t *trial) {
 }
 
 func moduleClose(t *trial) {
-	m := t.module("variables.cu", kiln.Instantiate("weigh<1>", "weigh<3>"))
+	m := t.module("variables", kiln.Instantiate("weigh<1>", "weigh<3>"))
 	weigh, weights, x := must(m.Kernel("weigh<3>"))(t), must(kiln.Variable[float32](m, "weights"))(t), upload[float32](t, 2)
-	check(t, t.kernel("basic.cu", "copy_late").Launch(one, nil, nil, 0, moment))
+	check(t, t.kernel("basic", "copy_late").Launch(one, nil, nil, 0, moment))
 	check(t, weigh.Launch(one, x))
 	check(t, m.Close())
 	t.is(weigh.Launch(one, x), kiln.ErrClosed)
@@ -77,7 +77,7 @@ func moduleClose(t *trial) {
 	t.is(errorOf(m.Kernel("weigh<1>")), kiln.ErrClosed)
 	holds(t, x, 8)
 
-	check(t, t.module("basic.cu").Close())
+	check(t, t.module("basic").Close())
 	t.works()
 }
 
@@ -95,20 +95,20 @@ func compiledCode(t *trial) {
 	t.needCUDA()
 	for format, options := range map[string][]kiln.Option{"cubin": nil, "ptx": {kiln.EmitPTX()}} {
 		reload := func(file string, more ...kiln.Option) *kiln.Module {
-			program := must(t.compiler.Compile(t.Context(), t.info.Target, source(file), append(more, options...)...))(t)
+			program := must(t.compiler.Compile(t.Context(), t.info.Target, t.source(file), append(more, options...)...))(t)
 			if program.Format() != format {
 				t.Logf("the compiler gave %s for %s", program.Format(), format)
 			}
 			return must(t.dev.Compile(t.Context(), kiln.Binary("code", program.Code())))(t)
 		}
 		// An extern "C" name has no types, so each argument must have the exact size.
-		vectors, out := must(reload("arguments.cu").Kernel("vectors"))(t), zeros[float64](t, 12)
+		vectors, out := must(reload("arguments").Kernel("vectors"))(t), zeros[float64](t, 12)
 		check(t, vectors.Launch(one, out, [4]int32{1, 2, 3, 4}, int8(5), [3]float32{6, 7, 8}, 9+10i, [2]uint8{11, 12}))
 		holds(t, out, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12)
 		t.refused(vectors.Launch(one, out, [4]int64{}, int8(5), [3]float32{}, 0i, [2]uint8{}), "16 bytes")
 
 		// A mangled name has them.
-		m := reload("variables.cu", kiln.Instantiate("weigh<1>", "weigh<3>"))
+		m := reload("variables", kiln.Instantiate("weigh<1>", "weigh<3>"))
 		weigh, x := must(m.Kernel("weigh<3>"))(t), upload[float32](t, 2)
 		check(t, weigh.Launch(one, x))
 		holds(t, x, 8)

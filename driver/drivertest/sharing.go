@@ -9,10 +9,10 @@ import (
 
 // In these cases a second Device stands for another library: it gets only native handles.
 var sharingCases = []testCase{
-	{"Handles", handles},
-	{"AdoptMemory", adoptMemory},
-	{"ForeignWork", foreignWork},
-	{"StreamZero", streamZero},
+	{"Handles", handles, inEach},
+	{"AdoptMemory", adoptMemory, inEach},
+	{"ForeignWork", foreignWork, inEach},
+	{"StreamZero", streamZero, inEach},
 }
 
 func handles(t *trial) {
@@ -32,7 +32,7 @@ func handles(t *trial) {
 	if own := t.dev.Stream().Handle(); own == 0 || own == t.stream().Handle() {
 		t.Error("each stream should have a handle of its own")
 	}
-	if add := t.kernel("basic.cu", "add").Handle(); add == 0 || add == t.kernel("basic.cu", "saxpy").Handle() {
+	if add := t.kernel("basic", "add").Handle(); add == 0 || add == t.kernel("basic", "saxpy").Handle() {
 		t.Error("each kernel should have a handle of its own")
 	}
 }
@@ -43,7 +43,7 @@ func adoptMemory(t *trial) {
 	check(t, library.Wait(t.Context()))
 
 	ours := must(kiln.Adopt[int32](t.dev, theirs.Pointer()+4, 2))(t)
-	check(t, t.kernel("basic.cu", "add").Launch(kiln.For(2).On(t.stream()), ours, 10, 2))
+	check(t, t.kernel("basic", "add").Launch(kiln.For(2).On(t.stream()), ours, 10, 2))
 	holds(t, ours, 12, 13)
 	t.used(0)
 	check(t, ours.Close())
@@ -60,16 +60,16 @@ func adoptMemory(t *trial) {
 func foreignWork(t *trial) {
 	t.needGPU()
 	library := t.open()
-	theirs := must(must(library.Load(t.module("basic.cu").Program()))(t).Kernel("copy_late"))(t)
+	theirs := must(must(library.Load(t.module("basic").Program()))(t).Kernel(t.spell("copy_late")))(t)
 	from, to, s := zeros[int32](t, 2), zeros[int32](t, 2), t.stream()
-	check(t, t.kernel("basic.cu", "copy_late").Launch(one.On(t.stream()), from, upload[int32](t, 1, 2), 2, moment))
+	check(t, t.kernel("basic", "copy_late").Launch(one.On(t.stream()), from, upload[int32](t, 1, 2), 2, moment))
 
 	var adopted *kiln.Stream
 	check(t, s.Do(func(handle uintptr) (err error) {
 		if adopted, err = library.AdoptStream(handle); err != nil {
 			return err
 		}
-		return theirs.Launch(one.On(adopted), to.Pointer(), from.Pointer(), 2, moment/2)
+		return theirs.Launch(one.On(adopted), t.raw(to.Pointer(), 2), t.raw(from.Pointer(), 2), 2, moment/2)
 	}, from, to))
 	check(t, from.Close())
 	holds(t, to, 1, 2)
@@ -84,7 +84,7 @@ func foreignWork(t *trial) {
 func streamZero(t *trial) {
 	t.needCUDA()
 	zero := must(t.dev.AdoptStream(0))(t)
-	late, from, to := t.kernel("basic.cu", "copy_late"), must(kiln.Alloc[int32](zero, 2))(t), zeros[int32](t, 2)
+	late, from, to := t.kernel("basic", "copy_late"), must(kiln.Alloc[int32](zero, 2))(t), zeros[int32](t, 2)
 	check(t, late.Launch(one, from, upload[int32](t, 1, 2), 2, moment))
 	check(t, late.Launch(one.On(zero), to, from, 2, moment/2))
 	check(t, from.Close())

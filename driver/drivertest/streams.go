@@ -13,19 +13,19 @@ import (
 )
 
 var streamCases = []testCase{
-	{"ReadAfterWrite", readAfterWrite},
-	{"WriteAfterRead", writeAfterRead},
-	{"WriteAfterWrite", writeAfterWrite},
-	{"Events", eventsOrder},
-	{"Timing", timing},
-	{"Deadlines", deadlines},
-	{"FreeWaits", freeWaits},
-	{"Close", streamClose},
-	{"Goroutines", goroutines},
+	{"ReadAfterWrite", readAfterWrite, inEach},
+	{"WriteAfterRead", writeAfterRead, inEach},
+	{"WriteAfterWrite", writeAfterWrite, inEach},
+	{"Events", eventsOrder, inEach},
+	{"Timing", timing, inEach},
+	{"Deadlines", deadlines, inEach},
+	{"FreeWaits", freeWaits, inEach},
+	{"Close", streamClose, inEach},
+	{"Goroutines", goroutines, inEach},
 }
 
 func readAfterWrite(t *trial) {
-	late := t.kernel("basic.cu", "copy_late")
+	late := t.kernel("basic", "copy_late")
 	a, b, c := upload[int32](t, 1, 2), zeros[int32](t, 2), zeros[int32](t, 2)
 	check(t, late.Launch(one.On(t.stream()), b, a, 2, moment))
 	check(t, late.Launch(one.On(t.stream()), c, b, 2, moment/2))
@@ -33,7 +33,7 @@ func readAfterWrite(t *trial) {
 }
 
 func writeAfterRead(t *trial) {
-	late := t.kernel("basic.cu", "copy_late")
+	late := t.kernel("basic", "copy_late")
 	for _, write := range []func(b *kiln.Buffer[int32]) error{
 		func(b *kiln.Buffer[int32]) error { return b.Fill(9) },
 		func(b *kiln.Buffer[int32]) error { return b.Write(t.Context(), []int32{9}) },
@@ -52,7 +52,7 @@ func writeAfterRead(t *trial) {
 
 func writeAfterWrite(t *trial) {
 	b := zeros[int32](t, 2)
-	check(t, t.kernel("basic.cu", "copy_late").Launch(one.On(t.stream()), b, upload[int32](t, 1, 2), 2, moment))
+	check(t, t.kernel("basic", "copy_late").Launch(one.On(t.stream()), b, upload[int32](t, 1, 2), 2, moment))
 	check(t, must(b.Slice(1, 2))(t).On(t.stream()).Fill(9))
 	check(t, t.dev.Wait(t.Context()))
 	holds(t, b, 1, 9)
@@ -60,7 +60,7 @@ func writeAfterWrite(t *trial) {
 
 // Unordered streams fill the halves of a buffer, and only events order a third after them.
 func eventsOrder(t *trial) {
-	late := t.kernel("basic.cu", "copy_late")
+	late := t.kernel("basic", "copy_late")
 	halves, result, last := zeros[int32](t, 2), zeros[int32](t, 2), t.stream(kiln.Unordered())
 	for i := range 2 {
 		s := t.stream(kiln.Unordered())
@@ -75,7 +75,7 @@ func eventsOrder(t *trial) {
 }
 
 func timing(t *trial) {
-	late, s := t.kernel("basic.cu", "copy_late"), t.stream()
+	late, s := t.kernel("basic", "copy_late"), t.stream()
 	check(t, late.Launch(one.On(s), nil, nil, 0, 0))
 	began := time.Now()
 	start := must(s.Record())(t)
@@ -89,7 +89,7 @@ func timing(t *trial) {
 }
 
 func deadlines(t *trial) {
-	late := t.kernel("basic.cu", "copy_late")
+	late := t.kernel("basic", "copy_late")
 	b, pinned := zeros[int32](t, 2), must(kiln.AllocPinned[int32](t.dev, 2))(t)
 	check(t, late.Launch(one, b, upload[int32](t, 1, 2), 2, while))
 	check(t, kiln.Copy(pinned, b))
@@ -115,7 +115,7 @@ func deadlines(t *trial) {
 // If the free did not wait, the next allocation would get the memory and overwrite it.
 func freeWaits(t *trial) {
 	const n = 1000
-	late := t.kernel("basic.cu", "copy_late")
+	late := t.kernel("basic", "copy_late")
 	for _, end := range []func(b *kiln.Buffer[int32]) error{
 		(*kiln.Buffer[int32]).Close,
 		func(*kiln.Buffer[int32]) error { runtime.GC(); time.Sleep(time.Millisecond); return nil },
@@ -133,7 +133,7 @@ func freeWaits(t *trial) {
 }
 
 func streamClose(t *trial) {
-	late, s := t.kernel("basic.cu", "copy_late"), t.stream()
+	late, s := t.kernel("basic", "copy_late"), t.stream()
 	b := must(kiln.Alloc[int32](s, 2))(t)
 	check(t, late.Launch(one.On(s), b, upload[int32](t, 1, 2), 2, moment))
 	end := must(s.Record())(t)
@@ -153,7 +153,7 @@ func streamClose(t *trial) {
 // Goroutines move between threads, and add to one buffer from streams of their own.
 func goroutines(t *trial) {
 	const workers, rounds, n = 16, 25, 300
-	add, total := t.kernel("basic.cu", "add"), zeros[int32](t, n)
+	add, total := t.kernel("basic", "add"), zeros[int32](t, n)
 	round := func(s *kiln.Stream, amount int) error {
 		own, err := kiln.Upload(s, count[int32](0, n))
 		if err != nil {

@@ -176,10 +176,11 @@ func TestBuffersAreListed(t *testing.T) {
 		to    *driver.Type
 		want  Slot[header]
 	}{
-		{bufferOf[float32](7), pointerTo(cFloat), Slot[header]{header{7}, 0, cFloat}},
-		{span[float32]{3, bufferOf[float32](8)}, cSpan, Slot[header]{header{8}, 8, cFloat}},
-		{bufferOf[int16](9), ptxWord8, Slot[header]{header{9}, 0, voidPointer.Elem}},
-		{span[int16]{3, bufferOf[int16](10)}, scalarType(driver.Opaque, ".b8[16]", 16), Slot[header]{header{10}, 8, voidPointer.Elem}},
+		{bufferOf[float32](7), pointerTo(cFloat), Slot[header]{header{7}, 0, cFloat, false}},
+		{span[float32]{3, bufferOf[float32](8)}, cSpan, Slot[header]{header{8}, 8, cFloat, false}},
+		{bufferOf[float32](6), &driver.Type{Kind: driver.Slice, Size: 16, Elem: cFloat}, Slot[header]{header{6}, 0, cFloat, true}},
+		{bufferOf[int16](9), ptxWord8, Slot[header]{header{9}, 0, voidPointer.Elem, false}},
+		{span[int16]{3, bufferOf[int16](10)}, scalarType(driver.Opaque, ".b8[16]", 16), Slot[header]{header{10}, 8, voidPointer.Elem, false}},
 	} {
 		if f, err := encode(c.value, c.to); err != nil || len(f.Buffers) != 1 || f.Buffers[0] != c.want {
 			t.Errorf("%T as %s: %+v, %v", c.value, c.to.Name, f, err)
