@@ -7,8 +7,12 @@ import (
 	"github.com/kiln/kiln/internal/ir"
 )
 
-// maxLocal is the most local memory of a thread, as on a GPU.
-const maxLocal = 512 << 10
+const (
+	// maxLocal is the most local memory of a thread, as on a GPU.
+	maxLocal = 512 << 10
+	// maxPrologue bounds the steps that are done once for all blocks, since each keeps a register to itself.
+	maxPrologue = 128
+)
 
 // compiler lays a kernel's tree out as segments, in the order of its text.
 type compiler struct {
@@ -99,19 +103,35 @@ func origin(in *ir.Instr) *ir.Instr {
 
 func isAccess(op ir.Op) bool { return op == ir.Load || op == ir.Store || op.IsAtomic() }
 
-// countUses leaves out an access's use of an Offset, which the access computes itself.
+// folds reports whether an access computes a pointer itself.
+func (c *compiler) folds(p *ir.Instr) bool {
+	return p.Op == ir.Offset && !c.variance.instrs[p.Args[0].ID]
+}
+
+// countUses leaves out the operands that steps look through.
 func (c *compiler) countUses(in *ir.Instr) {
 	if origin(in) != in {
 		return
 	}
 	for i, arg := range in.Args {
-		if arg = origin(arg); i == 0 && isAccess(in.Op) && arg.Op == ir.Offset {
+		if in.Op == ir.If {
+			arg, _ = tested(in)
+		}
+		if arg = origin(arg); i == 0 && isAccess(in.Op) && c.folds(arg) {
 			c.uses[origin(arg.Args[0]).ID]++
 			c.uses[origin(arg.Args[1]).ID]++
 		} else {
 			c.uses[arg.ID]++
 		}
 	}
+}
+
+// tested returns the condition of an If, without a Not.
+func tested(in *ir.Instr) (condition *ir.Instr, negated bool) {
+	if condition = in.Args[0]; condition.Op == ir.Not {
+		return condition.Args[0], true
+	}
+	return condition, false
 }
 
 func (c *compiler) value(in *ir.Instr) *register { return c.values[origin(in).ID] }
@@ -156,13 +176,16 @@ func (c *compiler) list(body []*ir.Instr) {
 func (c *compiler) control(in *ir.Instr) {
 	switch in.Op {
 	case ir.If:
-		condition := c.value(in.Args[0])
+		condition, negated := tested(in)
 		c.tick()
-		c.touch(condition)
+		c.touch(c.value(condition))
 		fork := c.end(branch)
 		c.list(in.Body)
 		then := c.end(jump)
-		fork.condition, fork.otherwise = condition, c.here()
+		fork.condition, fork.otherwise = c.value(condition), c.here()
+		if negated {
+			fork.next, fork.otherwise = fork.otherwise, fork.next
+		}
 		if len(in.Else) > 0 {
 			c.list(in.Else)
 			c.end(jump)
@@ -209,7 +232,7 @@ func (c *compiler) shortenJumps() {
 
 func (c *compiler) input(in *ir.Instr) {
 	if in.Op == ir.Address && in.Memory.Space == ir.Local {
-		c.emit(step{do: localAddress, d: c.result(in), displacement: uint64(c.offsets[in.Memory.ID]), in: in})
+		c.compute(step{do: localAddress, displacement: uint64(c.offsets[in.Memory.ID]), in: in})
 		return
 	}
 	if (in.Op == ir.Param || in.Op == ir.Length) && (in.N < 0 || in.N > int64(c.argsSize)-in.Type.Size()) {
@@ -222,6 +245,7 @@ func (c *compiler) inputRegister(in *ir.Instr) *register {
 	key := inputKey{in.Op, in.Type.Size(), in.N, in.Memory}
 	if c.known[key] == nil {
 		c.known[key] = c.permanent(in.Type, variesByItself(in))
+		c.known[key].fixed = in.Op != ir.BlockIndex
 		c.inputs = append(c.inputs, input{in, c.known[key]})
 	}
 	return c.known[key]
@@ -261,6 +285,22 @@ func (c *compiler) emit(s step) {
 	c.current.steps = append(c.current.steps, s)
 }
 
+// compute adds a pure step: to the prologue, if its operands are known by then.
+func (c *compiler) compute(s step) {
+	fixed := len(c.prologue) < maxPrologue
+	for _, r := range s.sources() {
+		fixed = fixed && (*r == nil || (*r).fixed)
+	}
+	if !fixed {
+		s.d = c.result(s.in)
+		c.emit(s)
+		return
+	}
+	s.d = c.permanent(s.in.Type, c.variance.instrs[s.in.ID])
+	s.d.fixed, s.once, c.values[s.in.ID] = true, s.d.uniform(), s.d
+	c.prologue = append(c.prologue, s)
+}
+
 func (c *compiler) simple(in *ir.Instr) {
 	switch in.Op {
 	case ir.Get:
@@ -268,9 +308,9 @@ func (c *compiler) simple(in *ir.Instr) {
 	case ir.Set:
 		c.emit(step{do: moves[in.Var.Type.Size()], d: c.variable(in.Var), a: c.value(in.Args[0]), in: in})
 	case ir.Offset:
-		s := step{do: byIndex(in.Args[1].Type, ir.Ptr).offset, d: c.result(in), in: in}
+		s := step{do: byIndex(in.Args[1].Type, ir.Ptr).offset, in: in}
 		s.base, s.index, s.scale = c.value(in.Args[0]), c.value(in.Args[1]), uint64(in.N)
-		c.emit(s)
+		c.compute(s)
 	case ir.Fence:
 		// The host's atomics order the accesses around them, so only the debugger cares.
 		if c.debug {
@@ -279,7 +319,7 @@ func (c *compiler) simple(in *ir.Instr) {
 	case ir.Check, ir.Print:
 		c.err = fmt.Errorf("%v: a %v has not been lowered", in.Pos, in.Op)
 	default:
-		c.emit(c.withOperands(step{do: pure(in.Op, in.Type, in.Args[0].Type), d: c.result(in), in: in}, in.Args))
+		c.compute(c.withOperands(step{do: pure(in.Op, in.Type, in.Args[0].Type), in: in}, in.Args))
 	}
 }
 
@@ -294,10 +334,11 @@ func accessed(in *ir.Instr) ir.Type {
 }
 
 func (c *compiler) access(in *ir.Instr) {
-	s := step{base: c.value(in.Args[0]), index: c.inputRegister(zero), displacement: uint64(in.N), window: len(c.accesses), in: in}
+	// A pointer that is not folded is an index from nil.
+	s := step{base: c.inputRegister(zero), index: c.value(in.Args[0]), scale: 1, displacement: uint64(in.N), window: len(c.accesses), in: in}
 	c.accesses = append(c.accesses, in)
 	indexType := zero.Type
-	if p := origin(in.Args[0]); p.Op == ir.Offset {
+	if p := origin(in.Args[0]); c.folds(p) {
 		s.base, s.index, s.scale, indexType = c.value(p.Args[0]), c.value(p.Args[1]), uint64(p.N), p.Args[1].Type
 	}
 	actions := byIndex(indexType, accessed(in))

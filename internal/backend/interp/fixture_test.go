@@ -3,7 +3,6 @@ package interp_test
 import (
 	"bytes"
 	"encoding/binary"
-	"os"
 	"slices"
 	"testing"
 
@@ -94,13 +93,6 @@ func (r *rig) tryLoad(k *ir.Kernel) (*loaded, error) {
 func (r *rig) load(k *ir.Kernel) *loaded {
 	r.Helper()
 	return must(r.tryLoad(k))(r)
-}
-
-// named loads a kernel of a file in testdata.
-func (r *rig) named(file, name string) *loaded {
-	r.Helper()
-	kernels := must(ir.Parse(string(must(os.ReadFile("testdata/" + file))(r))))(r)
-	return r.load(kernels[slices.IndexFunc(kernels, func(k *ir.Kernel) bool { return k.Symbol == name })])
 }
 
 func (l *loaded) call(grid, block [3]uint32, args ...uint64) *driver.Call {

@@ -51,12 +51,14 @@ func elements[T any](m *machine, r *register) *row[T] {
 // operand is a register that a step reads.
 type operand[T any] struct {
 	row  *row[T]
-	mask lane
+	mask uint
 }
 
-func read[T any](m *machine, r *register) operand[T] { return operand[T]{elements[T](m, r), r.mask} }
+func read[T any](m *machine, r *register) operand[T] {
+	return operand[T]{elements[T](m, r), uint(r.mask)}
+}
 
-func (o operand[T]) at(i lane) T { return o.row[i&o.mask] }
+func (o operand[T]) at(i lane) T { return o.row[uint(i)&o.mask] }
 
 // rowWidth leaves room to read 64 lanes at a time, and keeps rows from falling on the same lines of a cache.
 func rowWidth(threads int) int { return roundUp(threads, 64) + 16 }
@@ -91,6 +93,8 @@ func (m *machine) join(l *launch) {
 			elements[uint64](m, in.register)[0] = m.inputValue(in.Instr)
 		}
 	}
+	m.lanes = allLanes[:m.threads]
+	m.runSteps(m.prologue)
 }
 
 func (m *machine) reshape(shape [3]uint32) {

@@ -3,6 +3,7 @@ package interp
 import (
 	"cmp"
 	"math/bits"
+	"unsafe"
 
 	"github.com/kiln/kiln/internal/backend/host"
 	"github.com/kiln/kiln/internal/ir"
@@ -32,8 +33,8 @@ func bySize[I index](size int64) addressing {
 	return addressing{
 		offset: offset[I],
 		watch:  watch[I],
-		load:   [...]action{1: load[uint8, I], 2: load[uint16, I], 4: load[uint32, I], 8: load[uint64, I]}[size],
-		store:  [...]action{1: store[uint8, I], 2: store[uint16, I], 4: store[uint32, I], 8: store[uint64, I]}[size],
+		load:   checked[I]([...]access{1: load[uint8, I], 2: load[uint16, I], 4: load[uint32, I], 8: load[uint64, I]}[size]),
+		store:  checked[I]([...]access{1: store[uint8, I], 2: store[uint16, I], 4: store[uint32, I], 8: store[uint64, I]}[size]),
 		atomic: atomicAction[I],
 	}
 }
@@ -56,41 +57,56 @@ func address[I index](m *machine, s *step, i lane) uint64 {
 	return read[uint64](m, s.base).at(i) + uint64(read[I](m, s.index).at(i))*s.scale + s.displacement
 }
 
-// window returns the memory that a step last reached, and what turns base + scale*index into an offset there.
+// window returns the memory that a step last reached, and what turns scale*index into an offset there.
 func window[T any](m *machine, s *step) (memory []T, bias uint64) {
 	w := &m.windows[s.window]
-	return prim.Reinterpret[T](w.Data), s.displacement - w.Start
+	return prim.Reinterpret[T](w.Data), elements[uint64](m, s.base)[0] + s.displacement - w.Start
 }
 
-// element turns an offset into an index. One that is not aligned gives an index past any memory.
-func element[T any](offset uint64) uint64 {
-	return bits.RotateLeft64(offset, -bits.TrailingZeros(uint(prim.SizeOf[T]())))
+// element turns an offset into an index, for elements of a size. One that is not aligned gives an index past any memory.
+func element(offset uint64, size uintptr) uint64 {
+	return bits.RotateLeft64(offset, -bits.TrailingZeros(uint(size)))
 }
 
-func load[T unsigned, I index](m *machine, s *step, lanes []lane) {
-	d, base, index, scale := elements[T](m, s.d), read[uint64](m, s.base), read[I](m, s.index), s.scale
+// An access does as many lanes as are within its window, and says how many.
+type access func(m *machine, s *step, lanes []lane) int
+
+// checked makes an action of an access, which moves the window to each address that is outside it.
+func checked[I index](try access) action {
+	return func(m *machine, s *step, lanes []lane) {
+		for {
+			if lanes = lanes[try(m, s, lanes):]; len(lanes) == 0 {
+				return
+			}
+			m.moveWindow(s, lanes[0], address[I](m, s, lanes[0]))
+		}
+	}
+}
+
+func load[T unsigned, I index](m *machine, s *step, lanes []lane) int {
 	memory, bias := window[T](m, s)
+	d, index, scale := elements[T](m, s.d), elements[I](m, s.index), s.scale
 	for n, i := range lanes {
-		k := element[T](base.at(i) + uint64(index.at(i))*scale + bias)
+		k := element(uint64(index[i])*scale+bias, unsafe.Sizeof(T(0)))
 		if k >= uint64(len(memory)) {
-			m.retry(s, lanes[n:], address[I](m, s, i))
-			return
+			return n
 		}
 		d[i] = memory[k]
 	}
+	return len(lanes)
 }
 
-func store[T unsigned, I index](m *machine, s *step, lanes []lane) {
-	a, base, index, scale := read[T](m, s.a), read[uint64](m, s.base), read[I](m, s.index), s.scale
+func store[T unsigned, I index](m *machine, s *step, lanes []lane) int {
 	memory, bias := window[T](m, s)
+	a, index, scale := read[T](m, s.a), read[I](m, s.index), s.scale
 	for n, i := range lanes {
-		k := element[T](base.at(i) + uint64(index.at(i))*scale + bias)
+		k := element(uint64(index.at(i))*scale+bias, unsafe.Sizeof(T(0)))
 		if k >= uint64(len(memory)) {
-			m.retry(s, lanes[n:], address[I](m, s, i))
-			return
+			return n
 		}
 		memory[k] = a.at(i)
 	}
+	return len(lanes)
 }
 
 func atomicAction[I index](op ir.Op, t ir.Type) action {
@@ -124,25 +140,25 @@ func integerAtomic[T prim.Wide](op ir.Op) func(p *T, x, y T) T {
 }
 
 func atomically[T prim.Number, I index](f func(p *T, x, y T) T) action {
-	return func(m *machine, s *step, lanes []lane) {
-		d, base, index := elements[T](m, s.d), read[uint64](m, s.base), read[I](m, s.index)
+	return checked[I](func(m *machine, s *step, lanes []lane) int {
+		memory, bias := window[T](m, s)
+		d, index := elements[T](m, s.d), read[I](m, s.index)
 		// An operand that the operation lacks is read from anywhere.
 		a, b := read[T](m, cmp.Or(s.a, s.d)), read[T](m, cmp.Or(s.b, s.d))
-		memory, bias := window[T](m, s)
 		for n, i := range lanes {
-			k := element[T](base.at(i) + uint64(index.at(i))*s.scale + bias)
+			k := element(uint64(index.at(i))*s.scale+bias, unsafe.Sizeof(T(0)))
 			if k >= uint64(len(memory)) {
-				m.retry(s, lanes[n:], address[I](m, s, i))
-				return
+				return n
 			}
 			d[i] = f(&memory[k], a.at(i), b.at(i))
 		}
-	}
+		return len(lanes)
+	})
 }
 
-// retry moves a step's window to the address of the first lane, and goes on with the step.
-func (m *machine) retry(s *step, lanes []lane, address uint64) {
-	size, thread := accessed(s.in).Size(), lanes[0]
+// moveWindow finds the memory of an address, or ends the kernel.
+func (m *machine) moveWindow(s *step, thread lane, address uint64) {
+	size := accessed(s.in).Size()
 	if s.once {
 		thread = m.lanes[0]
 	}
@@ -157,7 +173,6 @@ func (m *machine) retry(s *step, lanes []lane, address uint64) {
 		problem = "which is constant"
 	default:
 		m.windows[s.window] = region
-		s.do(m, s, lanes)
 		return
 	}
 	m.failAccess(thread, s.in.Pos, "illegal address: %s %s %d bytes at %#x, %s", m.name(thread), verb(s.in.Op), size, address, problem)

@@ -7,6 +7,8 @@ import (
 
 // program is a kernel as a machine runs it.
 type program struct {
+	// prologue computes what is the same for every block of a launch.
+	prologue []step
 	segments []*segment
 	debug    bool
 	steps    int
@@ -72,6 +74,7 @@ type step struct {
 	do         action
 	d, a, b, c *register
 	// An access to memory is at base + scale*index + displacement. So is the result of an Offset.
+	// The base of an access is uniform.
 	base, index         *register
 	scale, displacement uint64
 	// window is the index in program.accesses.

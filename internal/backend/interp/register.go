@@ -23,6 +23,8 @@ type register struct {
 	reads  int
 	// single says that it holds the result of one instruction.
 	single bool
+	// fixed says that it holds the same for every block of a launch.
+	fixed bool
 	// carrier is the last loop that it was found to enter.
 	carrier *loop
 	// merged is the register that has taken its place.
