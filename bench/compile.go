@@ -17,15 +17,15 @@ func compileSets() []set {
 	}
 	byText := func(text string) kiln.Source { return kiln.Text("k.cu", text) }
 	return []set{
-		{41, []work{{small, 1, newKernels("", false), []target{faster(small, cupy, 1.25)}}}},
+		{41, []work{{small, 1, only(newKernels(cudaSource(""), false)), []target{faster(small, cupy, 1.25)}}}},
 		{5, []work{
-			{"first kernel with heavy headers", 1, newKernels(heavyHeaders, true), nil},
-			{heavy, 1, newKernels(heavyHeaders, false), []target{faster(heavy, floor, 5)}},
+			{"first kernel with heavy headers", 1, only(newKernels(cudaSource(heavyHeaders), true)), nil},
+			{heavy, 1, only(newKernels(cudaSource(heavyHeaders), false)), []target{faster(heavy, floor, 5)}},
 		}},
 		{21, []work{
-			{"hit in memory, by key", 10_000, memoryHits(byKey), []target{under(2e-6)}},
-			{"hit in memory, by text", 10_000, memoryHits(byText), nil},
-			{"hit on disk, heavy headers", 1, diskHits, []target{under(2e-3)}},
+			{"hit in memory, by key", 10_000, only(memoryHits(byKey)), []target{under(2e-6)}},
+			{"hit in memory, by text", 10_000, only(memoryHits(byText)), nil},
+			{"hit on disk, heavy headers", 1, only(diskHits), []target{under(2e-3)}},
 		}},
 	}
 }
@@ -38,16 +38,20 @@ func source(headers string) string {
 }`, 2+rand.IntN(1<<24))
 }
 
-func (b *bench) kernel(source kiln.Source) (*kiln.Kernel, error) {
+func cudaSource(headers string) func() kiln.Source {
+	return func() kiln.Source { return kiln.Text("k.cu", source(headers)) }
+}
+
+func (b *bench) kernel(source kiln.Source, name string) (*kiln.Kernel, error) {
 	module, err := b.dev.Compile(b.ctx, source)
 	if err != nil {
 		return nil, err
 	}
-	return module.Kernel("k")
+	return module.Kernel(name)
 }
 
 // newKernels goes from source to result, with nothing precompiled if first is set.
-func newKernels(headers string, first bool) func(b *bench) (action, error) {
+func newKernels(source func() kiln.Source, first bool) func(b *bench) (action, error) {
 	return func(b *bench) (action, error) {
 		values := randomFloats()
 		x, errX := kiln.Upload(b.dev, values)
@@ -59,7 +63,7 @@ func newKernels(headers string, first bool) func(b *bench) (action, error) {
 					return err
 				}
 			}
-			k, err := b.kernel(kiln.Text("k.cu", source(headers)))
+			k, err := b.kernel(source(), "")
 			if err != nil {
 				return err
 			}
@@ -72,7 +76,7 @@ func memoryHits(sourceOf func(text string) kiln.Source) func(b *bench) (action, 
 	return func(b *bench) (action, error) {
 		known := sourceOf(source(heavyHeaders))
 		return repeated(func() error {
-			_, err := b.kernel(known)
+			_, err := b.kernel(known, "k")
 			return err
 		}), nil
 	}

@@ -6,6 +6,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -21,10 +22,10 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	only := flag.String("only", "", "time only the work whose name matches this `pattern`")
-	alone := flag.Bool("alone", false, "leave out the peers")
+	filter := flag.String("only", "", "time only the work whose name matches this `pattern`")
+	alone := flag.Bool("alone", false, "leave out the peers that are programs of their own")
 	flag.Parse()
-	pattern, err := regexp.Compile(*only)
+	pattern, err := regexp.Compile(*filter)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -38,12 +39,23 @@ type work struct {
 	name string
 	// count is how often it is done in one timed round.
 	count   int
-	prepare func(b *bench) (action, error)
+	prepare func(b *bench) (contest, error)
 	targets []target
 }
 
 // action does some work count times. The round ends when the device is idle.
 type action func(count int) error
+
+// contest holds the actions that run in this process, by their columns.
+type contest map[string]action
+
+// only is for work of which this process does only Kiln's part.
+func only(prepare func(b *bench) (action, error)) func(b *bench) (contest, error) {
+	return func(b *bench) (contest, error) {
+		do, err := prepare(b)
+		return contest{us: do}, err
+	}
+}
 
 // set is work that is timed in the same rounds, so that its rows can be compared.
 type set struct {
@@ -67,10 +79,14 @@ func run(pattern *regexp.Regexp, alone bool) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	for _, variable := range []string{"KILN_CACHE", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "TRITON_CACHE_DIR"} {
+	for _, variable := range []string{"KILN_CACHE", "CUPY_CACHE_DIR", "TRITON_CACHE_DIR"} {
 		if err := os.Setenv(variable, filepath.Join(dir, variable)); err != nil {
 			return err
 		}
+	}
+	// No kernel is compiled twice, so the driver's cache could only add the time of writing to it.
+	if err := os.Setenv("CUDA_CACHE_DISABLE", "1"); err != nil {
+		return err
 	}
 	dev, err := kiln.Open(kiln.Named("cuda"))
 	if err != nil {
@@ -78,11 +94,14 @@ func run(pattern *regexp.Regexp, alone bool) error {
 	}
 	defer dev.Close()
 	b := &bench{ctx: context.Background(), dev: dev, dir: dir, results: results{}}
+	if err := os.CopyFS(dir, peerFiles); err != nil {
+		return err
+	}
 	if !alone {
 		defer b.startPeers()()
 	}
 	var done []work
-	for _, s := range slices.Concat(runtimeSets(), compileSets()) {
+	for _, s := range slices.Concat(runtimeSets(), compileSets(), goCompileSets(), kernelSets()) {
 		s.works = slices.DeleteFunc(s.works, func(w work) bool { return !pattern.MatchString(w.name) })
 		if err := b.measure(s); err != nil {
 			return err
@@ -94,7 +113,7 @@ func run(pattern *regexp.Regexp, alone bool) error {
 
 // measure runs a set's rounds, after one that is not counted.
 func (b *bench) measure(s set) error {
-	actions := make([]action, len(s.works))
+	actions := make([]contest, len(s.works))
 	for round := range 1 + s.rounds {
 		for i, w := range s.works {
 			var err error
@@ -112,15 +131,15 @@ func (b *bench) measure(s set) error {
 	return nil
 }
 
-func (b *bench) round(w work, do action, counted bool) error {
-	start := time.Now()
-	if err := do(w.count); err != nil {
-		return err
+func (b *bench) round(w work, actions contest, counted bool) error {
+	times := map[string]float64{}
+	for who, do := range actions {
+		start := time.Now()
+		if err := cmp.Or(do(w.count), b.dev.Stream().Wait(b.ctx)); err != nil {
+			return err
+		}
+		times[who] = time.Since(start).Seconds()
 	}
-	if err := b.dev.Stream().Wait(b.ctx); err != nil {
-		return err
-	}
-	times := map[string]float64{us: time.Since(start).Seconds()}
 	for _, p := range b.peers {
 		p.ask(w, times)
 	}

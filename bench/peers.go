@@ -35,11 +35,8 @@ func (b *bench) command(name string, args ...string) *exec.Cmd {
 func (b *bench) startPeers() (stop func()) {
 	cuda := os.Getenv("CUDA_HOME")
 	program, lib := filepath.Join(b.dir, "floor"), filepath.Join(cuda, "lib64")
-	err := os.CopyFS(b.dir, peerFiles)
-	if err == nil {
-		err = b.command("g++", "-O2", "-std=c++17", "-pthread", "-o", program, "peers/floor.cc", "-I"+filepath.Join(cuda, "include"),
-			"-L"+lib, "-L"+filepath.Join(lib, "stubs"), "-Wl,-rpath,"+lib, "-lcuda", "-lnvrtc").Run()
-	}
+	err := b.command("g++", "-O2", "-std=c++17", "-pthread", "-o", program, "peers/floor.cc", "-I"+filepath.Join(cuda, "include"),
+		"-L"+lib, "-L"+filepath.Join(lib, "stubs"), "-Wl,-rpath,"+lib, "-lcuda", "-lnvrtc").Run()
 	if err != nil {
 		log.Print("building the C++ peer: ", err)
 	}

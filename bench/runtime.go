@@ -16,16 +16,16 @@ import (
 func runtimeSets() []set {
 	noFall := []target{{"of one thread's speed", cell{"launch", us}, 1}}
 	sets := []set{{31, []work{
-		{"launch", 16_000, launches, []target{{"of C++'s speed", cell{"launch", floor}, 1 / 1.3}, faster("launch", triton, 3)}},
-		{"launch from 16 threads, a stream each", 16_000, crowd(true), noFall},
-		{"launch from 16 threads, one stream", 16_000, crowd(false), noFall},
-		{"launch and wait", 1000, launchesAndWaits, nil},
-		{"allocate and free 4 MB", 10_000, allocations, []target{under(3e-6)}},
+		{"launch", 16_000, only(launches), []target{{"of C++'s speed", cell{"launch", floor}, 1 / 1.3}, faster("launch", triton, 3)}},
+		{"launch from 16 threads, a stream each", 16_000, only(crowd(true)), noFall},
+		{"launch from 16 threads, one stream", 16_000, only(crowd(false)), noFall},
+		{"launch and wait", 1000, only(launchesAndWaits), nil},
+		{"allocate and free 4 MB", 10_000, only(allocations), []target{under(3e-6)}},
 	}}}
 	for _, size := range []struct{ bytes, count int }{{4 << 10, 1000}, {256 << 10, 300}, {4 << 20, 50}, {64 << 20, 4}, {1 << 30, 1}} {
 		s := set{rounds: 7}
 		for _, direction := range []string{"upload", "download"} {
-			w := work{fmt.Sprintf("%s %d KiB", direction, size.bytes>>10), size.count, copies(size.bytes, direction == "upload"), nil}
+			w := work{fmt.Sprintf("%s %d KiB", direction, size.bytes>>10), size.count, only(copies(size.bytes, direction == "upload")), nil}
 			if size.bytes == 1<<30 {
 				w.targets = []target{faster(w.name, floor, 2.5)}
 			}
@@ -46,7 +46,7 @@ func randomFloats() []float32 {
 
 // launchers returns, for each stream, a function that launches one small kernel on buffers of its own.
 func (b *bench) launchers(streams ...*kiln.Stream) (list []func() error, err error) {
-	k, err := b.kernel(kiln.Text("k.cu", source("")))
+	k, err := b.kernel(cudaSource("")(), "")
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -57,7 +58,6 @@ func format(seconds float64) string {
 
 // judge compares round by round, and takes the median of the ratios.
 func (r results) judge(ours []float64, t target) string {
-	verdicts := map[bool]string{true: "met", false: "MISSED"}
 	if t.of == (cell{}) {
 		return fmt.Sprintf("under %s: %s", format(t.bound), verdicts[median(ours) < t.bound])
 	}
@@ -68,7 +68,13 @@ func (r results) judge(ours []float64, t target) string {
 	if len(ratios) == 0 {
 		return fmt.Sprintf("%.2fx %s: not compared", t.bound, t.text)
 	}
-	return fmt.Sprintf("%.2fx %s, for %.2fx: %s", median(ratios), t.text, t.bound, verdicts[median(ratios) >= t.bound])
+	return verdict(median(ratios), t)
+}
+
+var verdicts = map[bool]string{true: "met", false: "MISSED"}
+
+func verdict(ratio float64, t target) string {
+	return fmt.Sprintf("%.2fx %s, for %.2fx: %s", ratio, t.text, t.bound, verdicts[ratio >= t.bound])
 }
 
 func (r results) print(w io.Writer, info kiln.Info, works []work) error {
@@ -80,11 +86,24 @@ func (r results) print(w io.Writer, info kiln.Info, works []work) error {
 		for _, who := range columns {
 			fmt.Fprint(table, "\t", format(median(r[cell{row.name, who}])))
 		}
-		var verdicts []string
+		var judged []string
 		for _, t := range row.targets {
-			verdicts = append(verdicts, r.judge(r[cell{row.name, us}], t))
+			judged = append(judged, r.judge(r[cell{row.name, us}], t))
 		}
-		fmt.Fprintf(table, "\t%s\n", strings.Join(verdicts, "; "))
+		fmt.Fprintf(table, "\t%s\n", strings.Join(judged, "; "))
+	}
+	var logs []float64
+	for _, row := range works {
+		if strings.HasPrefix(row.name, "Go kernel ") {
+			logs = append(logs, math.Log(median(r[cell{row.name, floor}])/median(r[cell{row.name, us}])))
+		}
+	}
+	if len(logs) == len(kernelLaunches) {
+		mean := 0.0
+		for _, each := range logs {
+			mean += each / float64(len(logs))
+		}
+		fmt.Fprintf(table, "Go kernels, geometric mean\t\t\t\t\t%s\n", verdict(math.Exp(mean), faster("", floor, 1/1.05)))
 	}
 	return table.Flush()
 }

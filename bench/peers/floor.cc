@@ -25,7 +25,7 @@ namespace {
 
 CUcontext context;
 CUstream stream;
-std::mt19937_64 generator{std::random_device{}()};
+thread_local std::mt19937_64 generator{std::random_device{}()};
 
 using Action = std::function<void(int count)>;
 
@@ -136,6 +136,17 @@ Action newKernels(const char* headers) {
   });
 }
 
+void manyKernels() {
+  std::vector<std::thread> threads;
+  for (int i = 0; i < 16; i++) {
+    threads.emplace_back([] {
+      CHECK(cuCtxSetCurrent(context));
+      for (int j = 0; j < 4; j++) compile("");
+    });
+  }
+  for (auto& thread : threads) thread.join();
+}
+
 // Returns no action for work that the bare driver has no part in.
 Action prepare(const std::string& work) {
   size_t kib;
@@ -151,7 +162,8 @@ Action prepare(const std::string& work) {
   if (work == "allocate and free 4 MB") return allocations();
   if (std::sscanf(work.c_str(), "upload %zu", &kib) == 1) return copies(kib << 10, true);
   if (std::sscanf(work.c_str(), "download %zu", &kib) == 1) return copies(kib << 10, false);
-  if (work == "new small kernel") return newKernels("");
+  if (work == "64 new Go kernels on 16 threads") return repeated(manyKernels);
+  if (work == "new small kernel" || work == "new small Go kernel") return newKernels("");
   if (work == "new kernel with heavy headers")
     return newKernels("#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n#include <cooperative_groups.h>\n");
   return nullptr;

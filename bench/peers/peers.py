@@ -75,7 +75,7 @@ def prepare(work: str) -> dict[str, Action]:
             return {"CuPy": partial(cupy.empty, 4 << 20, numpy.uint8)}
         case [direction, kib, "KiB"]:
             return {"CuPy": copy(direction, int(kib) << 10)}
-        case ["new", "small", "kernel"]:
+        case ["new", "small", *_]:
             return {"CuPy": lambda: (new_cupy_kernel()(), cy.get()), "Triton": lambda: (new_triton_kernel()(), cy.get())}
         case ["new", "kernel", "with", "heavy", "headers"]:
             return {"CuPy": lambda: (new_cupy_kernel(HEAVY_HEADERS)(), cy.get())}

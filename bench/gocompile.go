@@ -1,0 +1,79 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kiln/kiln"
+)
+
+func goCompileSets() []set {
+	const small, many = "new small Go kernel", "64 new Go kernels on 16 threads"
+	return []set{
+		{41, []work{{small, 1, only(newKernels(goSource, false)), []target{faster(small, cupy, 3), faster(small, triton, 8)}}}},
+		{5, []work{{many, 1, only(manyKernels), []target{faster(many, floor, 6)}}}},
+		{101, []work{{"Go to PTX, a small kernel", 1, only(toPTX(goSource)), []target{under(2e-3)}}}},
+		{5, []work{
+			{"Go to PTX, 1,000 statements", 1, only(toPTX(statements(1000))), nil},
+			{"Go to PTX, 10,000 statements", 1, only(toPTX(statements(10_000))), nil},
+		}},
+	}
+}
+
+const goHeader = `package k
+
+import (
+	"github.com/kiln/kiln/gpu"
+	"github.com/kiln/kiln/gpu/gmath"
+)
+
+func K(t gpu.Thread, a float32, x, y []float32, n int32) {
+`
+
+// goSource is the small kernel of cudaSource, in Go.
+func goSource() kiln.Source {
+	return kiln.Text("k.go", goHeader+fmt.Sprintf(`	if i := t.Index(); i < int(n) {
+		y[i] = gmath.Tanh(a*x[i]) - gmath.Exp(y[i])*%d
+	}
+}`, 2+rand.IntN(1<<24)))
+}
+
+func statements(count int) func() kiln.Source {
+	return func() kiln.Source {
+		var body strings.Builder
+		for range count / 2 {
+			fmt.Fprintf(&body, "if a > x[i+%d] {\n y[i] += gmath.Abs(a) * %d\n}\n", rand.IntN(100), rand.IntN(1<<24))
+		}
+		return kiln.Text("k.go", goHeader+"i := t.Index()\n"+body.String()+"}")
+	}
+}
+
+// manyKernels compiles and loads.
+func manyKernels(b *bench) (action, error) {
+	return repeated(func() error {
+		var group errgroup.Group
+		for range 16 {
+			group.Go(func() error {
+				return repeated(func() error {
+					_, err := b.kernel(goSource(), "")
+					return err
+				})(4)
+			})
+		}
+		return group.Wait()
+	}), nil
+}
+
+// toPTX is Kiln's own share of a compile: all but the driver's.
+func toPTX(source func() kiln.Source) func(b *bench) (action, error) {
+	return func(b *bench) (action, error) {
+		compiler, err := kiln.DefaultCompiler()
+		return repeated(func() error {
+			_, err := compiler.Compile(b.ctx, b.dev.Info().Target, source())
+			return err
+		}), err
+	}
+}

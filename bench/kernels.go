@@ -1,0 +1,148 @@
+package main
+
+import (
+	"cmp"
+	_ "embed"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/bench/kernels"
+)
+
+//go:embed kernels/kernels.go
+var goKernels string
+
+// launch is how both forms of a kernel are called, after their first argument, which takes the results.
+type launch struct {
+	shape      kiln.Shape
+	results    int
+	ours, nvcc []any
+}
+
+// inputs makes random buffers, and keeps the first error.
+type inputs struct {
+	dev *kiln.Device
+	err error
+}
+
+func random[T any](in *inputs, n int, draw func() T) *kiln.Buffer[T] {
+	values := make([]T, n)
+	for i := range values {
+		values[i] = draw()
+	}
+	buffer, err := kiln.Upload(in.dev, values)
+	in.err = cmp.Or(in.err, err)
+	return buffer
+}
+
+func (in *inputs) floats(n int) *kiln.Buffer[float32] {
+	return random(in, n, func() float32 { return 1 + rand.Float32() })
+}
+
+const (
+	long   = 1 << 26
+	side   = 1 << 13
+	blocks = 2048
+)
+
+var kernelLaunches = []struct {
+	name string
+	make func(in *inputs) launch
+}{
+	{"Saxpy", func(in *inputs) launch {
+		x, y := in.floats(long), in.floats(long)
+		return launch{kiln.For(long).Block(256), long, []any{2, x, y}, []any{int32(long), float32(2), x, y}}
+	}},
+	{"Reduce", func(in *inputs) launch {
+		x := in.floats(long)
+		return launch{kiln.Grid(blocks).Block(256), blocks, []any{x}, []any{x, int32(long)}}
+	}},
+	{"Transpose", func(in *inputs) launch {
+		x := in.floats(side * side)
+		return launch{kiln.Grid(side/32, side/32).Block(32, 8), side * side, []any{x, side}, []any{x, int32(side)}}
+	}},
+	{"Stencil", func(in *inputs) launch {
+		x := in.floats(side * side)
+		return launch{kiln.For(side, side).Block(32, 8), side * side, []any{x, side}, []any{x, int32(side)}}
+	}},
+	{"Histogram", func(in *inputs) launch {
+		words := random(in, long, rand.Uint32)
+		return launch{kiln.Grid(blocks).Block(256), blocks * 256, []any{words}, []any{words, int32(long)}}
+	}},
+	{"NBody", func(in *inputs) launch {
+		const n = 1 << 16
+		bodies := random(in, n, func() kernels.Body {
+			return kernels.Body{X: rand.Float32(), Y: rand.Float32(), Z: rand.Float32(), M: rand.Float32() / n}
+		})
+		return launch{kiln.For(n).Block(256), 3 * n, []any{bodies}, []any{bodies, int32(n)}}
+	}},
+	{"MatMul", func(in *inputs) launch {
+		const n = 1 << 12
+		a, b := in.floats(n*n), in.floats(n*n)
+		return launch{kiln.Grid(n/64, n/64).Block(16, 16), n * n, []any{a, b, n}, []any{a, b, int32(n)}}
+	}},
+	{"MatVec4", func(in *inputs) launch {
+		const rows = 4 * side
+		weights, scales, x := random(in, rows*side/8, rand.Uint32), in.floats(rows*side/32), in.floats(side)
+		return launch{kiln.Grid(1, rows/8).Block(32, 8), rows, []any{weights, scales, x}, []any{weights, scales, x, int32(side)}}
+	}},
+	{"BlackScholes", func(in *inputs) launch {
+		args := []any{in.floats(long), in.floats(long), in.floats(long), float32(0.02), float32(0.3)}
+		return launch{kiln.For(long).Block(256), long, args, append([]any{int32(long)}, args...)}
+	}},
+}
+
+// kernelSets times each Go kernel, with its checks, beside nvcc's. Kiln launches both.
+func kernelSets() (sets []set) {
+	var once sync.Once
+	var cubin string
+	var built error
+	for _, each := range kernelLaunches {
+		prepare := func(b *bench) (contest, error) {
+			once.Do(func() {
+				cubin = filepath.Join(b.dir, "kernels.cubin")
+				nvcc := filepath.Join(os.Getenv("CUDA_HOME"), "bin", "nvcc")
+				built = b.command(nvcc, "-O3", "-arch=native", "-cubin", "-o", cubin, "peers/kernels.cu").Run()
+			})
+			in := &inputs{dev: b.dev}
+			l := each.make(in)
+			ours, ourResults, errOurs := b.kernelAction(kiln.Text("kernels.go", goKernels), each.name, l, l.ours)
+			theirs, theirResults, errTheirs := b.kernelAction(kiln.File(cubin), each.name, l, l.nvcc)
+			return contest{us: ours, floor: theirs}, cmp.Or(built, in.err, errOurs, errTheirs, agree(ourResults, theirResults))
+		}
+		name := "Go kernel " + each.name
+		sets = append(sets, set{11, []work{{name, 10, prepare, []target{faster(name, floor, 1/1.2)}}}})
+	}
+	return sets
+}
+
+// kernelAction also returns the results of one launch.
+func (b *bench) kernelAction(source kiln.Source, name string, l launch, args []any) (action, []float32, error) {
+	k, errKernel := b.kernel(source, name)
+	out, errOut := kiln.Alloc[float32](b.dev, l.results)
+	if err := cmp.Or(errKernel, errOut); err != nil {
+		return nil, nil, err
+	}
+	args = append([]any{out}, args...)
+	do := repeated(func() error { return k.Launch(l.shape, args...) })
+	err := do(1)
+	results, errRead := out.Download()
+	return do, results, errors.Join(err, errRead)
+}
+
+func agree(ours, theirs []float32) error {
+	var difference, size float64
+	for i := range min(len(ours), len(theirs)) {
+		difference, size = difference+math.Pow(float64(ours[i]-theirs[i]), 2), size+math.Pow(float64(theirs[i]), 2)
+	}
+	if relative := math.Sqrt(difference / size); !(relative < 1e-5) {
+		return fmt.Errorf("the results differ from nvcc's by %.2g", relative)
+	}
+	return nil
+}
