@@ -9,8 +9,8 @@ import (
 	"github.com/kiln/kiln/internal/report"
 )
 
-// CheckError is a Go kernel's failed check: an index out of range, a division by
-// zero or a panic. The bad operation did not happen, and the device still works.
+// CheckError is a Go kernel's failed check: an index out of range, a nil pointer, a
+// division by zero or a panic. The bad operation did not happen, and the device still works.
 //
 // It is returned once by the next wait for the kernel's stream, and once by the
 // next download of each buffer that the kernel wrote or that was computed from one.

@@ -61,8 +61,11 @@ func findDevices() (r devicesReport, broken error) {
 func (r devicesReport) String() string {
 	var b strings.Builder
 	for _, d := range r.Devices {
-		fmt.Fprintf(&b, "%s  %s\n  target %s, driver %s, %s of memory, %d multiprocessors\n",
-			d.Name, d.Model, d.Target, d.DriverVersion, humanize.IBytes(uint64(d.Memory)), d.Multiprocessors)
+		fmt.Fprintf(&b, "%s  %s\n  target %s", d.Name, d.Model, d.Target)
+		if d.DriverVersion != "" {
+			fmt.Fprintf(&b, ", driver %s", d.DriverVersion)
+		}
+		fmt.Fprintf(&b, ", %s of memory, %d multiprocessors\n", humanize.IBytes(uint64(d.Memory)), d.Multiprocessors)
 		fmt.Fprintf(&b, "  warps of %d threads; blocks of up to %d threads and %d bytes of shared memory\n",
 			d.WarpSize, d.MaxThreads, d.SharedMemory)
 	}

@@ -57,6 +57,8 @@ func goPointers(t *trial) {
 	holds(t, sum, 14)
 	t.refused(total.Launch(one, zeros[int32](t, 0), x), "parameter 0 (sum *int32)", "has 0 bytes")
 	t.refused(total.Launch(one, sum, must(x.Slice(2, 5))(t)), "parameter 1", "has 12 bytes")
+	check(t, total.Launch(one, sum, nil))
+	t.refused(t.dev.Wait(t.Context()), "nil pointer")
 }
 
 func goCompounds(t *trial) {

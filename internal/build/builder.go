@@ -192,28 +192,9 @@ func (b *Builder[S]) compile(ctx context.Context, r *Request, key cache.Key, ide
 		failure.SavedSource = b.save(key, r, failure.File)
 	}
 	if err == nil && language == driver.Go {
-		image = withLanguage(*image, language)
+		image = goImage(*image)
 	}
 	return &Entry[S]{record: record{key, r.Driver, language, identity, files.manifest(), image}}, err
-}
-
-var languages = map[driver.Language]struct{ extension, kernelHint string }{
-	driver.CUDA: {".cu", "A kernel is a __global__ function. A template needs its instances named, such as k<float>."},
-	driver.Go: {".go", "A kernel is an exported function whose first parameter is a gpu.Thread. " +
-		"A generic one needs its instances named, such as Sum[float32]."},
-}
-
-// withLanguage returns a copy of an image whose parameters know their language.
-func withLanguage(image driver.Image, language driver.Language) *driver.Image {
-	image.Kernels = slices.Clone(image.Kernels)
-	for i := range image.Kernels {
-		k := &image.Kernels[i]
-		k.Params = slices.Clone(k.Params)
-		for j := range k.Params {
-			k.Params[j].Language = language
-		}
-	}
-	return &image
 }
 
 func (b *Builder[S]) run(ctx context.Context, task worker.Task, compiler driver.Compiler) (*driver.Image, error) {
