@@ -39,11 +39,14 @@ func (c *compiler) callExpr(e *ast.CallExpr) []value {
 	}
 	f, args := c.expr(e.Fun), c.exprs(e.Args)
 	c.at(e.Lparen)
-	if t := c.typeOf(e.Fun); !e.Ellipsis.IsValid() {
-		if signature := t.source.Underlying().(*types.Signature); signature.Variadic() {
-			last := signature.Params().Len() - 1
-			args = append(args[:last:last], c.pack(c.resolve(signature.Params().At(last).Type(), t.env), args[last:]))
-		}
+	signature, isPlain := info.Types[e.Fun].Type.(*types.Signature)
+	env := c.frame.env
+	if !isPlain {
+		t := c.typeOf(e.Fun)
+		signature, env = t.source.Underlying().(*types.Signature), t.env
+	}
+	if last := signature.Params().Len() - 1; signature.Variadic() && !e.Ellipsis.IsValid() {
+		args = append(args[:last:last], c.pack(c.resolve(signature.Params().At(last).Type(), env), args[last:]))
 	}
 	return c.invoke(f, args...)
 }

@@ -37,7 +37,7 @@ type frame struct {
 	decl *decl
 	unit *unit
 	env  *env
-	vars map[*types.Var]value
+	vars map[*types.Var]*value
 	// outer holds the variables that a function literal can see.
 	outer *frame
 	// origin is where the function was named or written. Unlike callers, the chain of these has a cycle only in recursion.

@@ -79,7 +79,7 @@ func keepType(old, value ast.Expr, kind constant.Kind) ast.Expr {
 	case constant.String:
 		return value
 	case constant.Bool:
-		return join(join(old, token.LAND, join(number(pos, "0"), token.NEQ, number(pos, "0"))), token.LOR, value)
+		return join(join(old, token.LAND, join(nought(pos), token.NEQ, nought(pos))), token.LOR, value)
 	}
-	return join(join(old, token.MUL, number(pos, "0")), token.ADD, value)
+	return join(join(old, token.MUL, nought(pos)), token.ADD, value)
 }

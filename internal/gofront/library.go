@@ -7,13 +7,12 @@ import (
 	"io/fs"
 	"sync"
 
-	// These add their source to prim.Sources.
-	_ "github.com/kiln/kiln/gpu"
-	_ "github.com/kiln/kiln/gpu/gmath"
+	_ "github.com/kiln/kiln/gpu"       // For prim.Sources.
+	_ "github.com/kiln/kiln/gpu/gmath" // For prim.Sources.
 	"github.com/kiln/kiln/internal/prim"
-	_ "github.com/kiln/kiln/internal/std/bits"
-	_ "github.com/kiln/kiln/internal/std/cmplx"
-	_ "github.com/kiln/kiln/internal/std/math"
+	_ "github.com/kiln/kiln/internal/std/bits"  // For prim.Sources.
+	_ "github.com/kiln/kiln/internal/std/cmplx" // For prim.Sources.
+	_ "github.com/kiln/kiln/internal/std/math"  // For prim.Sources.
 )
 
 const (

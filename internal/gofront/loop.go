@@ -39,7 +39,7 @@ func (c *compiler) forStmt(s *ast.ForStmt, label string) {
 		// Each iteration has its own variables. One copy serves, as long as no address outlives an iteration.
 		for _, name := range init.Lhs {
 			v, _ := c.frame.unit.info.Defs[nameOf(name)].(*types.Var)
-			if place := c.frame.vars[v]; place.ptr != nil && !place.frozen {
+			if place := c.frame.vars[v]; place != nil && place.ptr != nil && !place.frozen {
 				c.locals[place.ptr.Memory].life = life
 			}
 		}
@@ -57,10 +57,11 @@ func (c *compiler) forStmt(s *ast.ForStmt, label string) {
 
 func (c *compiler) rangeStmt(s *ast.RangeStmt, label string) {
 	t := c.typeOf(s.X)
-	if t.kind == funcKind {
+	switch t.kind {
+	case funcKind:
 		c.rangeFunc(s, label)
 		return
-	} else if t.kind == stringKind {
+	case stringKind:
 		c.refuse(noStrings.with("range over"))
 	}
 	wantsValue := s.Value != nil && rootName(s.Value) != "_"

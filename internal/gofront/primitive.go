@@ -16,6 +16,8 @@ var primitiveOps = func() map[string]ir.Op {
 	return ops
 }()
 
+var noResult = new(typ)
+
 var scalarTypes = [...]types.BasicKind{ir.U16: types.Uint16, ir.U32: types.Uint32, ir.U64: types.Uint64, ir.F32: types.Float32}
 
 // primitive translates a call of a function of package prim.
@@ -58,7 +60,7 @@ func (c *compiler) instruction(op ir.Op, typeArgs []*typ, args []value) value {
 		operands = append(operands, arg.parts...)
 	}
 	// The result has the type argument's type, or the only one that the operation allows.
-	t := &typ{}
+	t := noResult
 	for scalar, basic := range scalarTypes {
 		if op.Info().Result == 1<<scalar && basic != types.Invalid {
 			t = basicTypes[basic]

@@ -33,7 +33,7 @@ func compileError(problems []problem) *driver.CompileError {
 			continue
 		}
 		seen[p] = true
-		log.WriteString(strings.TrimSuffix(p.Pos.String(), ":0") + ": " + p.message + "\n")
+		log.WriteString(strings.TrimSuffix(p.String(), ":0") + ": " + p.message + "\n")
 		if p.hint != "" {
 			log.WriteString("\t" + p.hint + "\n")
 		}

@@ -84,8 +84,8 @@ func (p *program) reach(from *ast.Ident, roots ...*decl) {
 		}
 	}
 	add(from, roots...)
-	for i := 0; i < len(queue); i++ {
-		d := queue[i]
+	for ; len(queue) > 0; queue = queue[1:] {
+		d := queue[0]
 		u := p.units[d.file.pkg]
 		p.report(d, via[d])
 		if d.receiver == "" {

@@ -28,8 +28,8 @@ func prune(l *loader, roots []*decl) *pruner {
 	p := &pruner{loader: l, taken: map[*decl]bool{}, selected: map[string]bool{}, waiting: map[string][]*decl{},
 		decls: map[*pkg][]*decl{}, imports: map[*ast.ImportSpec]*pkg{}}
 	p.take(roots)
-	for i := 0; i < len(p.queue); i++ {
-		p.follow(p.queue[i])
+	for ; len(p.queue) > 0; p.queue = p.queue[1:] {
+		p.follow(p.queue[0])
 	}
 	return p
 }

@@ -29,19 +29,30 @@ func longKernel(statements int) string {
 	return text.String() + "}\n"
 }
 
-func BenchmarkCompile(b *testing.B) {
-	for _, c := range []struct{ name, text string }{
-		{"saxpy", saxpy}, {"gmath", twoFunctions},
-		{"100", longKernel(100)}, {"1000", longKernel(1000)}, {"10000", longKernel(10000)},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			job := textJob(c.text)
-			b.ReportAllocs()
-			for b.Loop() {
-				if _, err := gofront.Compile(b.Context(), job, nil); err != nil {
-					b.Fatal(err)
-				}
+func benchmark(b *testing.B, name, text string, before func()) {
+	b.Run(name, func(b *testing.B) {
+		job := textJob(text)
+		b.ReportAllocs()
+		for b.Loop() {
+			before()
+			if _, err := gofront.Compile(b.Context(), job, nil); err != nil {
+				b.Fatal(err)
 			}
-		})
+		}
+	})
+}
+
+// BenchmarkCompile is a job that reaches the same library code as an earlier one.
+func BenchmarkCompile(b *testing.B) {
+	benchmark(b, "saxpy", saxpy, func() {})
+	benchmark(b, "gmath", twoFunctions, func() {})
+	for _, n := range []int{100, 1000, 10_000} {
+		benchmark(b, fmt.Sprint(n), longKernel(n), func() {})
 	}
+}
+
+// BenchmarkFirstUse is a job that reaches library code that has been parsed, but not checked.
+func BenchmarkFirstUse(b *testing.B) {
+	benchmark(b, "saxpy", saxpy, gofront.ForgetLibraries)
+	benchmark(b, "gmath", twoFunctions, gofront.ForgetLibraries)
 }

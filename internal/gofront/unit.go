@@ -134,6 +134,7 @@ func newUnit(p *pkg, decls []*decl, imports map[*ast.ImportSpec]*unit, fset *tok
 	config := types.Config{Importer: packages, Sizes: sizes, DisableUnusedImportCheck: true, Error: func(err error) {
 		// A message that starts with a tab continues the one before it.
 		if e := (types.Error{}); errors.As(err, &e) && !strings.HasPrefix(e.Msg, "\t") {
+			e.Msg = strings.TrimSuffix(e.Msg, ":")
 			u.blame(decls, e)
 		}
 	}}
@@ -192,13 +193,13 @@ func addSpec(f *ast.File, d *decl, spec ast.Spec) {
 		f.Decls = append(f.Decls, group)
 	}
 	for len(group.Specs) < place {
-		group.Specs = append(group.Specs, &ast.ValueSpec{Names: []*ast.Ident{blank(d.pos)}, Values: []ast.Expr{number(d.pos, "0")}})
+		group.Specs = append(group.Specs, &ast.ValueSpec{Names: []*ast.Ident{blank(d.pos)}, Values: []ast.Expr{nought(d.pos)}})
 	}
 	group.Specs = append(group.Specs, spec)
 }
 
 func blank(pos token.Pos) *ast.Ident { return &ast.Ident{NamePos: pos, Name: "_"} }
 
-func number(pos token.Pos, text string) ast.Expr {
-	return &ast.BasicLit{ValuePos: pos, Kind: token.INT, Value: text}
+func nought(pos token.Pos) ast.Expr {
+	return &ast.BasicLit{ValuePos: pos, Kind: token.INT, Value: "0"}
 }

@@ -254,9 +254,9 @@ func (c *compiler) declare(v *types.Var, x value) {
 		x = place
 	}
 	if f.vars == nil {
-		f.vars = map[*types.Var]value{}
+		f.vars = map[*types.Var]*value{}
 	}
-	f.vars[v] = x
+	f.vars[v] = &x
 }
 
 func (c *compiler) bindAll(vars *types.Tuple, args []value) {
@@ -270,7 +270,8 @@ func (c *compiler) bindAll(vars *types.Tuple, args []value) {
 // lookup returns the place of a variable.
 func (c *compiler) lookup(v *types.Var) value {
 	for f := c.frame; f != nil; f = f.outer {
-		if place, found := f.vars[v]; found {
+		if found := f.vars[v]; found != nil {
+			place := *found
 			if place.ptr != nil {
 				place.ptr = c.b.Address(place.ptr.Memory)
 			}

@@ -91,7 +91,7 @@ func Loops(_ gpu.Thread, in, out []uint64) {
 		sum += n
 		r.ints(fresh[0], fresh[1], sum)
 	}
-	for i := 0; i < 9; i++ {
+	for i := 1; i < 9; i++ {
 		p := &i
 		*p += small(in[1])
 		r.ints(func() int { return i }())
@@ -123,9 +123,11 @@ func Ranges(_ gpu.Thread, in, out []uint64) {
 	}
 	var last uint8
 	for last = range 3 {
+		r.ints(int(last))
 	}
 	i := 1
 	for i, array[i] = range [2]int{7, 8} {
+		r.ints(i)
 	}
 	var none *[2]int
 	for j := range none {
@@ -142,7 +144,7 @@ func Labels(_ gpu.Thread, in, out []uint64) {
 	r, a, b := &record{out: out}, small(in[0]), small(in[1])
 outer:
 	for i := range 5 {
-		for j := 0; j < 5; j++ {
+		for j := 1; j < 5; j++ {
 		choice:
 			switch {
 			case i*j == a+2:
@@ -215,13 +217,16 @@ func Order(_ gpu.Thread, in, out []uint64) {
 func Assignments(_ gpu.Thread, in, out []uint64) {
 	r, i, j := &record{out: out}, small(in[0])%3, small(in[1])%3
 	a := [3]int{1, 2, 3}
+	r.ints(i)
 	i, a[i] = j, 9
 	a[i], a[j], i = a[j]+1, a[i]+2, a[0]
 	i, j = j, i
 	s, other := a[:], []int{4, 5}
+	s[1]++
 	s, s[0] = other, 8
 	first, second := point{1, 2}, point{3, 4}
 	p := &first
+	p.y++
 	p, p.x = &second, 7
 	i, k := divide(j+20, i+1)
 	_, _ = note(r, 1, 0), p

@@ -52,7 +52,7 @@ func Arrays(_ gpu.Thread, in, out []uint64) {
 	other := grid
 	other[i][uint8(in[1]%3)] = 5
 	grid[0], grid[i] = grid[i], grid[0]
-	r.bools(grid == other, grid[1] != other[1], [0]int{} == [0]int{}, [2]float64{0, math.Float64frombits(in[2])} == [2]float64{})
+	r.bools(grid == other, grid[1] != other[1], [0]uint64(in) == [0]uint64{}, [2]float64{0, math.Float64frombits(in[2])} == [2]float64{})
 	r.ints(int(grid[0][1]), int(other[2][2]), squares(i)[i], squares(2)[3], [...]int{4, 5, 6}[i], len(grid[i]), cap(&other))
 }
 
@@ -90,7 +90,7 @@ func LargeValues(_ gpu.Thread, in, out []uint64) {
 	c.head++
 	a, b = b, a
 	r.ints(a.total(), b.total(), total(), total(), bump(bump(c, 1), 2).total(), *b.tail)
-	r.bools(a == b, a != c, b.cells == b.cells, a == bump(b, i))
+	r.bools(a == b, a != c, b.cells == c.cells, a == bump(b, i))
 	for j := range 3 {
 		var zeroed [100]int
 		zeroed[j]++

@@ -39,7 +39,9 @@ func spread[T integer](x T) bool {
 // Generics infers and passes on type arguments.
 func Generics(_ gpu.Thread, in, out []uint64) {
 	r, a := &record{out: out}, small(in[0])
-	var add func(uint8, uint8) uint8 = plus
+	var add func(uint8, uint8) uint8
+	r.bools(add == nil)
+	add = plus
 	r.ints(int(largest(in)), largest(row{3, a}), int(fold(in, plus)), int(add(uint8(in[1]), 200)), reversed[triple, int](triple{a, 1, 2})[2])
 	r.floats(float64(fold([]celsius{0.1, celsius(a)}, plus[celsius])), reversed[[4]float64, float64]([4]float64{1, 2})[a%4])
 	r.bools(spread(int8(in[2])), spread(in[2]))

@@ -69,7 +69,7 @@ func Shifts(_ gpu.Thread, in, out []uint64) {
 }
 
 func floatOps[F float](r *record, a, b F) {
-	for _, x := range [...]F{a + b, a - b, a * b, a / b, -a, min(a, b), max(a, b, -1), F(a*b) + a, a * 0.1, F(0.1), F(16777217)} {
+	for _, x := range [...]F{a + b, a - b, a * b, a / b, -a, min(a, b), max(a, b, -1), F(a*b) + a, a * 0.1, F(0.1), F(16777217)} { //nolint:unconvert // It forbids fusion.
 		r.floats(float64(x))
 	}
 	r.bools(a == b, a != b, a < b, a <= b, a > b, a >= b, cmp.Less(a, b))
