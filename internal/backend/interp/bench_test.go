@@ -178,3 +178,16 @@ func BenchmarkTinyLaunch(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkDriverLaunch is BenchmarkTinyLaunch without package kiln.
+func BenchmarkDriverLaunch(b *testing.B) {
+	r := newRig(b)
+	_, address := zeros[uint32](r, 32)
+	k := r.load(build(func(b builder) { b.store(b.pointer(0), b.index(), b.index()) }))
+	call := k.call(line(1), line(32), address)
+	for b.Loop() {
+		if err := errors.Join(r.stream.Launch(k.function, call), r.stream.Record(r.event), r.event.Wait()); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/kiln/kiln/driver"
@@ -194,6 +195,27 @@ func TestFaultEndsBlocksThatWait(t *testing.T) {
 		b.until(func() *ir.Instr { return b.with(ir.Ne, b.Op(ir.AtomicLoad, ir.U32, b.pointer(0)), 0) })
 	})).try(1000, 32, flag)
 	refused(t, errors.New(got), "illegal address")
+}
+
+func TestMemoryFreedUnderAKernel(t *testing.T) {
+	r, other := newRig(t), newRig(t)
+	rounds, counter := buffer[uint32](r, 0)
+	large := must(other.stream.Alloc(1 << 20))(t)
+	go func() {
+		for atomic.LoadUint32(&rounds[0]) < 2 {
+			runtime.Gosched()
+		}
+		if err := errors.Join(other.stream.Free(large), other.dev.Trim()); err != nil {
+			t.Error(err)
+		}
+	}()
+	got := r.load(build(func(b builder) {
+		b.until(func() *ir.Instr {
+			b.store(b.pointer(0), b.u32(1), b.load(ir.U32, b.pointer(0), b.u32(0)))
+			return b.with(ir.Eq, b.increment(b.pointer(1)), 1<<30)
+		})
+	})).try(1, 1, uint64(large), counter)
+	refused(t, errors.New(got), "was freed while the kernel ran")
 }
 
 func TestRefusals(t *testing.T) {

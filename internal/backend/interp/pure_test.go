@@ -94,7 +94,7 @@ func TestPureOperationsAgreeWithEval(t *testing.T) {
 		}
 		for _, result := range typesOf(op.Info().Result) {
 			for _, types := range signatures(op, result) {
-				t.Run(fmt.Sprint(op, result, types), func(t *testing.T) {
+				t.Run(fmt.Sprintf("%v %v %v", op, result, types), func(t *testing.T) {
 					compareWithEval(newRig(t), op, result, types, operands(random, types))
 				})
 			}

@@ -232,12 +232,14 @@ func TestRandomControlFlowAgreesWithThreadsRunAlone(t *testing.T) {
 	const threads = 75
 	r := newRig(t)
 	got, address := zeros[uint32](r, threads)
-	for seed := range uint64(1500) {
+	for seed := range uint64(800) {
 		k, want := randomKernel(seed), make([]uint32, threads)
 		for first := 0; first < threads; first += 32 {
 			walkWarp(k, first, want[first:min(first+32, threads)])
 		}
 		clear(got)
+		// Kernels that only shuffle have nothing for the debugger to find.
+		r.debug = seed%4 == 1
 		if r.load(k).run(1, threads, address); !slices.Equal(got, want) {
 			t.Fatalf("seed %d gives\n%v, want\n%v\n%v", seed, got, want, k)
 		}

@@ -38,8 +38,9 @@ type page struct {
 
 // shadow holds the records of one space of memory.
 type shadow struct {
-	pages   map[uint64]*page
-	records int
+	pages map[uint64]*page
+	// records counts those of all pages. It is kept near limit.
+	records, limit int
 	// recent is the page of the last access, and number its key.
 	recent *page
 	number uint64
@@ -47,7 +48,9 @@ type shadow struct {
 	published map[uint64]*clock
 }
 
-func newShadow() shadow { return shadow{pages: map[uint64]*page{}, published: map[uint64]*clock{}} }
+func newShadow() shadow {
+	return shadow{pages: map[uint64]*page{}, limit: maxRecords, published: map[uint64]*clock{}}
+}
 
 // reset forgets everything.
 func (s *shadow) reset() {
@@ -79,7 +82,7 @@ func (s *shadow) at(address, size, block uint64) []record {
 
 func (s *shadow) page(number, grain, block uint64) *page {
 	if s.pages[number] == nil {
-		if s.records >= maxRecords {
+		if s.records >= s.limit {
 			s.forget(block)
 		}
 		s.pages[number] = &page{grain: grain, records: make([]record, pageSize/grain)}
@@ -97,5 +100,5 @@ func (s *shadow) forget(block uint64) {
 		return wanted
 	}
 	maps.DeleteFunc(s.pages, func(_ uint64, p *page) bool { return drop(p, p.block != block) })
-	maps.DeleteFunc(s.pages, func(_ uint64, p *page) bool { return drop(p, s.records > maxRecords/2) })
+	maps.DeleteFunc(s.pages, func(_ uint64, p *page) bool { return drop(p, s.records > s.limit/2) })
 }
