@@ -26,7 +26,7 @@ var checkCases = []testCase{
 }
 
 // failedAt checks for the failure of the line of checks.go that has a comment.
-func (t *trial) failedAt(err error, comment string) *kiln.CheckError {
+func (t *trial) failedAt(err error, comment string) kiln.CheckError {
 	t.Helper()
 	before, _, _ := strings.Cut(string(must(gokernels.Source.ReadFile("checks.go"))(t)), "// fails: "+comment)
 	line := 1 + strings.Count(before, "\n")
@@ -34,7 +34,7 @@ func (t *trial) failedAt(err error, comment string) *kiln.CheckError {
 	if !ok || failure.File != "checks.go" || failure.Line != line {
 		t.Fatalf("got error %v, want a failed check at checks.go:%d", err, line)
 	}
-	return failure
+	return *failure
 }
 
 func failedBounds(t *trial) {
@@ -48,9 +48,9 @@ func failedBounds(t *trial) {
 
 		failure := t.failedAt(s.Wait(t.Context()), "bounds")
 		if failure.Kernel != "Scatter" || failure.Block != [3]int{1, 0, 0} || failure.Thread != [3]int{35, 0, 0} {
-			t.Errorf("the failure is %+v", *failure)
+			t.Errorf("the failure is %+v", failure)
 		}
-		t.refused(failure, "out of range", fmt.Sprint(bad), "3")
+		t.refused(&failure, "out of range", fmt.Sprint(bad), "3")
 		check(t, s.Wait(t.Context()))
 
 		t.failedAt(errorOf(padded.Download()), "bounds")
@@ -64,7 +64,7 @@ func failedBounds(t *trial) {
 func failedDivision(t *trial) {
 	divide, x := t.kernel("checks", "Divide"), upload[int32](t, 5, 0)
 	check(t, divide.Launch(kiln.Grid(1).Block(2), x))
-	t.refused(t.failedAt(t.dev.Wait(t.Context()), "division"), "zero")
+	t.refused(new(t.failedAt(t.dev.Wait(t.Context()), "division")), "zero")
 
 	// What is written after the report is clean.
 	check(t, x.Write(t.Context(), []int32{5, -50}))
@@ -82,7 +82,7 @@ func failedPanic(t *trial) {
 	check(t, before.Wait(t.Context()))
 	failure := t.failedAt(after.Wait(t.Context()), "panic")
 	if !strings.HasSuffix(failure.Message, "100% wrong") || failure.Block != [3]int{1, 2, 3} || failure.Thread != [3]int{3, 2, 1} {
-		t.Errorf("the failure is %+v", *failure)
+		t.Errorf("the failure is %+v", failure)
 	}
 	check(t, after.Wait(t.Context()))
 	check(t, s.Wait(t.Context()))
@@ -138,7 +138,7 @@ func failureBeforeBarrier(t *trial) {
 	indices[37] = 64
 	check(t, rotate.Launch(shape, x, upload(t, indices...)))
 	if failure := t.failedAt(t.dev.Wait(t.Context()), "before a barrier"); failure.Thread[0] != 37 {
-		t.Errorf("the failure is %+v", *failure)
+		t.Errorf("the failure is %+v", failure)
 	}
 	t.works()
 }

@@ -21,10 +21,13 @@ func Add(t gpu.Thread, x []int32, amount, n int32) {
 	}
 }
 
-// CopyLate copies n values, after work that takes about as long as a clock's ticks would.
+// Pace is the nanoseconds of one round of CopyLate's loop. The suite measures it.
+const Pace = 1
+
+// CopyLate copies n values, after work that takes about a nanosecond for each tick.
 func CopyLate(_ gpu.Thread, to, from []int32, n int32, ticks int64) {
 	state := uint32(1)
-	for range ticks / 16 {
+	for range ticks / Pace {
 		state ^= state << 13
 		state ^= state >> 17
 		state ^= state << 5
