@@ -1,4 +1,4 @@
-// Command quickstart compiles a kernel for the device that is there, and runs it.
+// Command quickstart compiles a Go kernel for the best device there is, GPU or not, and runs it.
 package main
 
 import (
@@ -10,8 +10,8 @@ import (
 	"github.com/kiln/kiln"
 )
 
-//go:embed saxpy.cu
-var kernels embed.FS
+//go:embed kernels/*.go
+var source embed.FS
 
 func main() {
 	if err := run(); err != nil {
@@ -26,11 +26,11 @@ func run() error {
 	}
 	defer dev.Close()
 
-	module, err := dev.Compile(context.Background(), kiln.Files(kernels, "saxpy.cu"))
+	module, err := dev.Compile(context.Background(), kiln.Files(source, "kernels"))
 	if err != nil {
 		return err
 	}
-	saxpy, err := module.Kernel("saxpy")
+	saxpy, err := module.Kernel("Saxpy")
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	if err := saxpy.Launch(kiln.For(y.Len()), 2.0, x, y, y.Len()); err != nil {
+	if err := saxpy.Launch(kiln.For(y.Len()), 2.0, x, y); err != nil {
 		return err
 	}
 	result, err := y.Download()

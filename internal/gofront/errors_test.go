@@ -71,7 +71,7 @@ func TestLimits(t *testing.T) {
 		{"shared", kernel("gpu.Shared[[12288]int32](t)[0] = 1; *gpu.Shared[int8](t) = 1"), "more than the limit of 48 KiB"},
 		{"table", kernel("x[0] = table[1]") + "var table = []int{1 << 30: 1}", "more than the limit of 4096 KiB"},
 		{"array", kernel("var p *[1 << 45]int; x[0] = p[1]"), "larger than the limit of 1024 GiB"},
-		{"parameters", "func K(t gpu.Thread, a [4096]byte, b bool) {}", "more than the limit of 4096 bytes"},
+		{"parameters", "func K(t gpu.Thread, a [4064]byte, b bool) {}", "more than the limit of 4064 bytes"},
 		{"file", kernel("//" + strings.Repeat("x", 16<<20)), "larger than the limit of 16 MiB"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -80,7 +80,7 @@ func TestLimits(t *testing.T) {
 			}
 		})
 	}
-	compile(t, textJob(longKernel(10_000)+"func K(t gpu.Thread, a [4096]byte) { gpu.Shared[[12288]int32](t)[0] = 1 }"), nil)
+	compile(t, textJob(longKernel(10_000)+"func K(t gpu.Thread, a [4064]byte) { gpu.Shared[[12288]int32](t)[0] = 1 }"), nil)
 }
 
 func TestCancellation(t *testing.T) {

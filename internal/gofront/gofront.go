@@ -21,7 +21,7 @@ const (
 	// maxSteps bounds a kernel's instructions and inlined calls.
 	maxSteps       = 1_000_000
 	maxTypeBytes   = 1 << 40
-	maxParamBytes  = 4096
+	maxParamBytes  = 4096 - 32 // What a GPU takes, less the argument for reports.
 	maxBlock       = 1024
 	maxLocalBytes  = 256 << 10
 	maxSharedBytes = 48 << 10

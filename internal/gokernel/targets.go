@@ -23,7 +23,7 @@ func PTX(job *driver.Job) (lower.Config, Emit, error) {
 	case capability < ptx.Oldest:
 		return config, nil, fmt.Errorf("kernels in Go need sm_%d or later, not %s", ptx.Oldest, job.Arch)
 	case job.Format == driver.IR:
-		return config, text(false), nil
+		return config, func(kernels []*ir.Kernel) (driver.Format, []byte) { return driver.IR, interp.Code(kernels, false) }, nil
 	case job.Format != "" && job.Format != driver.PTX:
 		return config, nil, fmt.Errorf("kernels in Go compile to PTX, not to %s", job.Format)
 	}
@@ -36,16 +36,12 @@ func Interp(job *driver.Job) (lower.Config, Emit, error) {
 	if job.Arch != "" || job.Format != "" && job.Format != driver.IR {
 		return lower.Config{}, nil, fmt.Errorf("interp has no %s", strings.TrimSpace(job.Arch+" "+string(job.Format)))
 	}
-	return lower.Config{Plain: job.Debug}, text(job.Debug), nil
-}
-
-func text(debug bool) Emit {
-	return func(kernels []*ir.Kernel) (driver.Format, []byte) {
+	return lower.Config{Plain: job.Debug}, func(kernels []*ir.Kernel) (driver.Format, []byte) {
 		for _, k := range kernels {
-			if debug && len(k.Sites) == 0 {
-				k.Sites = []driver.Site{{}} // The debugger reports through the argument that sites bring.
+			if len(k.Sites) == 0 {
+				k.Sites = []driver.Site{{}} // The interpreter reports its own findings through the argument that sites bring.
 			}
 		}
-		return driver.IR, interp.Code(kernels, debug)
-	}
+		return driver.IR, interp.Code(kernels, job.Debug)
+	}, nil
 }

@@ -250,9 +250,13 @@ func (s *simplifier) integer(op ir.Op, a, b *ir.Instr) *ir.Instr {
 		if power {
 			return s.op(ir.Shr, t, a, s.constant(ir.U32, int64(bits.TrailingZeros64(uint64(b.N)))))
 		}
+		return s.quotient(a, b)
 	case ir.Rem:
 		if power {
 			return s.op(ir.And, t, a, s.constant(t, b.N-1))
+		}
+		if q := s.quotient(a, b); q != nil {
+			return s.op(ir.Sub, t, a, s.op(ir.Mul, t, q, b))
 		}
 	case ir.Min, ir.Max:
 		if a == b || ordered && (op == ir.Min && x.hi <= y.lo || op == ir.Max && x.lo >= y.hi) {
@@ -263,6 +267,24 @@ func (s *simplifier) integer(op ir.Op, a, b *ir.Instr) *ir.Instr {
 		}
 	}
 	return nil
+}
+
+// quotient divides 64 bits by a constant with a product or shifts, where an assembler would call
+// a routine. It waits for the last round, since a Div is easier to bound and to narrow.
+func (s *simplifier) quotient(a, b *ir.Instr) *ir.Instr {
+	if s.narrow == nil || !isLong(a.Type) || b.Op != ir.Const || b.N < 2 || a.Type == ir.U64 && !s.span(a).natural() {
+		return nil
+	}
+	t, shift := a.Type, int64(bits.Len64(uint64(b.N-1)))
+	sign := s.op(ir.Shr, t, a, s.constant(ir.U32, 63))
+	if b.N&(b.N-1) == 0 {
+		return s.op(ir.Shr, t, s.op(ir.Add, t, a, s.op(ir.And, t, sign, s.constant(t, b.N-1))), s.constant(ir.U32, shift))
+	}
+	withSign := func(x *ir.Instr) *ir.Instr { return s.op(ir.Sub, t, s.op(ir.Xor, t, x, sign), sign) }
+	// 2^(63+shift)/b, rounded up, is exact for magnitudes up to 2^63.
+	inverse, _ := bits.Div64(1<<(shift-1), 0, uint64(b.N))
+	high := s.op(ir.MulHigh, ir.U64, s.convert(ir.U64, withSign(a)), s.constant(ir.U64, int64(inverse+1)))
+	return withSign(s.convert(t, s.op(ir.Shr, ir.U64, high, s.constant(ir.U32, shift-1))))
 }
 
 // compare leaves only Eq and Lt, so that a condition and its opposite are one value.

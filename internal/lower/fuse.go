@@ -24,4 +24,3 @@ func fuse(k *ir.Kernel) (changed bool) {
 	sweep(k)
 	return changed
 }
-

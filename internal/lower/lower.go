@@ -60,6 +60,8 @@ type pipeline struct {
 	config Config
 	// growth is how many more instructions unrolling may add.
 	growth int
+	// partly says that a round of simplify also unrolls loops in part.
+	partly bool
 	// widths is what the last round of simplify found.
 	widths *widths
 }
@@ -71,6 +73,12 @@ func (p *pipeline) finish() {
 	if !p.config.Registers {
 		return
 	}
+	if hasLoop(p.k) {
+		p.apply("hoist", hoistInvariants)
+		p.partly = true
+		p.simplify("unroll", nil)
+		p.partly = false
+	}
 	p.simplify("narrow", p.widths)
 	p.apply("hoist", hoistInvariants)
 	if p.config.Fuse {
@@ -78,6 +86,11 @@ func (p *pipeline) finish() {
 	}
 	p.apply("merge", mergeChecks)
 	p.apply("align", versionAlignment)
+}
+
+func hasLoop(k *ir.Kernel) (found bool) {
+	ir.Walk(k.Body, func(in *ir.Instr) { found = found || in.Op == ir.Loop })
+	return found
 }
 
 // apply runs a pass that works in place, and reports whether it changed anything.

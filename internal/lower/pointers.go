@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"cmp"
+
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/ir"
 )
@@ -19,8 +21,8 @@ type class struct {
 	spaces uint8
 	// nullable says that the class holds nil, and stored that it is kept in memory.
 	nullable, stored bool
-	// write is an instruction that writes through it.
-	write *ir.Instr
+	// write is an instruction that writes through it, and atomic one that is atomic.
+	write, atomic *ir.Instr
 }
 
 // AnalyzePointers takes linear time.
@@ -34,6 +36,9 @@ func AnalyzePointers(k *ir.Kernel) *Pointers {
 	ir.Walk(k.Body, func(in *ir.Instr) {
 		if in.Op == ir.Store || in.Op.IsAtomic() && in.Op != ir.AtomicLoad {
 			p.class(in.Args[0].ID).write = in
+		}
+		if in.Op.IsAtomic() {
+			p.class(in.Args[0].ID).atomic = in
 		}
 		switch {
 		case in.Op == ir.Set && in.Var.Type == ir.Ptr:
@@ -76,9 +81,7 @@ func (p *Pointers) flow(to int32, from *ir.Instr) {
 		return
 	}
 	a.spaces, a.nullable, a.stored = a.spaces|b.spaces, a.nullable || b.nullable, a.stored || b.stored
-	if a.write == nil {
-		a.write = b.write
-	}
+	a.write, a.atomic = cmp.Or(a.write, b.write), cmp.Or(a.atomic, b.atomic)
 	p.parents[p.find(from.ID)] = p.find(to)
 }
 
@@ -106,10 +109,16 @@ func (c *class) space() (ir.Space, bool) {
 }
 
 // markConstant sets Const on what the parameters point to, where the kernel never writes there.
+// It refuses the accesses that a kind of memory does not allow.
 func markConstant(k *ir.Kernel) (err error) {
 	p, written := AnalyzePointers(k), map[int]bool{}
 	ir.Walk(k.Body, func(in *ir.Instr) {
-		switch write := p.class(in.ID).write; {
+		switch write, atomic := p.class(in.ID).write, p.class(in.ID).atomic; {
+		case atomic != nil && in.Op == ir.Address && in.Memory.Space == ir.Local:
+			err = &driver.CompileError{
+				File: atomic.Pos.File, Line: atomic.Pos.Line, Message: "this atomic may work on a local variable",
+				Hint: "Atomics are for buffers and shared memory. No other thread sees a local variable.",
+			}
 		case write == nil:
 		case in.Op == ir.Param:
 			written[int(in.N)] = true

@@ -95,8 +95,7 @@ func (r *reporter) lower(in *ir.Instr) {
 }
 
 func (r *reporter) check(in *ir.Instr) {
-	rare := r.OpN(ir.If, ir.Void, 1, r.Op(ir.Not, ir.Bool, in.Args[0]))
-	r.Into(&rare.Body, func() {
+	leave := func() {
 		r.Set(r.site, r.Const(ir.U32, r.siteOf(in, in.Args[1:])))
 		for i, v := range r.values {
 			if 1+i < len(in.Args) {
@@ -106,7 +105,12 @@ func (r *reporter) check(in *ir.Instr) {
 			}
 		}
 		r.Break(r.failed)
-	})
+	}
+	if failed := r.Op(ir.Not, ir.Bool, in.Args[0]); failed.Op == ir.Const {
+		r.If(failed, leave, nil)
+	} else {
+		r.Into(&r.OpN(ir.If, ir.Void, 1, failed).Body, leave)
+	}
 }
 
 // word returns a value as ir.Eval holds it.
@@ -153,10 +157,11 @@ func (r *reporter) fail() {
 		r.If(r.Op(ir.Eq, ir.Bool, r.Op(ir.AtomicCAS, ir.U64, fault, free, r.Const(ir.U64, 1)), free), func() {
 			at := offsetOf[report.Fault]
 			r.store(fault, at("Kernel"), r.param(ir.U64, "Kernel"))
-			r.store(fault, at("Site"), r.Get(r.site))
+			// The upper halves of these words are 0 already.
+			r.OpN(ir.Store, ir.Void, at("Site"), fault, r.Get(r.site))
 			for axis := range int64(3) {
-				r.store(fault, at("Block")+8*axis, r.OpN(ir.BlockIndex, ir.U32, axis))
-				r.store(fault, at("Thread")+8*axis, r.OpN(ir.ThreadIndex, ir.U32, axis))
+				r.OpN(ir.Store, ir.Void, at("Block")+8*axis, fault, r.OpN(ir.BlockIndex, ir.U32, axis))
+				r.OpN(ir.Store, ir.Void, at("Thread")+8*axis, fault, r.OpN(ir.ThreadIndex, ir.U32, axis))
 			}
 			for i, v := range r.values {
 				r.store(fault, at("Values")+8*int64(i), r.Get(v))
@@ -206,7 +211,7 @@ func (r *reporter) pollInLoops() {
 }
 
 func mayWait(loop *ir.Instr, homes []*ir.Instr) (reads bool) {
-	if c, ok := counterOf(loop, homes); ok && steady(c, c.next, evalDepth) && steady(c, c.test, evalDepth) {
+	if c := counterOf(loop, homes); c != nil && steady(c, c.next, evalDepth) && steady(c, c.test, evalDepth) {
 		return false
 	}
 	ir.Walk(loop.Body, func(in *ir.Instr) { reads = reads || in.Op == ir.Load || in.Op.Info().Effect == ir.Syncs })

@@ -113,36 +113,54 @@ func (m *merger) guard() {
 	replay := slices.DeleteFunc(slices.Clone(m.run[:end+1]), func(in *ir.Instr) bool { return m.marks[in.ID] == moved || in.Op == ir.Set })
 	rare := b.OpN(ir.If, ir.Void, 1, b.Op(ir.Not, ir.Bool, ok))
 	b.Into(&rare.Body, func() {
-		clone(b, replay, map[*ir.Instr]*ir.Instr{})
+		copies := map[*ir.Instr]*ir.Instr{}
+		if last := m.run[end]; len(m.checks) > 1 {
+			// A thread that gets as far as the last check is bound to fail it.
+			clone(b, replay[:len(replay)-1], copies)
+			copies[last.Args[0]], replay = b.Bool(false), replay[len(replay)-1:]
+		}
+		clone(b, replay, copies)
 		b.Op(ir.Return, ir.Void)
 	})
+}
+
+// offsetCheck is a condition of the form base+n < length, or 0 <= base+n < length.
+type offsetCheck struct {
+	family    [2]*ir.Instr
+	n         int64
+	bothSides bool
+}
+
+func asOffsetCheck(c *ir.Instr) (o offsetCheck, ok bool) {
+	if c.Op != ir.Lt {
+		return o, false
+	}
+	index, length := c.Args[0], c.Args[1]
+	if o.bothSides = index.Type == ir.U64; o.bothSides && index.Op == ir.Convert && length.Op == ir.Convert {
+		index, length = index.Args[0], length.Args[0]
+	}
+	o.family[0], o.n = split(index)
+	o.family[1] = length
+	return o, index.Type == ir.I64 && length.Op == ir.Length && o.n == int64(int32(o.n))
 }
 
 // outermost returns conditions that all hold exactly if those of some checks do.
 // Of indices into one slice that differ by small constants, the least and the greatest stand for all.
 func outermost(checks []*ir.Instr) (conditions []*ir.Instr) {
-	type family struct{ base, bound *ir.Instr }
-	type ends struct{ least, greatest int64 }
-	families := map[family]ends{}
-	familyOf := func(c *ir.Instr) (f family, n int64, ok bool) {
-		if c.Op != ir.Lt || c.Args[0].Type != ir.U64 || c.Args[0].Op != ir.Convert || c.Args[0].Args[0].Type != ir.I64 {
-			return f, 0, false
-		}
-		base, n := split(c.Args[0].Args[0])
-		bound := c.Args[1]
-		return family{base, bound}, n, n == int64(int32(n)) && bound.Op == ir.Convert && bound.Args[0].Op == ir.Length
-	}
+	least, greatest := map[[2]*ir.Instr]offsetCheck{}, map[[2]*ir.Instr]offsetCheck{}
 	for _, check := range checks {
-		if f, n, ok := familyOf(check.Args[0]); ok {
-			e, known := families[f]
-			if !known {
-				e = ends{n, n}
+		if o, ok := asOffsetCheck(check.Args[0]); ok {
+			if end, known := least[o.family]; !known || o.n < end.n {
+				least[o.family] = o
 			}
-			families[f] = ends{min(e.least, n), max(e.greatest, n)}
+			if end, known := greatest[o.family]; !known || o.n > end.n {
+				greatest[o.family] = o
+			}
 		}
 	}
 	for _, check := range checks {
-		if f, n, ok := familyOf(check.Args[0]); !ok || n == families[f].least || n == families[f].greatest {
+		o, ok := asOffsetCheck(check.Args[0])
+		if low := least[o.family]; !ok || o.n == low.n || o.n == greatest[o.family].n || o.bothSides && !low.bothSides {
 			conditions = append(conditions, check.Args[0])
 		}
 	}

@@ -355,29 +355,3 @@ func (s *simplifier) forget(body []*ir.Instr) {
 		}
 	})
 }
-
-func (s *simplifier) loop(old *ir.Instr) {
-	c, counted := counterOf(old, s.homes)
-	var within span
-	if counted {
-		if trips, ok := s.tripCount(c); ok {
-			s.progress = true
-			s.block(old, func() {
-				for range trips + 1 {
-					s.list(old.Body)
-				}
-			})
-			return
-		}
-		within = s.counterSpan(c)
-	}
-	in := s.b.OpN(ir.Loop, ir.Void, old.N)
-	s.copies[old.ID] = in
-	s.forget(old.Body)
-	m := s.mark()
-	if s.epoch++; counted {
-		s.setVar(c.v.ID, content{span: within})
-	}
-	s.b.Into(&in.Body, func() { s.list(old.Body) })
-	s.restore(m)
-}

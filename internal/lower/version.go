@@ -1,10 +1,6 @@
 package lower
 
-import (
-	"slices"
-
-	"github.com/kiln/kiln/internal/ir"
-)
+import "github.com/kiln/kiln/internal/ir"
 
 // rewrite replaces each instruction by what expand appends, after doing so to what it encloses.
 func rewrite(b *ir.Builder, list *[]*ir.Instr, expand func(in *ir.Instr)) {
@@ -93,21 +89,11 @@ func newVersioner(b *ir.Builder, loop *ir.Instr, homes []*ir.Instr) *versioner {
 	if !plain || size > maxVersioned {
 		return nil
 	}
-	c, ok := counterOf(loop, homes)
-	if !ok || c.v.Type != ir.I64 || c.test.Op != ir.Lt || c.next.Op != ir.Add || !slices.Contains(c.next.Args, c.get) {
-		return nil
+	if c := counterOf(loop, homes); c != nil && c.v.Type == ir.I64 && c.rises() {
+		return &versioner{counter: c, b: b}
 	}
-	v := &versioner{counter: c, b: b}
-	if x, _ := split(v.side(true)); x != c.get || c.inside(v.side(false)) || c.inside(v.step()) {
-		return nil
-	}
-	return v
+	return nil
 }
-
-// side returns the test's operand that holds the counter, or its bound.
-func (v *versioner) side(counting bool) *ir.Instr { return v.test.Args[truth(counting != v.goesOn)] }
-
-func (v *versioner) step() *ir.Instr { return v.next.Args[truth(v.next.Args[0] == v.get)] }
 
 // trend is how an expression moves as the counter rises: -1, 0 or 1.
 type trend struct {
@@ -211,10 +197,11 @@ func (v *versioner) version() bool {
 	first, step := b.Get(v.v), v.step()
 	last := b.Op(ir.Sub, ir.I64, v.side(false), long(lead+truth(v.goesOn)))
 	v.limits = append(v.limits, limit{first, factorLimit}, limit{b.Op(ir.Add, ir.I64, last, long(1)), factorLimit}, limit{step, factorLimit})
-	if step.Op == ir.Const && step.N > 1 {
-		last = b.Op(ir.Sub, ir.I64, last, b.Op(ir.Rem, ir.I64, b.Op(ir.Sub, ir.I64, last, first), step))
-	}
 	safe := b.Op(ir.Le, ir.Bool, first, last)
+	if step.Op == ir.Const && step.N > 1 {
+		distance := b.Op(ir.And, ir.U64, b.Convert(ir.U64, b.Op(ir.Sub, ir.I64, last, first)), b.Const(ir.U64, factorLimit-1))
+		last = b.Op(ir.Sub, ir.I64, last, b.Convert(ir.I64, b.Op(ir.Rem, ir.U64, distance, b.Convert(ir.U64, step))))
+	}
 	if lead < -factorLimit || lead > factorLimit {
 		safe = b.Bool(false)
 	}
@@ -224,9 +211,12 @@ func (v *versioner) version() bool {
 	dropped := map[*ir.Instr]*ir.Instr{}
 	for _, end := range [...]*ir.Instr{first, last} {
 		values := map[*ir.Instr]*ir.Instr{v.get: end}
-		for _, check := range checks {
-			safe, dropped[check] = b.Op(ir.And, ir.Bool, safe, v.at(check.Args[0], values)), nil
+		for _, c := range outermost(checks) {
+			safe = b.Op(ir.And, ir.Bool, safe, v.at(c, values))
 		}
+	}
+	for _, check := range checks {
+		dropped[check] = nil
 	}
 	b.If(safe, func() { clone(b, []*ir.Instr{v.loop}, dropped) }, func() { b.Append(v.loop).N = 1 })
 	return true

@@ -1,19 +1,15 @@
 package nvrtc
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
-	"go/scanner"
-	"go/token"
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/testenv"
 )
 
 // bare returns an empty folder, and a layout that finds nothing outside it.
@@ -114,23 +110,4 @@ func TestIdentityFollowsContent(t *testing.T) {
 	}
 }
 
-func TestGenerator(t *testing.T) {
-	hash := sha256.New()
-	for _, dir := range []string{".", "../cxx", "../objfile"} {
-		names, _ := filepath.Glob(dir + "/*.go")
-		for _, name := range slices.DeleteFunc(names, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {
-			text, err := os.ReadFile(name)
-			if err != nil {
-				t.Fatal(err)
-			}
-			var s scanner.Scanner
-			s.Init(token.NewFileSet().AddFile(name, -1, len(text)), text, nil, 0)
-			for _, kind, literal := s.Scan(); kind != token.EOF; _, kind, literal = s.Scan() {
-				fmt.Fprintln(hash, kind, strings.ReplaceAll(literal, generator, ""))
-			}
-		}
-	}
-	if want := fmt.Sprintf("%x", hash.Sum(nil)[:8]); generator != want {
-		t.Errorf("the code has changed, so cached kernels may be stale: set generator to %q in locate.go", want)
-	}
-}
+func TestGenerator(t *testing.T) { testenv.CheckGenerator(t, generator, ".", "../cxx", "../objfile") }

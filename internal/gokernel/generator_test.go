@@ -1,0 +1,11 @@
+package gokernel
+
+import (
+	"testing"
+
+	"github.com/kiln/kiln/internal/testenv"
+)
+
+func TestGenerator(t *testing.T) {
+	testenv.CheckGenerator(t, generator, ".", "../gofront", "../ir", "../lower", "../emit/ptx", "../report")
+}
