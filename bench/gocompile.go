@@ -16,6 +16,7 @@ func goCompileSets() []set {
 		{41, []work{{small, 1, only(newKernels(goSource, false)), []target{faster(small, cupy, 3), faster(small, triton, 8)}}}},
 		{5, []work{{many, 1, only(manyKernels), []target{faster(many, floor, 6)}}}},
 		{101, []work{{"Go to PTX, a small kernel", 1, only(toPTX(goSource)), []target{under(2e-3)}}}},
+		{41, []work{{"Go to PTX, with a new mix of math functions", 1, only(toPTX(mixedSource)), []target{under(2e-3)}}}},
 		{5, []work{
 			{"Go to PTX, 1,000 statements", 1, only(toPTX(statements(1000))), nil},
 			{"Go to PTX, 10,000 statements", 1, only(toPTX(statements(10_000))), nil},
@@ -34,11 +35,19 @@ func K(t gpu.Thread, a float32, x, y []float32, n int32) {
 `
 
 // goSource is the small kernel of cudaSource, in Go.
-func goSource() kiln.Source {
+func goSource() kiln.Source { return smallSource("Tanh", "Exp") }
+
+// mixedSource seldom repeats its functions, whose source must then be checked anew.
+func mixedSource() kiln.Source {
+	names := strings.Fields("Exp Expm1 Log Log2 Log1p Sqrt Rsqrt Cbrt Sin Cos Atan Asin Tanh Sinh Erf Erfc Sigmoid Gelu Silu Softplus")
+	return smallSource(names[rand.IntN(len(names))], names[rand.IntN(len(names))])
+}
+
+func smallSource(f, g string) kiln.Source {
 	return kiln.Text("k.go", goHeader+fmt.Sprintf(`	if i := t.Index(); i < int(n) {
-		y[i] = gmath.Tanh(a*x[i]) - gmath.Exp(y[i])*%d
+		y[i] = gmath.%s(a*x[i]) - gmath.%s(y[i])*%d
 	}
-}`, 2+rand.IntN(1<<24)))
+}`, f, g, 2+rand.IntN(1<<24)))
 }
 
 func statements(count int) func() kiln.Source {

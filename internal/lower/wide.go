@@ -61,7 +61,7 @@ func (g *grouper) group(run []*ir.Instr) {
 	at := make(map[access]*ir.Instr, len(run))
 	for _, in := range run {
 		key := access{in.Args[0], in.N, accessed(in)}
-		if in.Op == ir.Store && (at[key] != nil || key.t.Size() != accessed(run[0]).Size()) {
+		if in.Op == ir.Store && (at[key] != nil || key.t != accessed(run[0])) {
 			return // The order of stores that may overlap matters.
 		}
 		at[key] = in
