@@ -80,12 +80,13 @@ func withCause(causes []cause, c cause) []cause {
 	return append(causes, c)
 }
 
-// inherit gives what a step writes the causes of all that it uses. A failure that has been reported goes no further.
+// inherit gives what a step writes the causes of all that it uses. Only
+// overwriting ends a failure, since whoever was told of it may not be the one who goes on with the data.
 func (r *reports) inherit(uses []use) {
 	merged, found := r.merged[:0], false
 	for _, u := range uses {
 		for _, c := range u.causes {
-			if found = true; c.open() || c.failed() && !c.watch.failure.reported {
+			if found = true; c.open() || c.failed() && (u.access != writes || !c.watch.failure.reported) {
 				merged = withCause(merged, c)
 			}
 		}
@@ -94,7 +95,7 @@ func (r *reports) inherit(uses []use) {
 		return
 	}
 	for _, u := range uses {
-		if u.access == writes {
+		if u.access.changes() {
 			u.causes = append(u.causes[:0], merged...)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 
 // The fake cannot run Go kernels, so this one does by hand what they do.
 const checkedSource = `
-struct Fault { unsigned long long taken, step, kernel, site, block[3], thread[3]; long long values[2]; };
+struct Fault { unsigned long long taken, zero, step, kernel; unsigned site, block[3], thread[3]; long long values[2]; };
 struct Report { Fault* fault; void* output; unsigned long long step, kernel; };
 struct Out { int* p; long long n; };
 struct In { const int* p; long long n; };
@@ -115,6 +115,21 @@ func TestFakeFaultIsNotReusedUnderQueuedKernels(t *testing.T) {
 	r.failed(second(x.Download()), 1)
 	r.holds(y, 5)
 	r.ok(r.dev.Wait(t.Context()))
+}
+
+// Callers share a stream, and one is told of the other's failure.
+func TestFakeFailureIsNotLostToAnotherCaller(t *testing.T) {
+	r := newRig(t)
+	k, x, y, others := r.checked(), r.ints(0), r.ints(0), r.ints(0)
+	r.ok(k.Launch(oneThread, x, nil, 1))
+	r.ok(k.Launch(oneThread, others, r.ints(5), 0))
+	r.failed(second(others.Download()), 1)
+	r.failed(r.dev.Wait(t.Context()), 1)
+	r.ok(k.Launch(oneThread, y, x, 0))
+	r.failed(second(y.Download()), 1)
+	r.ok(x.Fill(3))
+	r.ok(k.Launch(oneThread, y, x, 0))
+	r.holds(y, 3)
 }
 
 func TestFakeFailureOfADroppedStream(t *testing.T) {

@@ -149,9 +149,11 @@ func (l *launch) addBuffer(slot *abi.Slot[view], param *Param) error {
 		return fmt.Errorf("the buffer has %d bytes, and one %s has %d", v.size, slot.Pointee.Name, each)
 	}
 	binary.LittleEndian.PutUint64(l.frame.Bytes[slot.Offset:], uint64(v.address))
-	access := writes
+	access := updates
 	if slot.Pointee.Const {
 		access = reads
+	} else if slot.Pointee.Unread {
+		access = writes
 	}
 	l.uses = append(l.uses, use{v.owner.resource, access})
 	return nil

@@ -50,9 +50,13 @@ type access int
 const (
 	reads access = iota
 	writes
+	// updates is a write that may also read what was there.
+	updates
 	// releases is the last access. It waits for all others, even on an unordered queue.
 	releases
 )
+
+func (a access) changes() bool { return a == writes || a == updates }
 
 type use struct {
 	*resource

@@ -140,7 +140,7 @@ func (q *queue) expectReports(f *function, uses []use, argument []byte) error {
 		a.Output = uint64(in.output.lend(f, step))
 	}
 	for _, u := range uses {
-		if u.access == writes {
+		if u.access.changes() {
 			u.causes = withCause(u.causes, cause{in.watch, step})
 		}
 	}
@@ -230,7 +230,7 @@ func explain(box *mailbox[report.Fault]) *CheckError {
 	if k := box.senders[fault.Kernel].Kernel; k != nil {
 		e.Kernel = k.Name
 	}
-	if site := box.site(fault.Kernel, fault.Site); site != nil {
+	if site := box.site(fault.Kernel, uint64(fault.Site)); site != nil {
 		e.File, e.Line, e.Message = site.File, site.Line, string(appendMessage(nil, site, fault.Values[:]))
 	} else if fault.Site == report.Described {
 		text, _, _ := bytes.Cut(fault.Text[:], []byte{0})

@@ -136,7 +136,7 @@ func (s *Stream) Do(f func(handle uintptr) error, buffers ...Memory) error {
 			if err != nil {
 				return err
 			}
-			uses[i] = use{v.owner.resource, writes}
+			uses[i] = use{v.owner.resource, updates}
 		}
 		defer runtime.KeepAlive(buffers)
 		if err := q.begin(uses); err != nil {

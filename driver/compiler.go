@@ -108,13 +108,17 @@ func (e *CompileError) Error() string {
 		fmt.Fprintf(&b, ":%d", e.Line)
 	}
 	b.WriteString(": " + e.Message)
-	if e.Hint != "" {
+	log := strings.TrimSpace(e.Log)
+	if rest, repeats := strings.CutPrefix(log, b.String()); repeats {
+		log = ""
+		b.WriteString(rest) // Such a log has the hints too.
+	} else if e.Hint != "" {
 		b.WriteString("\n" + e.Hint)
 	}
 	if e.SavedSource != "" {
 		b.WriteString("\nThe source is saved in " + e.SavedSource)
 	}
-	if log := strings.TrimSpace(e.Log); log != "" {
+	if log != "" {
 		b.WriteString("\n\n" + log)
 	}
 	return b.String()

@@ -42,7 +42,9 @@ type Type struct {
 	Size  int `json:"size,omitempty"`
 	Align int `json:"align,omitempty"`
 	// Const says that kernels do not write a value of this type.
-	Const  bool    `json:"const,omitempty"`
+	Const bool `json:"const,omitempty"`
+	// Unread says that they do not read one.
+	Unread bool    `json:"unread,omitempty"`
 	Elem   *Type   `json:"elem,omitempty"`
 	Len    int     `json:"len,omitempty"`
 	Fields []Field `json:"fields,omitempty"`

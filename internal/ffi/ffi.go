@@ -35,8 +35,14 @@ func (f Func) Call(args ...uintptr) uintptr { return f.CallPinned(args...) }
 // addresses or addresses from an Arena.
 func (f Func) CallPinned(args ...uintptr) uintptr {
 	frame := frames.Get().(*[maxArgs]uintptr)
-	result, _, _ := purego.SyscallN(uintptr(f), frame[:copy(frame[:], args)]...)
+	result := f.CallFrame(frame[:copy(frame[:], args)])
 	frames.Put(frame)
+	return result
+}
+
+// CallFrame is CallPinned for arguments that are in the heap already.
+func (f Func) CallFrame(args []uintptr) uintptr {
+	result, _, _ := purego.SyscallN(uintptr(f), args...)
 	return result
 }
 

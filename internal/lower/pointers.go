@@ -19,8 +19,8 @@ type Pointers struct {
 type class struct {
 	// spaces has a bit for each space that the class points into.
 	spaces uint8
-	// nullable says that the class holds nil, and stored that it is kept in memory.
-	nullable, stored bool
+	// nullable says that the class holds nil, stored that it is kept in memory, and read that it is read through.
+	nullable, stored, read bool
 	// write is an instruction that writes through it, and atomic one that is atomic.
 	write, atomic *ir.Instr
 }
@@ -36,6 +36,9 @@ func AnalyzePointers(k *ir.Kernel) *Pointers {
 	ir.Walk(k.Body, func(in *ir.Instr) {
 		if in.Op == ir.Store || in.Op.IsAtomic() && in.Op != ir.AtomicLoad {
 			p.class(in.Args[0].ID).write = in
+		}
+		if in.Op == ir.Load || in.Op.IsAtomic() {
+			p.class(in.Args[0].ID).read = true
 		}
 		if in.Op.IsAtomic() {
 			p.class(in.Args[0].ID).atomic = in
@@ -81,7 +84,7 @@ func (p *Pointers) flow(to int32, from *ir.Instr) {
 		return
 	}
 	a.spaces, a.nullable, a.stored = a.spaces|b.spaces, a.nullable || b.nullable, a.stored || b.stored
-	a.write, a.atomic = cmp.Or(a.write, b.write), cmp.Or(a.atomic, b.atomic)
+	a.write, a.atomic, a.read = cmp.Or(a.write, b.write), cmp.Or(a.atomic, b.atomic), a.read || b.read
 	p.parents[p.find(from.ID)] = p.find(to)
 }
 
@@ -108,10 +111,10 @@ func (c *class) space() (ir.Space, bool) {
 	return 0, false
 }
 
-// markConstant sets Const on what the parameters point to, where the kernel never writes there.
+// markConstant sets Const and Unread on what the parameters point to.
 // It refuses the accesses that a kind of memory does not allow.
 func markConstant(k *ir.Kernel) (err error) {
-	p, written := AnalyzePointers(k), map[int]bool{}
+	p, used := AnalyzePointers(k), map[int]usage{}
 	ir.Walk(k.Body, func(in *ir.Instr) {
 		switch write, atomic := p.class(in.ID).write, p.class(in.ID).atomic; {
 		case atomic != nil && in.Op == ir.Address && in.Memory.Space == ir.Local:
@@ -119,10 +122,9 @@ func markConstant(k *ir.Kernel) (err error) {
 				File: atomic.Pos.File, Line: atomic.Pos.Line, Message: "this atomic may work on a local variable",
 				Hint: "Atomics are for buffers and shared memory. No other thread sees a local variable.",
 			}
-		case write == nil:
 		case in.Op == ir.Param:
-			written[int(in.N)] = true
-		case in.Op == ir.Address && in.Memory.Space == ir.Table:
+			used[int(in.N)] = used[int(in.N)].with(usage{p.class(in.ID).read, write != nil})
+		case write != nil && in.Op == ir.Address && in.Memory.Space == ir.Table:
 			err = &driver.CompileError{
 				File: write.Pos.File, Line: write.Pos.Line, Message: "this may write to a package-level variable",
 				Hint: "Those are read-only in a kernel. Copy it to a local array, or pass a buffer.",
@@ -131,26 +133,31 @@ func markConstant(k *ir.Kernel) (err error) {
 	})
 	offsets, _ := k.Layout()
 	for i, param := range k.Params {
-		markType(param.Type, offsets[i], written)
+		markType(param.Type, offsets[i], used)
 	}
 	return err
 }
 
-func markType(t *driver.Type, offset int, written map[int]bool) {
+type usage struct{ read, written bool }
+
+func (u usage) with(o usage) usage { return usage{u.read || o.read, u.written || o.written} }
+
+func markType(t *driver.Type, offset int, used map[int]usage) {
 	switch t.Kind {
 	case driver.Slice, driver.Address:
 		elem := *t.Elem
-		elem.Const, t.Elem = !written[offset], &elem
+		elem.Const, elem.Unread, t.Elem = !used[offset].written, !used[offset].read, &elem
 	case driver.Struct:
 		for _, f := range t.Fields {
-			markType(f.Type, offset+f.Offset, written)
+			markType(f.Type, offset+f.Offset, used)
 		}
 	case driver.Array:
-		// The elements share a type, so a write through any one counts for all.
-		folded := map[int]bool{}
-		for at := range written {
+		// The elements share a type, so an access through any one counts for all.
+		folded := map[int]usage{}
+		for at, u := range used {
 			if offset <= at && at < offset+t.Size {
-				folded[(at-offset)%t.Elem.Size] = true
+				at = (at - offset) % t.Elem.Size
+				folded[at] = folded[at].with(u)
 			}
 		}
 		markType(t.Elem, 0, folded)

@@ -106,10 +106,10 @@ func (r *reporter) check(in *ir.Instr) {
 		}
 		r.Break(r.failed)
 	}
-	if failed := r.Op(ir.Not, ir.Bool, in.Args[0]); failed.Op == ir.Const {
-		r.If(failed, leave, nil)
+	if ok := in.Args[0]; ok.Op == ir.Const {
+		r.If(ok, nil, leave)
 	} else {
-		r.Into(&r.OpN(ir.If, ir.Void, 1, failed).Body, leave)
+		r.Into(&r.OpN(ir.If, ir.Void, 1, r.Op(ir.Not, ir.Bool, ok)).Body, leave)
 	}
 }
 
@@ -152,21 +152,21 @@ func (r *reporter) store(p *ir.Instr, offset int64, x *ir.Instr) {
 
 // fail fills in the stream's fault, if no other thread has. It looks before it swaps, since all may come at once.
 func (r *reporter) fail() {
-	fault, free := r.param(ir.Ptr, "Fault"), r.Const(ir.U64, 0)
+	fault, free := r.OpN(ir.Aligned, ir.Ptr, maxVector, r.param(ir.Ptr, "Fault")), r.Const(ir.U64, 0)
+	store := func(field string, values ...*ir.Instr) {
+		for i, x := range values {
+			r.OpN(ir.Store, ir.Void, offsetOf[report.Fault](field)+int64(i)*x.Type.Size(), fault, x)
+		}
+	}
+	along := func(op ir.Op) []*ir.Instr {
+		return []*ir.Instr{r.OpN(op, ir.U32, 0), r.OpN(op, ir.U32, 1), r.OpN(op, ir.U32, 2)}
+	}
 	r.If(r.Op(ir.Eq, ir.Bool, r.Op(ir.AtomicLoad, ir.U64, fault), free), func() {
 		r.If(r.Op(ir.Eq, ir.Bool, r.Op(ir.AtomicCAS, ir.U64, fault, free, r.Const(ir.U64, 1)), free), func() {
-			at := offsetOf[report.Fault]
-			r.store(fault, at("Kernel"), r.param(ir.U64, "Kernel"))
-			// The upper halves of these words are 0 already.
-			r.OpN(ir.Store, ir.Void, at("Site"), fault, r.Get(r.site))
-			for axis := range int64(3) {
-				r.OpN(ir.Store, ir.Void, at("Block")+8*axis, fault, r.OpN(ir.BlockIndex, ir.U32, axis))
-				r.OpN(ir.Store, ir.Void, at("Thread")+8*axis, fault, r.OpN(ir.ThreadIndex, ir.U32, axis))
-			}
-			for i, v := range r.values {
-				r.store(fault, at("Values")+8*int64(i), r.Get(v))
-			}
-			r.store(fault, at("Step"), r.param(ir.U64, "Step"))
+			store("Step", r.param(ir.U64, "Step"), r.param(ir.U64, "Kernel"))
+			store("Values", r.Get(r.values[0]), r.Get(r.values[1]))
+			site := r.Get(r.site)
+			store("Site", slices.Concat([]*ir.Instr{site}, along(ir.BlockIndex), along(ir.ThreadIndex), []*ir.Instr{site})...)
 		}, nil)
 	}, nil)
 }

@@ -34,14 +34,14 @@ type access struct {
 	t      ir.Type
 }
 
-// list groups within each run of accesses that are all loads, or all stores through one pointer.
+// list groups within each run of accesses that are all loads, or all stores of one type through one pointer.
 func (g *grouper) list(body []*ir.Instr) {
 	var run []*ir.Instr
 	for _, in := range body {
 		if in.Op.Info().Effect <= ir.Pure || in.Op == ir.Get || in.Op == ir.Set {
 			continue
 		}
-		if len(run) > 0 && (in.Op != run[0].Op || in.Op == ir.Store && in.Args[0] != run[0].Args[0]) {
+		if len(run) > 0 && (in.Op != run[0].Op || in.Op == ir.Store && (in.Args[0] != run[0].Args[0] || accessed(in) != accessed(run[0]))) {
 			g.group(run)
 			run = run[:0]
 		}
@@ -61,7 +61,7 @@ func (g *grouper) group(run []*ir.Instr) {
 	at := make(map[access]*ir.Instr, len(run))
 	for _, in := range run {
 		key := access{in.Args[0], in.N, accessed(in)}
-		if in.Op == ir.Store && (at[key] != nil || key.t != accessed(run[0])) {
+		if in.Op == ir.Store && at[key] != nil {
 			return // The order of stores that may overlap matters.
 		}
 		at[key] = in

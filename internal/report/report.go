@@ -13,19 +13,21 @@ type Argument struct {
 	Step, Kernel uint64
 }
 
-// Fault holds the first failed check of a stream.
+// Fault holds the first failed check of a stream. It starts as zeros, at a multiple
+// of 16 bytes, and is laid out to be filled in by a few wide stores.
 type Fault struct {
 	// Taken is 0 until a thread swaps in 1, and so wins the right to fill in the
 	// rest. Loops that could wait forever for a failed thread look at it.
-	Taken        uint64
+	Taken uint64
+	// Zero is always 0. A kernel reads it where it needs a value that no compiler can know.
+	Zero         uint64
 	Step, Kernel uint64
 	// Site is an index in the kernel's Sites, or Described.
-	Site          uint64
-	Block, Thread [3]uint64
+	Site          uint32
+	Block, Thread [3]uint32
+	_             uint32
 	// Values are as ir.Eval holds them.
 	Values [2]int64
-	// Zero is always 0. A kernel reads it where it needs a value that no compiler can know.
-	Zero uint64
 	// Text is the whole message of a Described fault, up to a NUL.
 	Text [1024]byte
 }

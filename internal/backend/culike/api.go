@@ -56,9 +56,13 @@ func bind(library *ffi.Library) (*api, error) {
 	return a, nil
 }
 
-// call turns a function's status into an error.
 func (a *api) call(f *function, args ...uintptr) error {
-	if code := status(f.address.CallPinned(args...)); code != success {
+	return a.check(f, f.address.CallPinned(args...))
+}
+
+// check turns a function's status into an error.
+func (a *api) check(f *function, result uintptr) error {
+	if code := status(result); code != success {
 		return a.failure(f, code)
 	}
 	return nil

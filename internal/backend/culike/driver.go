@@ -54,6 +54,7 @@ func (f *family) start() (*api, error) {
 	if f.api != nil {
 		return f.api, nil
 	}
+	ffi.RetainHeap() // The driver's assembler frees megabytes after each module.
 	var tried strings.Builder
 	for _, name := range libraries() {
 		var err error

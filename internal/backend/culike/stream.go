@@ -20,6 +20,8 @@ type stream struct {
 	args     []byte
 	pointers []uintptr
 	result   []driver.Pointer
+	// frame holds the arguments of cuLaunchKernel itself.
+	frame [11]uintptr
 }
 
 func (d *device) NewStream() (driver.Stream, error) {
@@ -114,12 +116,12 @@ func (s *stream) Launch(f driver.Function, call *driver.Call) error {
 	for i, offset := range k.offsets {
 		s.pointers[i] = ffi.Address(s.args) + uintptr(offset)
 	}
-	launch := func() error {
-		return d.call(&d.launch, k.handle,
-			uintptr(call.Grid[0]), uintptr(call.Grid[1]), uintptr(call.Grid[2]),
-			uintptr(call.Block[0]), uintptr(call.Block[1]), uintptr(call.Block[2]),
-			uintptr(call.Shared), s.handle, ffi.Address(s.pointers), 0)
+	s.frame = [...]uintptr{
+		k.handle, uintptr(call.Grid[0]), uintptr(call.Grid[1]), uintptr(call.Grid[2]),
+		uintptr(call.Block[0]), uintptr(call.Block[1]), uintptr(call.Block[2]),
+		uintptr(call.Shared), s.handle, ffi.Address(s.pointers), 0,
 	}
+	launch := func() error { return d.check(&d.launch, d.launch.address.CallFrame(s.frame[:])) }
 	if s.handle == streamLegacy {
 		return d.Do(launch)
 	}

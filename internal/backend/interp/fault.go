@@ -102,9 +102,7 @@ func (f *function) report(found *fault, call *driver.Call) error {
 	}
 	atomic.StoreUint64(&to.Step, argument.Step)
 	to.Kernel, to.Site = argument.Kernel, report.Described
-	for axis := range 3 {
-		to.Block[axis], to.Thread[axis] = uint64(found.block[axis]), uint64(found.thread[axis])
-	}
+	to.Block, to.Thread = found.block, found.thread
 	to.Text[copy(to.Text[:len(to.Text)-1], found.text)] = 0
 	return nil
 }
