@@ -93,30 +93,45 @@ type function struct {
 	result *typ
 }
 
+func newGenerator(seed uint64) *generator {
+	return &generator{Rand: rand.New(rand.NewPCG(seed, 1)), Program: &Program{
+		Seed: seed, Kernel: fmt.Sprint("K", seed), Body: fmt.Sprint("body", seed), File: fmt.Sprint("p", seed, ".go"),
+		Threads: 1, buffers: []buffer{{"out", uint64Type}},
+	}}
+}
+
+// Wrap makes a program of some statements, with the inputs of a seed. They
+// have the ints n and m, the []int32 a and b, and the uint64 h for a result.
+func Wrap(seed uint64, statements string) *Program {
+	g := newGenerator(seed)
+	g.buffers = append(g.buffers, buffer{"a", int32Type}, buffer{"b", int32Type})
+	return g.kernel(func() { g.line("%s", statements) })
+}
+
 // Generate returns the program of a seed.
 func Generate(seed uint64) *Program {
-	p := &Program{Seed: seed, Kernel: fmt.Sprint("K", seed), Body: fmt.Sprint("body", seed), File: fmt.Sprint("p", seed, ".go"), Threads: 1}
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 1)), Program: p}
+	g := newGenerator(seed)
 	if g.chance(20) {
-		p.Threads = crowd
+		g.Threads = crowd
 	}
-	p.Saturates, g.daring = g.chance(10), pick(g, 0, 2, 5, 15)
-	p.buffers = []buffer{{"out", uint64Type}}
+	g.Saturates, g.daring = g.chance(10), pick(g, 0, 2, 5, 15)
 	for i := range 1 + g.IntN(2) {
 		element := pick(g, elements...)
-		p.buffers = append(p.buffers, buffer{"ac"[i : i+1], element}, buffer{"bd"[i : i+1], element})
+		g.buffers = append(g.buffers, buffer{"ac"[i : i+1], element}, buffer{"bd"[i : i+1], element})
 		g.favourites = append(g.favourites, element)
 	}
 	g.favourites = append(g.favourites, intType, intType, pick(g, integers...), pick(g, scalars...))
 	for range g.IntN(3) {
 		g.helper()
 	}
-	g.kernel()
-	p.Source = header + strings.Join(g.lines, "\n") + "\n"
-	return p
+	return g.kernel(func() {
+		g.statements = pick(g, 4, 10, 20, 40)
+		g.block(g.statements, nil)
+	})
 }
 
-func (g *generator) kernel() {
+// kernel ends the program with a kernel around a body.
+func (g *generator) kernel(body func()) *Program {
 	g.scope = scope{trips: 1, vars: append(tables(), variable{name: "shared", t: pointerTo(arrayOf(shortest, int32Type)), fixed: true})}
 	var params, args []string
 	for _, v := range scalarParams {
@@ -139,9 +154,11 @@ func (g *generator) kernel() {
 		g.Kernel, strings.Join(params, ", "), g.Body, g.Threads, shortest, strings.Join(args, ", "))
 	g.line("func %s(id int, shared *[%d]int32, %s) { var h uint64; clear(shared[:]); n += id%%5; q ^= uint64(id); x += float32(id)",
 		g.Body, shortest, strings.Join(params, ", "))
-	g.vars, g.statements = append(g.vars, variable{name: "id", t: intType, fixed: true}), pick(g, 4, 10, 20, 40)
-	g.block(g.statements, nil)
+	g.vars = append(g.vars, variable{name: "id", t: intType, fixed: true})
+	body()
 	g.line("out[0] = h }")
+	g.Source = header + strings.Join(g.lines, "\n") + "\n"
+	return g.Program
 }
 
 // helper writes a function that has no effect and cannot fail.

@@ -32,7 +32,7 @@ func TestGoCompiler(t *testing.T) {
 }
 
 func TestInterpreter(t *testing.T) {
-	agree(t, programs(400), 8, onDevice(t, "plain interp", "plain"), onDevice(t, "optimised interp", "interp"), onDevice(t, "the IR for a GPU", "asgpu"))
+	agree(t, programs(600), 8, onDevice(t, "plain interp", "plain"), onDevice(t, "optimised interp", "interp"), onDevice(t, "the IR for a GPU", "asgpu"))
 }
 
 // TestDevice needs neither files nor Go, so its binary can be taken to the device's machine.
@@ -62,10 +62,15 @@ func TestProgramsAssemble(t *testing.T) {
 	}
 }
 
-func programs(usual int) []*difftest.Program {
-	all := make([]*difftest.Program, cmp.Or(*count, usual))
-	for i := range all {
-		all[i] = difftest.Generate(*firstSeed + uint64(i))
+// programs returns those of the seeds that the flags name, or else the usual number and the rare cases.
+func programs(usual int) (all []*difftest.Program) {
+	for i := range uint64(cmp.Or(*count, usual)) {
+		all = append(all, difftest.Generate(*firstSeed+i))
+	}
+	if *count == 0 {
+		for i, statements := range rare {
+			all = append(all, difftest.Wrap(firstRareSeed+uint64(i), statements))
+		}
 	}
 	return all
 }

@@ -27,8 +27,9 @@ type Input struct {
 // Each thread but the last takes Stride elements off its length.
 type View struct{ Offset, Len, Stride int }
 
-// regions calls visit with the start of each buffer's region, and returns the size of all.
-func (p *Program) regions(visit func(b buffer, first bool, offset, size int)) (end int) {
+// regions calls visit with each buffer's region, and says whether the buffer is the first in it.
+func (p *Program) regions(visit func(b buffer, first bool, offset, size int)) {
+	end := 0
 	for i, b := range p.buffers {
 		size, first := p.Threads*window*b.element.size(), i == 0 || i%2 == 1
 		if first {
@@ -36,7 +37,6 @@ func (p *Program) regions(visit func(b buffer, first bool, offset, size int)) (e
 		}
 		visit(b, first, end-size, size)
 	}
-	return end
 }
 
 // Inputs returns the program's inputs. The first are tame, and the later have edge values and misaligned views.
@@ -88,7 +88,7 @@ func (p *Program) Compare(got, want []byte) (err error) {
 		}
 		for at := offset; at < offset+size && err == nil; at += step {
 			x, y := word(got[at:at+step]), word(want[at:at+step])
-			if x != y && !(IsNaN(t, x) && IsNaN(t, y)) {
+			if !Equal(t, x, y) {
 				err = fmt.Errorf("element %d of the region of %s is %#x, want %#x", (at-offset)/b.element.size(), b.name, uint64(x), uint64(y))
 			}
 		}
@@ -101,6 +101,9 @@ func word(bytes []byte) int64 {
 	copy(padded[:], bytes)
 	return int64(binary.LittleEndian.Uint64(padded[:]))
 }
+
+// Equal reports whether two values of a type have the same bits, or are both NaNs.
+func Equal(t ir.Type, x, y int64) bool { return x == y || IsNaN(t, x) && IsNaN(t, y) }
 
 // IsNaN reports whether a value of any type is a NaN.
 func IsNaN(t ir.Type, n int64) bool {

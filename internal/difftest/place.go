@@ -16,7 +16,8 @@ func (g *generator) lookup(suits func(variable) bool) (v variable, ok bool) {
 // holder finds a variable through which to read or write a type. It takes the statement's risk if that needs it.
 func (g *generator) holder(t *typ, writes bool) (variable, bool) {
 	v, ok := g.lookup(func(v variable) bool {
-		return v.t.holds(t) && !(writes && (v.table || v.fixed && v.t.name == t.name))
+		readOnly := v.table || v.fixed && v.t.name == t.name
+		return v.t.holds(t) && (!writes || !readOnly)
 	})
 	if ok && (v.unsure || v.t.kind == sliceKind && v.least == 0) {
 		ok = g.risk(20 + 4*g.daring)

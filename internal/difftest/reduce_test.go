@@ -11,6 +11,9 @@ import (
 
 // show lists a program on which two engines disagree.
 func show(ctx context.Context, p *difftest.Program, e, reference engine) string {
+	if p.Seed >= firstRareSeed {
+		return p.Source
+	}
 	if !*reduces {
 		return fmt.Sprintf("To see the program, add: -seed %d -programs 1 -reduce", p.Seed)
 	}
