@@ -19,6 +19,8 @@ var shapes = []struct{ name, before, part, after string }{
 	{"selects", "", "if s > # { s -= 3 }", ""},
 	{"returns", "", "if b[#] == s { return }", ""},
 	{"exits", "s = func() int {", "if b[#] == s { return # }", "return 0 }()"},
+	{"exits_with_variables", "s = func() int {", "v# := b[#]; if v#++; v# == s { return # }", "return 0 }()"},
+	{"fallthroughs", "switch n {", "case #: s += b[#]; fallthrough", "default: }"},
 	{"continues", "for range n {", "if b[#] == s { s++; continue }", "}"},
 	{"cases", "switch n {", "case #: s = b[#]", "}"},
 	{"loops", "", "for i := range n { s += b[i+#] }", ""},
