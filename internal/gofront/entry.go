@@ -6,6 +6,7 @@ import (
 	"go/ast"
 	"go/constant"
 	"go/token"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,8 +38,12 @@ func (p *program) findEntries(roots []*pkg) {
 	seen := map[string]*decl{}
 	for _, root := range roots {
 		for _, f := range root.files {
+			if !f.named {
+				continue
+			}
+			p.refuseStrayDirectives(f)
 			for _, d := range f.decls {
-				if !f.named || !isKernel(d) {
+				if !isKernel(d) {
 					continue
 				}
 				if other := seen[d.name()]; other != nil {
@@ -110,6 +115,28 @@ func (p *program) addEntries(d *decl) bool {
 }
 
 var badBlock = refusal{"//kiln:block takes one to three sizes of at least 1, whose product is at most %d", "for example: //kiln:block 16, Tile"}.with(maxBlock)
+
+var (
+	directiveLike  = regexp.MustCompile(`^/[/*]\s*kiln:block\s`)
+	strayDirective = refusal{"this kiln:block would have no effect", "write //kiln:block with no space after the slashes, in the comment that ends just above a kernel"}
+)
+
+// refuseStrayDirectives refuses what is meant to fix a block's shape but does not, since the kernel would run with another.
+func (p *program) refuseStrayDirectives(f *file) {
+	docs := map[*ast.CommentGroup]bool{}
+	for _, d := range f.decls {
+		if isKernel(d) {
+			docs[d.node.(*ast.FuncDecl).Doc] = true
+		}
+	}
+	for _, group := range f.syntax.Comments {
+		for _, comment := range group.List {
+			if directiveLike.MatchString(comment.Text) && (!docs[group] || !strings.HasPrefix(comment.Text, "//kiln:")) {
+				p.refuse(comment.Slash, strayDirective)
+			}
+		}
+	}
+}
 
 // blockDirective turns a kernel's //kiln:block into a declaration of constants.
 func (p *program) blockDirective(d *decl) (shape *decl) {

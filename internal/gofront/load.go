@@ -30,6 +30,8 @@ type loader struct {
 	fset  *token.FileSet
 	// thorough makes it read the files beside the named ones, and every import whose name is needed.
 	thorough bool
+	// partial says that a file was read without those beside it.
+	partial bool
 
 	// packages are by folder.
 	packages map[string][]*pkg
@@ -91,6 +93,7 @@ func (l *loader) roots(job *driver.Job) ([]*pkg, error) {
 		} else if text, err := l.files.ReadFile(name); err != nil {
 			return nil, err
 		} else if !l.read[name] {
+			l.partial = !l.thorough
 			problems = append(problems, l.parse(name, text, true)...)
 		}
 	}

@@ -41,6 +41,11 @@ func TestLoading(t *testing.T) {
 			"b.go", "HEADER const n = 2\n" + answer("B", "n"), "c.go", "not Go"}, "A=1"},
 		{"names and methods beside it", "a.go", []string{"a.go", "HEADER const n = 1; type v int\n" + answer("A", "v(n).get() + m"),
 			"b.go", "HEADER const n = 100; const m = 20\n" + answer("B", "n"), "c.go", other + "func (x v) get() int { return int(x) }", "d.go", "not Go"}, "A=21"},
+		{"a built-in name that is declared beside it", "a.go", []string{"a.go", "HEADER" + answer("A", "max(1, 2)"),
+			"b.go", other + "func max(a, b int) int { return 7 }"}, "A=7"},
+		{"a promoted method that is declared anew beside it", "a.go", []string{"a.go", "HEADER type in int; type v struct{ in }\nfunc (in) get() int { return 1 }\n" +
+			answer("A", "v{}.get()"), "b.go", other + "func (v) get() int { return 2 }"}, "A=2"},
+		{"a package outside the files", "a.go", []string{"a.go", imports(`"example.com/app/vec"`) + answer("A", "vec.N")}, "an embed.FS must hold their folders too"},
 		{"a broken file that is needed", "a.go", []string{"a.go", "HEADER" + answer("A", "n"), "b.go", other + "const n = = 1"}, "b.go:2: expected operand"},
 		{"a name declared twice", ".", []string{"a.go", "HEADER const n = 1\n" + answer("A", "n"), "b.go", other + "const n = 2"}, "b.go:2: n redeclared"},
 		{"a folder", "k", []string{"k/a.go", "HEADER" + answer("A", "n+m"), "k/b.go", "HEADER" + answer("B", "2"),

@@ -19,7 +19,7 @@ type program struct {
 	byTypes map[*types.Package]*unit
 
 	problems []problem
-	// incomplete says that reading more files might cure a problem.
+	// incomplete says that reading more files might cure a problem, or show one.
 	incomplete bool
 	// via holds the declarations that kernels reach, each with the name in the user's code that leads to it.
 	via map[*decl]*ast.Ident
@@ -27,16 +27,21 @@ type program struct {
 	blamed map[ir.Pos]bool
 	// tables holds the bytes of package-level variables.
 	tables map[*types.Var]*tableData
+	// unchanged holds those that no code is seen to change.
+	unchanged map[*types.Var]bool
 }
 
 func newProgram(l *loader, job *driver.Job) *program {
-	return &program{loader: l, job: job, blamed: map[ir.Pos]bool{}, tables: map[*types.Var]*tableData{}}
+	return &program{loader: l, job: job, blamed: map[ir.Pos]bool{}, tables: map[*types.Var]*tableData{}, unchanged: map[*types.Var]bool{}}
 }
 
 func (p *program) refuse(pos token.Pos, r refusal) {
 	p.problems = append(p.problems, p.problem(pos, r))
 	p.blamed[p.position(pos)] = true
 }
+
+// needSiblings asks for another pass, if the files that were left unread could change what the code means.
+func (p *program) needSiblings() { p.incomplete = p.incomplete || p.partial }
 
 // declOf returns the declaration of a package-level object or a method. It is nil for an interface's method.
 func (p *program) declOf(obj types.Object) *decl {
@@ -117,6 +122,9 @@ func (p *program) report(d *decl, via *ast.Ident) {
 			p.refuse(via.Pos(), refusal{via.Name + " is for the host only", "it needs " + d.file.pkg.name + "." + d.name() + ", and " + why})
 		}
 		return
+	}
+	if found.overridable {
+		p.needSiblings()
 	}
 	for _, e := range found.errors {
 		p.incomplete = true

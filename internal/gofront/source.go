@@ -183,6 +183,16 @@ func mentionsOf(node ast.Node) *mentions {
 	return m
 }
 
+// has reports whether a name is mentioned, with or without a qualifier.
+func (m *mentions) has(name string) bool {
+	for s := range m.selectors {
+		if s.name == name {
+			return true
+		}
+	}
+	return m.names[name]
+}
+
 // Visit implements ast.Visitor.
 func (m *mentions) Visit(node ast.Node) ast.Visitor {
 	if node == nil {

@@ -15,6 +15,8 @@ type facts struct {
 	errors   []types.Error
 	refusals []placed
 	hasGoto  bool
+	// overridable marks the use of a built-in function or a promoted member, which another file may declare anew.
+	overridable bool
 }
 
 type placed struct {
@@ -93,6 +95,8 @@ func isPackageLevel(obj types.Object) bool {
 
 func (s *surveyor) builtin(id *ast.Ident) {
 	switch id.Name {
+	case "min", "max", "clear", "copy":
+		s.found.overridable = true
 	case "make", "append", "new":
 		s.refuse(id, noAllocation.with(id.Name))
 	case "recover":
@@ -163,7 +167,11 @@ func (s *surveyor) expr(e ast.Expr) {
 			s.mark(e.X, addressed)
 		}
 	case *ast.SelectorExpr:
-		if sel := s.info.Selections[e]; sel != nil && sel.Kind() == types.MethodVal && takesAddress(sel) {
+		sel := s.info.Selections[e]
+		if sel != nil && len(sel.Index()) > 1 {
+			s.found.overridable = true
+		}
+		if sel != nil && sel.Kind() == types.MethodVal && takesAddress(sel) {
 			s.mark(e.X, addressed)
 		}
 	}

@@ -3,7 +3,6 @@ package gofront
 import (
 	"encoding/binary"
 	"go/ast"
-	"go/token"
 	"go/types"
 	"slices"
 
@@ -19,7 +18,6 @@ type tableData struct {
 var (
 	notConstant = refusal{"the value of %s is not constant data", "write it as a literal of constants, or compute it on the host and pass a buffer"}
 	noValue     = refusal{"%s is declared without a value of its own", "kernels see the value in a variable's declaration, and run no init function: pass a buffer"}
-	hostWrites  = refusal{"this changes %s, but kernels see only the value in its declaration", "pass the value as an argument instead"}
 )
 
 // table returns the place of a package-level variable.
@@ -57,7 +55,7 @@ func (c *compiler) constantAddress(data []byte) *ir.Instr {
 func (c *compiler) initializer(v *types.Var, use func(ast.Expr)) {
 	d, outer, pos := c.declOf(v), c.frame, c.b.Pos
 	if !d.file.pkg.library {
-		c.refuseHostWrites(d.file.pkg, v.Name())
+		c.refuseChanges(d, v)
 	}
 	c.at(v.Pos())
 	spec := d.node.(*ast.ValueSpec)
@@ -129,58 +127,4 @@ func (c *compiler) constantValue(v *types.Var, e ast.Expr) value {
 		}
 	}
 	return x
-}
-
-// refuseHostWrites looks for assignments to a table in the functions that were not checked, such as init.
-func (c *compiler) refuseHostWrites(p *pkg, name string) {
-	for _, f := range p.files {
-		for _, d := range f.decls {
-			if d.tok == token.FUNC && d.mentions().names[name] {
-				if pos := firstWrite(d.node, name); pos.IsValid() {
-					c.at(pos)
-					c.refuse(hostWrites.with(name))
-				}
-			}
-		}
-	}
-}
-
-// firstWrite finds where a function writes through a name. It finds nothing if the function declares that name too.
-func firstWrite(function ast.Node, name string) (first token.Pos) {
-	hidden := false
-	declares := func(names []*ast.Ident) {
-		hidden = hidden || slices.ContainsFunc(names, func(id *ast.Ident) bool { return id.Name == name })
-	}
-	writes := func(tok token.Token, targets ...ast.Expr) {
-		for _, e := range targets {
-			if rootName(e) == name {
-				hidden = hidden || tok == token.DEFINE
-				if !first.IsValid() {
-					first = e.Pos()
-				}
-			}
-		}
-	}
-	for node := range ast.Preorder(function) {
-		switch node := node.(type) {
-		case *ast.Field:
-			declares(node.Names)
-		case *ast.ValueSpec:
-			declares(node.Names)
-		case *ast.AssignStmt:
-			writes(node.Tok, node.Lhs...)
-		case *ast.RangeStmt:
-			writes(node.Tok, node.Key, node.Value)
-		case *ast.IncDecStmt:
-			writes(node.Tok, node.X)
-		case *ast.CallExpr:
-			if called, _ := node.Fun.(*ast.Ident); called != nil && len(node.Args) > 0 && (called.Name == "copy" || called.Name == "clear") {
-				writes(token.ASSIGN, node.Args[0])
-			}
-		}
-	}
-	if hidden {
-		return token.NoPos
-	}
-	return first
 }

@@ -3,7 +3,7 @@ package k
 import "github.com/kiln/kiln/gpu"
 
 var (
-	counter int
+	counter int // ERROR counter is declared without a value
 	squares = [3]int{0, 1, 4}
 	late    [4]int // ERROR late is declared without a value
 	tuned   = []int{1, 2}
