@@ -16,7 +16,7 @@ import (
 // next download of each buffer that the kernel wrote or that was computed from one.
 // If nothing has returned it, closing the stream or the device does.
 type CheckError struct {
-	// File and Line locate the check. They are empty for what a device found by itself, such as a data race.
+	// File and Line locate the check, or what the debugger found.
 	File string
 	Line int
 	// Kernel is the kernel's name in the source.

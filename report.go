@@ -233,8 +233,9 @@ func explain(box *mailbox[report.Fault]) *CheckError {
 	if site := box.site(fault.Kernel, uint64(fault.Site)); site != nil {
 		e.File, e.Line, e.Message = site.File, site.Line, string(appendMessage(nil, site, fault.Values[:]))
 	} else if fault.Site == report.Described {
+		file, _, _ := bytes.Cut(fault.File[:], []byte{0})
 		text, _, _ := bytes.Cut(fault.Text[:], []byte{0})
-		e.Message = string(text)
+		e.File, e.Line, e.Message = string(file), int(fault.Line), string(text)
 	}
 	return e
 }

@@ -28,7 +28,9 @@ type Fault struct {
 	_             uint32
 	// Values are as ir.Eval holds them.
 	Values [2]int64
-	// Text is the whole message of a Described fault, up to a NUL.
+	// Line, File and Text are the place and the message of a Described fault. The texts end at a NUL.
+	Line int64
+	File [1016]byte
 	Text [1024]byte
 }
 

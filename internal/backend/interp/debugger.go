@@ -77,10 +77,10 @@ func (d *debugger) threadsEnded(at *segment) {
 func (d *debugger) blockMet(at *segment, thread lane) {
 	if i := slices.IndexFunc(d.waiting, func(w suspended) bool { return d.segments[w.segment] != at }); i >= 0 {
 		other := d.waiting[i].threads.first()
-		d.fail(thread, at.pos, "divergent barrier: %s waits here, but %s waits at another barrier, at %v", d.name(thread), d.name(other), d.waitsAt(other).pos)
+		d.fail(thread, at.pos, "divergent barrier: this thread waits here, but %s waits at another barrier, at %v", d.name(other), d.waitsAt(other).pos)
 	}
 	if d.returned != nil {
-		d.fail(thread, at.pos, "divergent barrier: %s waits here, but %s has returned, at %v", d.name(thread), d.name(d.returnedThread), d.returned.pos)
+		d.fail(thread, at.pos, "divergent barrier: this thread waits here, but %s has returned, at %v", d.name(d.returnedThread), d.returned.pos)
 	}
 	d.barrierTime = d.pool(0, d.threads)
 }
@@ -156,7 +156,7 @@ func (d *debugger) access(s *step, thread lane, address uint64) {
 			d.race(v, earlier, address)
 		}
 		if memory == &d.inShared && r.write.time == 0 && r.atomic.time == 0 && op != ir.Store && op != ir.AtomicSwap {
-			d.fail(thread, s.in.Pos, "unwritten shared memory: %s %s %s, which no thread has written", d.name(thread), verb(op), d.describe(address))
+			d.fail(thread, s.in.Pos, "unwritten shared memory: this thread %s %s, which no thread has written", verb(op), d.describe(address))
 		}
 		d.remember(r, op, v)
 	}
@@ -197,12 +197,11 @@ func (d *debugger) remember(r *record, op ir.Op, v visit) {
 
 func (d *debugger) race(now, earlier visit, address uint64) {
 	this, that := d.accesses[now.access], d.accesses[earlier.access]
-	one, other := d.name(now.lane()), d.name(earlier.lane())
+	other := d.name(earlier.lane())
 	if earlier.block() != d.number {
-		one += " of block " + place(d.block, d.call.Grid)
 		other += " of block " + place(unflatten(earlier.block(), d.call.Grid), d.call.Grid)
 	}
-	d.fail(now.lane(), this.Pos, "data race: %s %s %s, which %s %s at %v", one, verb(this.Op), d.describe(address), other, verb(that.Op), that.Pos)
+	d.fail(now.lane(), this.Pos, "data race: this thread %s %s, which %s %s at %v", verb(this.Op), d.describe(address), other, verb(that.Op), that.Pos)
 }
 
 func (d *debugger) describe(address uint64) string {

@@ -171,7 +171,9 @@ func TestFaultNamesItsLaunchAndThread(t *testing.T) {
 	call := k.call([3]uint32{1, 2, 1}, [3]uint32{4, 2, 1}, address)
 	check(t, k.launch(call))
 	want := report.Fault{Taken: 1, Step: stepNumber, Kernel: kernelNumber, Site: report.Described, Block: [3]uint32{0, 1, 0}, Thread: [3]uint32{2, 1, 0}}
-	copy(want.Text[:], "k.go:4: data race: thread (2,1) writes byte 0 of a buffer, which thread (2,0) writes at k.go:4")
+	want.Line = 4
+	copy(want.File[:], "k.go")
+	copy(want.Text[:], "data race: this thread writes byte 0 of a buffer, which thread (2,0) writes at k.go:4")
 	if *r.fault != want {
 		t.Errorf("got %+v", *r.fault)
 	}

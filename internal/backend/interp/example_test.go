@@ -40,8 +40,10 @@ func Example() {
 		_, err = x.Download()
 	}
 	if failure, ok := errors.AsType[*kiln.CheckError](err); ok {
+		fmt.Println(failure.File, failure.Line, failure.Thread)
 		fmt.Println(failure.Message)
 	}
 	// Output:
-	// reverse.go:9: data race: thread 0 reads byte 252 of shared memory, which thread 63 writes at reverse.go:8
+	// reverse.go 9 [0 0 0]
+	// data race: this thread reads byte 252 of shared memory, which thread 63 writes at reverse.go:8
 }

@@ -15,7 +15,9 @@ import (
 // fault is what the interpreter finds wrong with a running kernel.
 type fault struct {
 	block, thread [3]uint32
-	text          string
+	pos           ir.Pos
+	// text calls the failed thread "this thread", since the report says which it is.
+	text string
 	// illegal marks a bad access, which is an error even if the kernel cannot report.
 	illegal bool
 }
@@ -24,7 +26,7 @@ type fault struct {
 var errStopped = errors.New("the kernel has been stopped")
 
 func (m *machine) newFault(thread lane, pos ir.Pos, format string, args ...any) *fault {
-	return &fault{block: m.block, thread: unflatten(uint64(thread), m.shape), text: pos.String() + ": " + fmt.Sprintf(format, args...)}
+	return &fault{block: m.block, thread: unflatten(uint64(thread), m.shape), pos: pos, text: fmt.Sprintf(format, args...)}
 }
 
 // fail ends the kernel. It does not return.
@@ -92,7 +94,7 @@ func (f *function) report(found *fault, call *driver.Call) error {
 	memory, err := host.Bytes(driver.Pointer(argument.Fault), int64(prim.SizeOf[report.Fault]()))
 	switch {
 	case err != nil && found.illegal:
-		return fmt.Errorf("%s (kernel %s, block %s)", found.text, f.description.Name, place(found.block, call.Grid))
+		return fmt.Errorf("%v: %s (kernel %s, block %v, thread %v)", found.pos, found.text, f.description.Name, found.block, found.thread)
 	case err != nil:
 		return nil //nolint:nilerr // A kernel with nowhere to report just ends.
 	}
@@ -103,6 +105,8 @@ func (f *function) report(found *fault, call *driver.Call) error {
 	atomic.StoreUint64(&to.Step, argument.Step)
 	to.Kernel, to.Site = argument.Kernel, report.Described
 	to.Block, to.Thread = found.block, found.thread
+	to.Line = int64(found.pos.Line)
+	to.File[copy(to.File[:len(to.File)-1], found.pos.File)] = 0
 	to.Text[copy(to.Text[:len(to.Text)-1], found.text)] = 0
 	return nil
 }

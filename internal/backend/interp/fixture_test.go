@@ -3,6 +3,7 @@ package interp_test
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -117,7 +118,16 @@ func (l *loaded) try(blocks, threads int, args ...uint64) string {
 	*l.fault = report.Fault{}
 	check(l, l.launch(l.call(line(blocks), line(threads), args...)))
 	text, _, _ := bytes.Cut(l.fault.Text[:], []byte{0})
-	return string(text)
+	if len(text) == 0 {
+		return ""
+	}
+	// The thread is named as the message names others.
+	file, _, _ := bytes.Cut(l.fault.File[:], []byte{0})
+	who := fmt.Sprint("thread ", l.fault.Thread[0])
+	if bytes.Contains(text, []byte(" of block ")) {
+		who += fmt.Sprint(" of block ", l.fault.Block[0])
+	}
+	return fmt.Sprintf("%s:%d: %s", file, l.fault.Line, bytes.Replace(text, []byte("this thread"), []byte(who), 1))
 }
 
 func (l *loaded) run(blocks, threads int, args ...uint64) {

@@ -180,7 +180,7 @@ func TestIllegalAddresses(t *testing.T) {
 		}
 		r.debug, r.silent = false, true
 		silent := r.load(k)
-		refused(t, silent.launch(silent.call(line(1), line(32), address)), want)
+		refused(t, silent.launch(silent.call(line(1), line(32), address)), strings.Replace(want, "thread 10 writes", "thread [10 0 0]", 1))
 	}
 }
 

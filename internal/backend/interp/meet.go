@@ -79,8 +79,8 @@ func (m *machine) deadlock(atWarp, atBarrier *threadSet) {
 	var mates threadSet
 	mates[start/64] = atBarrier.warp(start, m.warpSize) << (start % 64)
 	other := mates.first()
-	m.fail(one, m.waitsAt(one).pos, "deadlock: %s waits for its warp, but %s of that warp waits at the barrier at %v",
-		m.name(one), m.name(other), m.waitsAt(other).pos)
+	m.fail(one, m.waitsAt(one).pos, "deadlock: this thread waits for its warp, but %s of that warp waits at the barrier at %v",
+		m.name(other), m.waitsAt(other).pos)
 }
 
 func (m *machine) waitsAt(i lane) *segment {

@@ -175,7 +175,7 @@ func (m *machine) moveWindow(s *step, thread lane, address uint64) {
 		m.windows[s.window] = region
 		return
 	}
-	m.failAccess(thread, s.in.Pos, "illegal address: %s %s %d bytes at %#x, %s", m.name(thread), verb(s.in.Op), size, address, problem)
+	m.failAccess(thread, s.in.Pos, "illegal address: this thread %s %d bytes at %#x, %s", verb(s.in.Op), size, address, problem)
 }
 
 func (m *machine) find(address uint64, size int64) (host.Region, bool) {
