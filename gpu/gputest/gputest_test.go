@@ -261,3 +261,11 @@ func BenchmarkRun(b *testing.B) {
 		})
 	}
 }
+
+func TestSharedMemoryOfNoSize(t *testing.T) {
+	run(t, gputest.For(1), func(thread gpu.Thread) {
+		if gpu.Shared[[0]float32](thread) == nil {
+			t.Error("got nil")
+		}
+	})
+}

@@ -80,7 +80,12 @@ func Shuffle[T Number](t Thread, x T, lane uint32) T {
 func Ballot(t Thread, vote bool) uint64 { return t.host.Ballot(vote) }
 
 // Shared returns memory that the block's threads share, with any contents. Each chain of calls that leads here has its own.
-func Shared[T any](t Thread) *T { return &Reinterpret[T](t.host.Shared(SizeOf[T]()))[0] }
+func Shared[T any](t Thread) *T {
+	if SizeOf[T]() == 0 {
+		return new(T)
+	}
+	return &Reinterpret[T](t.host.Shared(SizeOf[T]()))[0]
+}
 
 // DynamicShared returns the shared memory whose size the launch gives, aligned to 16 bytes.
 func DynamicShared(t Thread) []byte { return t.host.DynamicShared() }
