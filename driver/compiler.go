@@ -45,8 +45,9 @@ type Files interface {
 	// returns the file's text in UTF-8 with no byte order mark and with line feeds
 	// only. The error wraps fs.ErrNotExist if the path names no regular file.
 	ReadFile(path string) (string, error)
-	// ReadDir returns the sorted names of a folder's regular files, and of its
-	// links to them. The error wraps fs.ErrNotExist if the path names no folder.
+	// ReadDir returns the sorted names of a folder's .go files, and of its links to them.
+	// Others are left out, so that they can come and go without a cache miss.
+	// The error wraps fs.ErrNotExist if the path names no folder.
 	ReadDir(path string) ([]string, error)
 }
 

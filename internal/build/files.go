@@ -59,6 +59,9 @@ func (f Files) ReadDir(folder string) ([]string, error) {
 	}
 	var names []string
 	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), ".go") {
+			continue
+		}
 		mode := entry.Type()
 		if mode&fs.ModeSymlink != 0 {
 			if target, err := fs.Stat(fsys, strings.TrimPrefix(name+"/", "./")+entry.Name()); err == nil {

@@ -40,7 +40,7 @@ func TestManifestHoldsListings(t *testing.T) {
 	_, _ = r.ReadDir("k")
 	_, _ = r.ReadFile("k")
 	_, _ = r.ReadDir("absent")
-	for added, holds := range map[string]bool{"other.go": true, "k/inner/b.go": true, "k/b.go": false, "absent/b.go": false} {
+	for added, holds := range map[string]bool{"other.go": true, "k/server.log": true, "k/inner/b.go": true, "k/b.go": false, "absent/b.go": false} {
 		tree[added] = &fstest.MapFile{}
 		if r.manifest().holds(Files{tree}) != holds {
 			t.Errorf("with %s, holds is not %v", added, holds)
