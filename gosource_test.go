@@ -129,3 +129,18 @@ func TestGoSourcesAreSavedAndDumped(t *testing.T) {
 		}
 	}
 }
+
+func TestPTXOfGoKernelsIsNotLoaded(t *testing.T) {
+	f := newGoForge(t, kiln.CompilerConfig{CacheDir: kiln.CacheOff})
+	program, err := f.try(kiln.Text("k.go", goStore+"const V = 1"))
+	f.ok(err)
+	f.says(second(f.try(kiln.Binary("k.ptx", program.Code()))), "k.ptx is the PTX of Go kernels", "give the Go source")
+}
+
+func TestANewInitBesideACachedKernel(t *testing.T) {
+	f, dir := newGoForge(t, kiln.CompilerConfig{CacheDir: kiln.CacheOff}), t.TempDir()
+	f.save(dir+"/k.go", goStore+"var V = 1.0")
+	f.runs(1, kiln.File(dir+"/k.go"))
+	f.save(dir+"/init.go", "package k\nfunc init() { V = 2 }")
+	f.says(second(f.dev.Compile(t.Context(), kiln.File(dir+"/k.go"))), "init.go:2: this changes V")
+}

@@ -236,6 +236,8 @@ func (b *buildCommand) compile(ctx context.Context, compiler *kiln.Compiler, p *
 	case b.emit != "binary" || b.out == "":
 	case format == driver.IR:
 		err = fmt.Errorf("%s has no binary form; use --emit ir", p.Target)
+	case strings.HasPrefix(arch, "compute_"):
+		err = fmt.Errorf("%s has no binary form; use --emit ptx, or a target such as cuda:sm_90", p.Target)
 	case format == driver.PTX && program.Language() == string(driver.Go):
 		p.content, err = b.assemble(ctx, p.content, arch)
 	case format == driver.PTX:

@@ -12,9 +12,15 @@ import (
 )
 
 type devicesReport struct {
-	Devices   []kiln.Info `json:"devices"`
+	Devices   []device    `json:"devices"`
 	Compilers []component `json:"compilers"`
 	Missing   []component `json:"missing"`
+}
+
+// device is a device's description, with the bytes that are free now.
+type device struct {
+	kiln.Info
+	FreeMemory int64 `json:"freeMemory"`
 }
 
 // component is a family's compiler for a language or, with no language, its devices.
@@ -39,9 +45,12 @@ func newDevices() *cobra.Command {
 
 // findDevices gives an error for each family whose devices are there but do not work.
 func findDevices() (r devicesReport, broken error) {
-	r = devicesReport{[]kiln.Info{}, []component{}, []component{}}
+	r = devicesReport{[]device{}, []component{}, []component{}}
 	for _, family := range kiln.Families() {
-		r.Devices = append(r.Devices, family.Devices...)
+		for _, info := range family.Devices {
+			free, err := freeMemory(info.Name)
+			r.Devices, broken = append(r.Devices, device{info, free}), errors.Join(broken, err)
+		}
 		if errors.Is(family.Err, kiln.ErrAbsent) {
 			r.Missing = append(r.Missing, component{family.Name, "", strings.TrimPrefix(family.Err.Error(), family.Name+": ")})
 		} else {
@@ -58,6 +67,18 @@ func findDevices() (r devicesReport, broken error) {
 	return r, broken
 }
 
+// freeMemory is 0 for a device that is too full to be opened.
+func freeMemory(name string) (int64, error) {
+	dev, err := kiln.Open(kiln.Named(name))
+	if errors.Is(err, kiln.ErrOutOfMemory) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	stats, err := dev.Memory()
+	return stats.Free, errors.Join(err, dev.Close())
+}
+
 func (r devicesReport) String() string {
 	var b strings.Builder
 	for _, d := range r.Devices {
@@ -65,7 +86,8 @@ func (r devicesReport) String() string {
 		if d.DriverVersion != "" {
 			fmt.Fprintf(&b, ", driver %s", d.DriverVersion)
 		}
-		fmt.Fprintf(&b, ", %s of memory, %d multiprocessors\n", humanize.IBytes(uint64(d.Memory)), d.Multiprocessors)
+		fmt.Fprintf(&b, ", %s of memory (%s free), %d multiprocessors\n",
+			humanize.IBytes(uint64(d.Memory)), humanize.IBytes(uint64(d.FreeMemory)), d.Multiprocessors)
 		fmt.Fprintf(&b, "  warps of %d threads; blocks of up to %d threads and %d bytes of shared memory\n",
 			d.WarpSize, d.MaxThreads, d.SharedMemory)
 	}

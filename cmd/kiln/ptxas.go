@@ -22,7 +22,7 @@ func findPtxas() (string, error) {
 		return path, nil
 	}
 	return "", errors.New("a cubin of Go kernels needs ptxas, which is neither in CUDA_HOME nor on PATH; " +
-		"install the CUDA toolkit's nvcc package, or use --emit ptx, which the driver loads as well")
+		"install the CUDA toolkit's nvcc package, or use --emit ptx")
 }
 
 // assemble turns PTX into a cubin for an architecture such as "sm_90".
