@@ -261,7 +261,7 @@ func assignSymbols(kernels []*ir.Kernel) {
 			}
 		}
 		k.Symbol = string(plain)
-		for n := 2; k.Symbol != k.Name && taken[k.Symbol]; n++ {
+		for n := 2; k.Symbol != k.Name && taken[k.Symbol] || k.Symbol == "WARP_SZ"; n++ { // A word of PTX.
 			k.Symbol = fmt.Sprint(string(plain), "_", n)
 		}
 		taken[k.Symbol] = true

@@ -142,7 +142,7 @@ func (s *simplifier) inSingle(x *ir.Instr) *ir.Instr {
 		}
 	case ir.Sqrt, ir.Abs, ir.Neg, ir.Floor, ir.Ceil, ir.Trunc, ir.Rint:
 		if operand := unwrap(x.Args[0]); widened(operand) {
-			return s.op(x.Op, ir.F32, operand.Args[0])
+			return s.op(x.Op, ir.F32, s.op(ir.Rounded, ir.F32, operand.Args[0]))
 		}
 	}
 	return nil

@@ -31,7 +31,7 @@ const maxRounds = 6
 // the memory that it never writes. It consumes k. A kernel that may write a table gives a *driver.CompileError.
 func Run(ctx context.Context, k *ir.Kernel, config Config) (*ir.Kernel, error) {
 	p := &pipeline{k: k, config: config, growth: 4000 + 2*k.Instrs}
-	k.Body = untangle(k.Body, nil)
+	k.Body = untangle(k.Body, nil, 0)
 	p.simplify("simplify", nil)
 	for range maxRounds {
 		if err := ctx.Err(); err != nil {
@@ -107,7 +107,7 @@ func (p *pipeline) simplify(name string, narrow *widths) *simplifier {
 	p.k, p.widths = s.run(), &s.widths
 	p.apply(name, func(k *ir.Kernel) bool {
 		sweep(k)
-		k.Body = untangle(k.Body, nil)
+		k.Body = untangle(k.Body, nil, 0)
 		return true
 	})
 	return s

@@ -1,8 +1,6 @@
 package lower
 
 import (
-	"cmp"
-
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/ir"
 )
@@ -19,10 +17,8 @@ type Pointers struct {
 type class struct {
 	// spaces has a bit for each space that the class points into.
 	spaces uint8
-	// nullable says that the class holds nil, stored that it is kept in memory, and read that it is read through.
-	nullable, stored, read bool
-	// write is an instruction that writes through it, and atomic one that is atomic.
-	write, atomic *ir.Instr
+	// nullable says that the class holds nil, and stored that it is kept in memory.
+	nullable, stored bool
 }
 
 // AnalyzePointers takes linear time.
@@ -34,37 +30,48 @@ func AnalyzePointers(k *ir.Kernel) *Pointers {
 	}
 	p.classes[contents].stored = true
 	ir.Walk(k.Body, func(in *ir.Instr) {
-		if in.Op == ir.Store || in.Op.IsAtomic() && in.Op != ir.AtomicLoad {
-			p.class(in.Args[0].ID).write = in
-		}
-		if in.Op == ir.Load || in.Op.IsAtomic() {
-			p.class(in.Args[0].ID).read = true
-		}
-		if in.Op.IsAtomic() {
-			p.class(in.Args[0].ID).atomic = in
-		}
 		switch {
-		case in.Op == ir.Set && in.Var.Type == ir.Ptr:
-			p.flow(p.vars+in.Var.ID, in.Args[0])
-		case in.Op == ir.Store && in.Args[1].Type == ir.Ptr:
-			p.flow(contents, in.Args[1])
 		case in.Type != ir.Ptr:
 		case in.Op == ir.Param:
-			p.class(in.ID).spaces |= 1 << ir.Global
+			p.classes[in.ID].spaces = 1 << ir.Global
 		case in.Op == ir.Address:
-			p.class(in.ID).spaces |= 1 << in.Memory.Space
-		case in.Op == ir.Get:
-			p.flow(p.vars+in.Var.ID, in)
-		case in.Op == ir.Load:
-			p.flow(contents, in)
-		case in.Op == ir.Select:
-			p.flow(in.ID, in.Args[1])
-			p.flow(in.ID, in.Args[2])
-		case in.Op != ir.Const:
-			p.flow(in.ID, in.Args[0])
+			p.classes[in.ID].spaces = 1 << in.Memory.Space
 		}
 	})
+	flows(k, p.flow)
 	return p
+}
+
+// null stands for nil among the nodes of [Pointers].
+const null = -1
+
+// flows calls visit for each step that a pointer can take between nodes.
+func flows(k *ir.Kernel, visit func(to, from int32)) {
+	vars, contents := int32(k.Instrs), int32(k.Instrs+len(k.Vars))
+	node := func(x *ir.Instr) int32 {
+		if x.Op == ir.Const {
+			return null
+		}
+		return x.ID
+	}
+	ir.Walk(k.Body, func(in *ir.Instr) {
+		switch {
+		case in.Op == ir.Set && in.Var.Type == ir.Ptr:
+			visit(vars+in.Var.ID, node(in.Args[0]))
+		case in.Op == ir.Store && in.Args[1].Type == ir.Ptr:
+			visit(contents, node(in.Args[1]))
+		case in.Type != ir.Ptr || in.Op.Info().Effect == ir.Input:
+		case in.Op == ir.Get:
+			visit(in.ID, vars+in.Var.ID)
+		case in.Op == ir.Load:
+			visit(in.ID, contents)
+		case in.Op == ir.Select:
+			visit(in.ID, node(in.Args[1]))
+			visit(in.ID, node(in.Args[2]))
+		default:
+			visit(in.ID, node(in.Args[0]))
+		}
+	})
 }
 
 func (p *Pointers) find(id int32) int32 {
@@ -77,15 +84,15 @@ func (p *Pointers) find(id int32) int32 {
 
 func (p *Pointers) class(id int32) *class { return &p.classes[p.find(id)] }
 
-func (p *Pointers) flow(to int32, from *ir.Instr) {
-	a, b := p.class(to), *p.class(from.ID)
-	if from.Op == ir.Const {
+func (p *Pointers) flow(to, from int32) {
+	a := p.class(to)
+	if from == null {
 		a.nullable = true
 		return
 	}
+	b := p.class(from)
 	a.spaces, a.nullable, a.stored = a.spaces|b.spaces, a.nullable || b.nullable, a.stored || b.stored
-	a.write, a.atomic, a.read = cmp.Or(a.write, b.write), cmp.Or(a.atomic, b.atomic), a.read || b.read
-	p.parents[p.find(from.ID)] = p.find(to)
+	p.parents[p.find(from)] = p.find(to)
 }
 
 // Space returns the only space that a pointer's class points into, with Dynamic
@@ -111,19 +118,43 @@ func (c *class) space() (ir.Space, bool) {
 	return 0, false
 }
 
+// accesses maps each node to an instruction, of those that are wanted, whose address may come from it.
+func accesses(k *ir.Kernel, sources map[int32][]int32, wanted func(ir.Op) bool) map[int32]*ir.Instr {
+	found := map[int32]*ir.Instr{}
+	var follow func(node int32, access *ir.Instr)
+	follow = func(node int32, access *ir.Instr) {
+		if found[node] == nil {
+			found[node] = access
+			for _, from := range sources[node] {
+				follow(from, access)
+			}
+		}
+	}
+	ir.Walk(k.Body, func(in *ir.Instr) {
+		if wanted(in.Op) {
+			follow(in.Args[0].ID, in)
+		}
+	})
+	return found
+}
+
 // markConstant sets Const and Unread on what the parameters point to.
 // It refuses the accesses that a kind of memory does not allow.
 func markConstant(k *ir.Kernel) (err error) {
-	p, used := AnalyzePointers(k), map[int]usage{}
+	sources, used := map[int32][]int32{}, map[int]usage{}
+	flows(k, func(to, from int32) { sources[to] = append(sources[to], from) })
+	reads := accesses(k, sources, func(op ir.Op) bool { return op == ir.Load || op.IsAtomic() })
+	writes := accesses(k, sources, func(op ir.Op) bool { return op == ir.Store || op.IsAtomic() && op != ir.AtomicLoad })
+	atomics := accesses(k, sources, ir.Op.IsAtomic)
 	ir.Walk(k.Body, func(in *ir.Instr) {
-		switch write, atomic := p.class(in.ID).write, p.class(in.ID).atomic; {
+		switch write, atomic := writes[in.ID], atomics[in.ID]; {
 		case atomic != nil && in.Op == ir.Address && in.Memory.Space == ir.Local:
 			err = &driver.CompileError{
 				File: atomic.Pos.File, Line: atomic.Pos.Line, Message: "this atomic may work on a local variable",
 				Hint: "Atomics are for buffers and shared memory. No other thread sees a local variable.",
 			}
 		case in.Op == ir.Param:
-			used[int(in.N)] = used[int(in.N)].with(usage{p.class(in.ID).read, write != nil})
+			used[int(in.N)] = used[int(in.N)].with(usage{reads[in.ID] != nil, write != nil})
 		case write != nil && in.Op == ir.Address && in.Memory.Space == ir.Table:
 			err = &driver.CompileError{
 				File: write.Pos.File, Line: write.Pos.Line, Message: "this may write to a package-level variable",

@@ -73,7 +73,7 @@ func (s *simplifier) unrollFactor(c *counter) (factor int64, divides bool) {
 	}
 	factor = 4
 	if distance, ok := exact(ir.Sub, bound.lo, start.lo); ok && start.single() && bound.single() && step.single() && distance > 0 {
-		factor, divides = 8, ((distance-1)/step.lo+1)%8 == 0
+		factor, divides = 8, ((distance-1)/step.lo+1)%8 == 0 && bound.lo-1 <= spanOfType(c.v.Type).hi-step.lo
 	}
 	for factor > 1 && factor*size > min(maxPartly, int64(s.growth)) {
 		factor /= 2

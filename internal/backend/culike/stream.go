@@ -109,8 +109,9 @@ func (s *stream) Launch(f driver.Function, call *driver.Call) error {
 	if err := k.allowShared(call.Shared); err != nil {
 		return err
 	}
-	if len(call.Args) > len(s.args) || len(k.offsets) > len(s.pointers) {
-		s.reserve(len(call.Args), len(k.offsets))
+	// The driver reads one byte of a parameter of no size, which may be the last.
+	if len(call.Args) >= len(s.args) || len(k.offsets) > len(s.pointers) {
+		s.reserve(len(call.Args)+1, len(k.offsets))
 	}
 	copy(s.args, call.Args)
 	for i, offset := range k.offsets {

@@ -114,7 +114,7 @@ func (m *module) kernel(source *ir.Kernel) {
 		if i < len(source.Params) {
 			align, bytes = max(source.Params[i].Type.Align, 1), source.Params[i].Type.Size
 		}
-		m.text = fmt.Appendf(m.text, "%s\n\t.param .align %d .b8 $p%d[%d]", ","[:min(i, 1)], align, i, bytes)
+		m.text = fmt.Appendf(m.text, "%s\n\t.param .align %d .b8 $p%d[%d]", ","[:min(i, 1)], align, i, max(bytes, 1))
 	}
 	m.text = append(m.text, ")\n"...)
 	if block := source.Block; block != [3]int{} {
