@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/gofront"
 	"github.com/kiln/kiln/internal/gofront/corpus"
 	"github.com/kiln/kiln/internal/ir"
 )
@@ -30,6 +31,17 @@ func TestCorpusAgreesWithTheGoCompiler(t *testing.T) {
 				t.Errorf("only %d inputs reach the end", passed)
 			}
 		})
+	}
+}
+
+func TestWholeLibrariesGiveTheSameCode(t *testing.T) {
+	gofront.ForgetLibraries()
+	pruned := compile(t, &driver.Job{Paths: []string{"."}}, filesOf(corpus.Source))
+	gofront.UseWholeLibraries()
+	for i, k := range compile(t, &driver.Job{Paths: []string{"."}}, filesOf(corpus.Source)) {
+		if k.String() != pruned[i].String() {
+			t.Errorf("%s differs", k.Name)
+		}
 	}
 }
 

@@ -1,4 +1,10 @@
 package gofront
 
 // ForgetLibraries makes the next job check the library code that it reaches.
-func ForgetLibraries() { libraryUnits.Purge() }
+func ForgetLibraries() {
+	libraryUnits.Purge()
+	libraryChecks.Store(0)
+}
+
+// UseWholeLibraries makes later jobs behave as in a process that has compiled many.
+func UseWholeLibraries() { libraryChecks.Store(checksBeforeWhole) }

@@ -10,9 +10,10 @@ import (
 // pruner picks the declarations that some others may reach, without knowing any types.
 // It takes a method if its type is taken and some selector has its name.
 type pruner struct {
-	loader *loader
-	taken  map[*decl]bool
-	queue  []*decl
+	loader         *loader
+	taken          map[*decl]bool
+	queue          []*decl
+	wholeLibraries bool
 
 	selected map[string]bool
 	// waiting holds the methods of taken types that nothing selects yet.
@@ -27,6 +28,7 @@ type pruner struct {
 func prune(l *loader, roots []*decl) *pruner {
 	p := &pruner{loader: l, taken: map[*decl]bool{}, selected: map[string]bool{}, waiting: map[string][]*decl{},
 		decls: map[*pkg][]*decl{}, imports: map[*ast.ImportSpec]*pkg{}}
+	p.wholeLibraries = libraryChecks.Load() >= checksBeforeWhole
 	p.take(roots)
 	for ; len(p.queue) > 0; p.queue = p.queue[1:] {
 		p.follow(p.queue[0])
@@ -82,8 +84,12 @@ func (p *pruner) takeFrom(f *file, spec *ast.ImportSpec, name string) {
 		return
 	}
 	p.imports[spec] = from
-	// All jobs share the whole of prim, or else no two would share what is built on it.
-	if from.path != prim.Path {
+	if !p.takesWhole(from) {
 		p.take(from.names[name])
 	}
+}
+
+// takesWhole is always true of prim, or else no two jobs would share what is built on it.
+func (p *pruner) takesWhole(from *pkg) bool {
+	return from.path == prim.Path || from.library && p.wholeLibraries
 }

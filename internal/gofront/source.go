@@ -20,6 +20,9 @@ type pkg struct {
 	// names holds the package-level declarations, and methods the others, by the name of their type.
 	names, methods map[string][]*decl
 	count          int
+	// whole is all of a library, checked.
+	whole      *unit
+	checkWhole sync.Once
 }
 
 func newPkg(importPath, name, dir string) *pkg {

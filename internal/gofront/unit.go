@@ -9,7 +9,6 @@ import (
 	"go/types"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -19,10 +18,11 @@ import (
 
 // unit is the part of a package that the pruner took, checked and surveyed. It is not changed once made.
 type unit struct {
-	id    uint64
-	pkg   *pkg
-	types *types.Package
-	info  *types.Info
+	id      uint64
+	pkg     *pkg
+	types   *types.Package
+	imports map[*ast.ImportSpec]*unit
+	info    *types.Info
 	// decls are by the position of each name that they declare.
 	decls map[token.Pos]*decl
 	facts map[*decl]*facts
@@ -37,20 +37,35 @@ var (
 	unitIDs atomic.Uint64
 	// libraryUnits are by package, declarations and imported units.
 	libraryUnits = must(lru.New[string, *unit](128))
+	// libraryChecks counts the units that were made for that cache.
+	libraryChecks atomic.Int64
+)
 
-	primUnit = sync.OnceValue(func() *unit {
-		p := libraries()[prim.Path]()
+// Checking the libraries whole takes as long as about this many parts of them. A process that
+// has needed that many is likely to need more, and then never waits for one again.
+const checksBeforeWhole = 16
+
+// wholeUnit checks all of a library, once.
+func wholeUnit(p *pkg) *unit {
+	p.checkWhole.Do(func() {
 		var decls []*decl
+		imports := map[*ast.ImportSpec]*unit{}
 		for _, f := range p.files {
 			for _, d := range f.decls {
-				if d.tok == token.TYPE || d.tok == token.FUNC && d.names[0].IsExported() {
+				if p.path != prim.Path || d.tok == token.TYPE || d.tok == token.FUNC && d.names[0].IsExported() {
 					decls = append(decls, d)
 				}
 			}
+			for _, spec := range f.syntax.Imports {
+				if load := libraries()[importPath(spec)]; load != nil && p.path != prim.Path {
+					imports[spec] = wholeUnit(load())
+				}
+			}
 		}
-		return newUnit(p, decls, nil, libraryFiles)
+		p.whole = newUnit(p, decls, imports, libraryFiles)
 	})
-)
+	return p.whole
+}
 
 // checker makes the units of a pruned program.
 type checker struct {
@@ -63,8 +78,11 @@ func (c *checker) unit(p *pkg) *unit {
 	if u, started := c.units[p]; started {
 		return u
 	}
-	if p.path == prim.Path {
-		c.units[p] = primUnit()
+	if c.takesWhole(p) {
+		c.units[p] = wholeUnit(p)
+		for _, from := range c.units[p].imports {
+			c.unit(from.pkg)
+		}
 		return c.units[p]
 	}
 	c.units[p] = nil
@@ -93,6 +111,7 @@ func (c *checker) unit(p *pkg) *unit {
 	if !found {
 		u = newUnit(p, decls, imports, libraryFiles)
 		libraryUnits.Add(string(key), u)
+		libraryChecks.Add(1)
 	}
 	c.units[p] = u
 	return u
@@ -107,7 +126,7 @@ func (i importer) Import(path string) (*types.Package, error) { return i[path], 
 var sizes = types.SizesFor("gc", "amd64")
 
 func newUnit(p *pkg, decls []*decl, imports map[*ast.ImportSpec]*unit, fset *token.FileSet) *unit {
-	u := &unit{id: unitIDs.Add(1), pkg: p, decls: map[token.Pos]*decl{}, facts: map[*decl]*facts{},
+	u := &unit{id: unitIDs.Add(1), pkg: p, imports: imports, decls: map[token.Pos]*decl{}, facts: map[*decl]*facts{},
 		usage: map[*types.Var]usage{}, gotos: map[types.Object]bool{}}
 	bytes := 0
 	for _, d := range decls {

@@ -176,8 +176,9 @@ const (
 	numbers          = integers | floats
 	scalars          = numbers | boolean | pointer
 
-	// Same stands, for an operand, for the result's type, and AsFirst for the first operand's.
-	Same    TypeSet = 1 << 14
+	// Same stands, for an operand, for the result's type.
+	Same TypeSet = 1 << 14
+	// AsFirst stands for the first operand's type.
 	AsFirst TypeSet = 1 << 15
 )
 

@@ -228,7 +228,6 @@ func (s *simplifier) product(a, b *ir.Instr) *ir.Instr {
 // integer simplifies the other operations on integers and bools.
 func (s *simplifier) integer(op ir.Op, a, b *ir.Instr) *ir.Instr {
 	t, x, y := a.Type, s.span(a), s.span(b)
-	power := b.Op == ir.Const && b.N > 0 && b.N&(b.N-1) == 0 && (x.natural() || !t.IsSigned())
 	ordered := t != ir.U64 || x.natural() && y.natural()
 	switch op {
 	case ir.Not:
@@ -246,18 +245,8 @@ func (s *simplifier) integer(op ir.Op, a, b *ir.Instr) *ir.Instr {
 		if op == ir.Shl && b.Op == ir.Const {
 			return s.op(ir.Mul, t, a, s.constant(t, 1<<b.N))
 		}
-	case ir.Div:
-		if power {
-			return s.op(ir.Shr, t, a, s.constant(ir.U32, int64(bits.TrailingZeros64(uint64(b.N)))))
-		}
-		return s.quotient(a, b)
-	case ir.Rem:
-		if power {
-			return s.op(ir.And, t, a, s.constant(t, b.N-1))
-		}
-		if q := s.quotient(a, b); q != nil {
-			return s.op(ir.Sub, t, a, s.op(ir.Mul, t, q, b))
-		}
+	case ir.Div, ir.Rem:
+		return s.divide(op, a, b)
 	case ir.Min, ir.Max:
 		if a == b || ordered && (op == ir.Min && x.hi <= y.lo || op == ir.Max && x.lo >= y.hi) {
 			return a
@@ -267,6 +256,21 @@ func (s *simplifier) integer(op ir.Op, a, b *ir.Instr) *ir.Instr {
 		}
 	}
 	return nil
+}
+
+func (s *simplifier) divide(op ir.Op, a, b *ir.Instr) *ir.Instr {
+	t := a.Type
+	if b.Op == ir.Const && b.N > 0 && b.N&(b.N-1) == 0 && (s.span(a).natural() || !t.IsSigned()) {
+		if op == ir.Rem {
+			return s.op(ir.And, t, a, s.constant(t, b.N-1))
+		}
+		return s.op(ir.Shr, t, a, s.constant(ir.U32, int64(bits.TrailingZeros64(uint64(b.N)))))
+	}
+	q := s.quotient(a, b)
+	if q != nil && op == ir.Rem {
+		return s.op(ir.Sub, t, a, s.op(ir.Mul, t, q, b))
+	}
+	return q
 }
 
 // quotient divides 64 bits by a constant with a product or shifts, where an assembler would call

@@ -58,7 +58,7 @@ func corners(op ir.Op, a, b span) (s span, ok bool) {
 // spanOf bounds a Pure operation on integers and bools. The first operand's type is from.
 func spanOf(op ir.Op, t, from ir.Type, args [3]span, count int) span {
 	all := spanOfType(t)
-	if !(t.IsInt() || t == ir.Bool) || !(from.IsInt() || from == ir.Bool) {
+	if t.IsFloat() || t == ir.Ptr || from.IsFloat() || from == ir.Ptr {
 		return all
 	}
 	a, b := args[0], args[1]

@@ -93,8 +93,8 @@ func (m *module) kernel(source *ir.Kernel) {
 	k.offsets, size = source.Layout()
 	k.list(source.Body)
 	k.emit("ret")
-	for i := 0; i < len(k.rare); i++ {
-		k.rare[i]()
+	for ; len(k.rare) > 0; k.rare = k.rare[1:] {
+		k.rare[0]()
 	}
 
 	var locals []byte
