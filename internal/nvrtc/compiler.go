@@ -189,6 +189,10 @@ func (b *build) run(ctx context.Context, p pass) (output, error) {
 		input.expressions = append(input.expressions, addressOf(instance))
 	}
 	addProbes(&input, p.probes)
+	if b.unit.Preamble.Size == 0 && len(b.unit.PreIncludes) > 0 {
+		// No digest covers those headers.
+		return b.library.run(ctx, input, func(bool) {})
+	}
 	return b.precompiled.run(ctx, b.library, input, b.unit.Preamble)
 }
 

@@ -19,7 +19,7 @@ import (
 
 // Each precompiled header takes up to about 100 MB of the temporary folder.
 const (
-	maxPrecompiled = 4
+	maxPrecompiled = 6
 	maxSightings   = 1024
 )
 
@@ -57,7 +57,8 @@ func (c *precompiled) clear() {
 //
 // Making one costs up to a compile's time again. That is spent on a preamble's first
 // set of options, but on others only when they return: a sweep of macros never does.
-func (c *precompiled) claim(preamble, key digest) (s *snapshot, fresh bool) {
+// An empty preamble, which still spares NVRTC its built-in header, must always return.
+func (c *precompiled) claim(preamble cxx.Preamble, key digest) (s *snapshot, fresh bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.headers == nil {
@@ -67,8 +68,8 @@ func (c *precompiled) claim(preamble, key digest) (s *snapshot, fresh bool) {
 	if s, ok := c.headers.Get(key); ok || c.broken {
 		return s, false
 	}
-	worthwhile := !c.seen.Contains(preamble) || c.seen.Remove(key)
-	c.seen.Add(preamble, true)
+	worthwhile := preamble.Size > 0 && !c.seen.Contains(preamble.Digest) || c.seen.Remove(key)
+	c.seen.Add(preamble.Digest, true)
 	if !worthwhile {
 		c.seen.Add(key, true)
 		return nil, false
@@ -92,7 +93,7 @@ func (c *precompiled) drop(key digest, broken bool) {
 // run is library.run with a precompiled preamble, where that pays.
 func (c *precompiled) run(ctx context.Context, l *library, p program, preamble cxx.Preamble) (output, error) {
 	plain := func() (output, error) { return l.run(ctx, p, func(bool) {}) }
-	if preamble.Size == 0 || l.version < hasPCH || runtime.GOOS != "linux" {
+	if l.version < hasPCH || runtime.GOOS != "linux" {
 		return plain()
 	}
 	// Line information names the file that the header was made from.
@@ -101,7 +102,7 @@ func (c *precompiled) run(ctx context.Context, l *library, p program, preamble c
 		name = p.name
 	}
 	key := sha256.Sum256(fmt.Appendf(nil, "%x %q %q", preamble.Digest, name, p.options))
-	s, fresh := c.claim(preamble.Digest, key)
+	s, fresh := c.claim(preamble, key)
 	if s == nil {
 		return plain()
 	}

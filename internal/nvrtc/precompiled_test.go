@@ -75,3 +75,17 @@ func TestNoTemporaryFolder(t *testing.T) {
 		wantText(t, string(c.must(halfJob(value), files{"src/n.h": "#define N 1001"}).Code), fmt.Sprint(1001*value))
 	}
 }
+
+func TestSmallKernelsShareTheBuiltInHeader(t *testing.T) {
+	each(t, func(t *testing.T, c tool) {
+		for value := 1001; value < 1005; value++ {
+			job := driver.Job{Format: driver.PTX, Text: fmt.Sprintf("#define V %d\n__global__ void k(int* n) { *n = V * __LINE__; }", value)}
+			wantText(t, string(c.must(job, nil).Code), fmt.Sprint(2*value))
+			job = driver.Job{Format: driver.PTX, Text: "__global__ void k(int* n) { *n = N; }", Flags: []string{"-include", "n.h"}}
+			wantText(t, string(c.must(job, files{"src/n.h": fmt.Sprint("#define N ", value)}).Code), fmt.Sprint(value))
+		}
+		if runtime.GOOS == "linux" && c.snapshots() != 1 {
+			t.Errorf("%d precompiled headers, want 1", c.snapshots())
+		}
+	})
+}
