@@ -14,6 +14,14 @@ var rare = []string{
 		h = h*3 + 1
 	}`,
 
+	`// The counter starts as a constant, and wraps below zero in its first step.
+	for i, fuel := uint32(892354865), 0; i >= 5; i -= 2125506212 {
+		if fuel++; fuel > 9 {
+			break
+		}
+		h = mix(h, 1<<32)
+	}`,
+
 	`// A buffer and a table share a slice that is only read.
 	from := primes[:]
 	if n > 3 {

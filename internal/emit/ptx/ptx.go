@@ -259,9 +259,9 @@ func (k *kernel) control(in *ir.Instr) {
 	case ir.Loop:
 		start := k.newLabel()
 		k.values[in.ID] = k.newLabel()
-		if k.label(start); in.N == 1 {
-			k.emit(`.pragma "nounroll"`)
-		}
+		k.label(start)
+		// Package lower has unrolled what pays, and the assembler miscounts the iterations of a counter that wraps.
+		k.emit(`.pragma "nounroll"`)
 		k.list(in.Body)
 		k.emit("bra", start)
 		k.label(k.values[in.ID])
