@@ -18,15 +18,15 @@ import (
 
 const sumSymbol = "_ZN2ns3sumIiLi4EEEvPT_"
 
-// session calls the fake directly, with device 0 current and a stream.
-type session struct {
+// client calls the fake directly, with device 0 current and a stream.
+type client struct {
 	*testing.T
 	arena           ffi.Arena
 	context, stream uintptr
 	host            []byte // registered
 }
 
-func (s *session) want(code int, symbol string, args ...uintptr) {
+func (s *client) want(code int, symbol string, args ...uintptr) {
 	s.Helper()
 	if got := fakecuda.Call(symbol, args...); got != code {
 		s.Errorf("%s gave %d, want %d", symbol, got, code)
@@ -34,17 +34,17 @@ func (s *session) want(code int, symbol string, args ...uintptr) {
 }
 
 // get returns what a function's first parameter receives.
-func (s *session) get(symbol string, args ...uintptr) uintptr {
+func (s *client) get(symbol string, args ...uintptr) uintptr {
 	s.Helper()
 	result := new(uintptr)
 	s.want(0, symbol, append([]uintptr{ffi.Ref(&s.arena, result)}, args...)...)
 	return *result
 }
 
-func open(t *testing.T) *session {
+func open(t *testing.T) *client {
 	fakecuda.Install(t)
 	runtime.LockOSThread()
-	s := &session{T: t, host: make([]byte, 64)}
+	s := &client{T: t, host: make([]byte, 64)}
 	s.want(0, "cuInit", 0)
 	s.context = s.get("cuDevicePrimaryCtxRetain", 0)
 	s.want(0, "cuCtxSetCurrent", s.context)
@@ -60,24 +60,24 @@ func open(t *testing.T) *session {
 	return s
 }
 
-func (s *session) read(p uintptr) uint32 {
+func (s *client) read(p uintptr) uint32 {
 	s.Helper()
 	s.want(0, "cuMemcpyDtoHAsync", ffi.Address(s.host), p, 4, s.stream)
 	s.want(0, "cuStreamSynchronize", s.stream)
 	return binary.NativeEndian.Uint32(s.host)
 }
 
-func (s *session) pool() uintptr {
+func (s *client) pool() uintptr {
 	return s.get("cuMemPoolCreate", ffi.Ref(&s.arena, &[22]int32{1, 0, 1}))
 }
 
-func (s *session) kernel(cubin []byte, symbol string) uintptr {
+func (s *client) kernel(cubin []byte, symbol string) uintptr {
 	s.Helper()
 	library := s.get("cuLibraryLoadData", ffi.Slice(&s.arena, cubin), 0, 0, 0, 0, 0, 0)
 	return s.get("cuLibraryGetKernel", library, s.arena.String(symbol))
 }
 
-func (s *session) launch(code int, kernel, grid, block, shared uintptr, args ...uintptr) {
+func (s *client) launch(code int, kernel, grid, block, shared uintptr, args ...uintptr) {
 	s.Helper()
 	pointers := make([]uintptr, len(args))
 	for i := range args {
@@ -235,7 +235,7 @@ func TestKernels(t *testing.T) {
 	})
 }
 
-func runSum(s *session, cubin []byte) {
+func runSum(s *client, cubin []byte) {
 	const threads = 300 * 128
 	p := s.get("cuMemAlloc", 4)
 	s.want(0, "cuMemsetD32Async", p, 0, 1, s.stream)
