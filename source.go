@@ -14,6 +14,7 @@ import (
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/build"
 	"github.com/kiln/kiln/internal/cxx"
+	"github.com/kiln/kiln/internal/emit/ptx"
 	"github.com/kiln/kiln/internal/objfile"
 )
 
@@ -117,16 +118,13 @@ func (s *Source) read(r *build.Request) (compiled []byte, err error) {
 	if _, ok := objfile.Detect([]byte(r.Job.Text)); !ok {
 		return nil, nil
 	}
-	if strings.Contains(r.Job.Text, goPTX) {
+	// Go kernels take a hidden argument for failed checks, and whatever a caller put there would be written through.
+	if strings.Contains(r.Job.Text, ptx.Mark) {
 		return nil, fmt.Errorf("%s is the PTX of Go kernels, which lacks their types and their table of checks; "+
 			"give the Go source, and warm the cache to save the compile", r.Job.Name)
 	}
 	return []byte(r.Job.Text), nil
 }
-
-// goPTX is a declaration that only the PTX of Go kernels has. Those take a hidden
-// argument for failed checks, and whatever a caller put there would be written through.
-const goPTX = " .b8 $dynamic[];"
 
 // readFile returns a file's bytes. Go's files and folders are the compiler's to read, so it only lists those in the job.
 func readFile(r *build.Request, name string) (string, error) {

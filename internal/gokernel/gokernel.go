@@ -19,7 +19,7 @@ import (
 )
 
 // generator stands for the code of the compiler. TestGenerator gives the new value whenever that changes.
-const generator = "f32db21f11240454"
+const generator = "be88e63bf7719780"
 
 // Target checks a job, and says how its kernels are lowered and then printed.
 type Target func(job *driver.Job) (lower.Config, Emit, error)

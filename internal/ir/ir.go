@@ -8,6 +8,7 @@ package ir
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/kiln/kiln/driver"
 )
@@ -143,6 +144,11 @@ func Walk(body []*Instr, visit func(*Instr)) {
 		Walk(in.Body, visit)
 		Walk(in.Else, visit)
 	}
+}
+
+// Contains reports whether any instruction of a list, or any that one encloses, satisfies f.
+func Contains(body []*Instr, f func(*Instr) bool) bool {
+	return slices.ContainsFunc(body, func(in *Instr) bool { return f(in) || Contains(in.Body, f) || Contains(in.Else, f) })
 }
 
 // Leaves reports whether a list ends with an instruction that never lets control reach its end.

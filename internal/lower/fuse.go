@@ -21,6 +21,8 @@ func fuse(k *ir.Kernel) (changed bool) {
 		}
 		b.Append(in)
 	})
-	sweep(k)
+	if changed {
+		sweep(k)
+	}
 	return changed
 }

@@ -73,7 +73,7 @@ func (p *pipeline) finish() {
 	if !p.config.Registers {
 		return
 	}
-	if hasLoop(p.k) {
+	if ir.Contains(p.k.Body, func(in *ir.Instr) bool { return in.Op == ir.Loop }) {
 		p.apply("hoist", hoistInvariants)
 		p.partly = true
 		p.simplify("unroll", nil)
@@ -86,11 +86,6 @@ func (p *pipeline) finish() {
 	}
 	p.apply("merge", mergeChecks)
 	p.apply("align", versionAlignment)
-}
-
-func hasLoop(k *ir.Kernel) (found bool) {
-	ir.Walk(k.Body, func(in *ir.Instr) { found = found || in.Op == ir.Loop })
-	return found
 }
 
 // apply runs a pass that works in place, and reports whether it changed anything.

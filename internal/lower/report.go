@@ -45,8 +45,9 @@ func lowerReports(k *ir.Kernel) bool {
 		return false
 	}
 	r := &reporter{Builder: ir.NewBuilder(k), sites: map[siteKey]int64{}}
-	_, size := k.Layout()
-	r.argument = int64(size+7) / 8 * 8
+	// The sites are still to be found, and any one brings the argument.
+	offsets, _ := (&driver.Kernel{Params: k.Params, Sites: make([]driver.Site, 1)}).Layout()
+	r.argument = int64(offsets[len(k.Params)])
 	r.site, r.values = r.Var(ir.U32), [2]*ir.Var{r.Var(ir.I64), r.Var(ir.I64)}
 	r.Pos = k.Body[0].Pos
 	r.failed = r.New(ir.Block, ir.Void)
@@ -210,12 +211,11 @@ func (r *reporter) pollInLoops() {
 	})
 }
 
-func mayWait(loop *ir.Instr, homes []*ir.Instr) (reads bool) {
+func mayWait(loop *ir.Instr, homes []*ir.Instr) bool {
 	if c := counterOf(loop, homes); c != nil && steady(c, c.next, evalDepth) && steady(c, c.test, evalDepth) {
 		return false
 	}
-	ir.Walk(loop.Body, func(in *ir.Instr) { reads = reads || in.Op == ir.Load || in.Op.Info().Effect == ir.Syncs })
-	return reads
+	return ir.Contains(loop.Body, func(in *ir.Instr) bool { return in.Op == ir.Load || in.Op.Info().Effect == ir.Syncs })
 }
 
 // steady reports whether an expression follows from the counter and from what was known before the loop.

@@ -326,7 +326,7 @@ func (s *simplifier) block(old *ir.Instr, build func()) {
 	last := len(in.Body) - 1
 	if last >= 0 && in.Body[last].Target == in {
 		in.Body = in.Body[:last]
-		s.broken[in] = breaksFrom(in.Body, in)
+		s.broken[in] = ir.Contains(in.Body, func(each *ir.Instr) bool { return each.Target == in })
 	}
 	if !s.broken[in] {
 		for _, each := range in.Body {
@@ -337,11 +337,6 @@ func (s *simplifier) block(old *ir.Instr, build func()) {
 	s.restore(m)
 	s.b.Append(in)
 	s.forget(in.Body)
-}
-
-func breaksFrom(body []*ir.Instr, target *ir.Instr) (found bool) {
-	ir.Walk(body, func(in *ir.Instr) { found = found || in.Target == target })
-	return found
 }
 
 // forget drops what is known of the variables that some code sets.

@@ -4,7 +4,6 @@ package nvrtc
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,6 +71,7 @@ func (c *compiler) Compile(ctx context.Context, job *driver.Job, files driver.Fi
 		return nil, err
 	}
 	b := &build{settings: settings, job: job, toolkit: found.toolkit, precompiled: &c.precompiled}
+	b.macroOptions, b.macroHeader = settings.macros()
 	if b.library, err = found.library(); err != nil {
 		return nil, fmt.Errorf("loading NVRTC: %w", err)
 	}
@@ -96,6 +96,9 @@ type build struct {
 	toolkit     *toolkit
 	library     *library
 	precompiled *precompiled
+	// macroOptions and macroHeader are the job's defines, as NVRTC gets them.
+	macroOptions []string
+	macroHeader  cxx.Header
 	// minimal says that the source seems to need nothing that --minimal leaves out.
 	minimal bool
 	// implied are the standard headers that the source relies on without including them.
@@ -165,9 +168,8 @@ func (b *build) optionsOf(p pass) []string {
 	for _, define := range b.unit.Defines() {
 		options = append(options, "--define-macro="+define)
 	}
-	macros, _ := b.macros()
-	options = append(options, macros...)
-	for _, header := range slices.Concat(b.implied, []string{b.definesHeader().Name}, b.unit.PreIncludes) {
+	options = append(options, b.macroOptions...)
+	for _, header := range slices.Concat(b.implied, []string{b.macroHeader.Name}, b.unit.PreIncludes) {
 		options = append(options, "--pre-include="+header)
 	}
 	if options = append(options, b.options...); p.option != "" && !b.has(p.option) {
@@ -176,15 +178,9 @@ func (b *build) optionsOf(p pass) []string {
 	return options
 }
 
-// definesHeader is named for its text, so that the options tell precompiled headers apart.
-func (b *build) definesHeader() cxx.Header {
-	_, text := b.macros()
-	return cxx.Header{Name: fmt.Sprintf("defines-%.8x", sha256.Sum256([]byte(text))), Text: text}
-}
-
 func (b *build) run(ctx context.Context, p pass) (output, error) {
 	input := program{name: b.unit.Name, text: b.unit.Text, options: b.optionsOf(p)}
-	input.headers = append(b.unit.Headers(len(b.implied) > 0), b.definesHeader())
+	input.headers = append(b.unit.Headers(len(b.implied) > 0), b.macroHeader)
 	for _, instance := range b.job.Instances {
 		input.expressions = append(input.expressions, addressOf(instance))
 	}

@@ -1,6 +1,7 @@
 package nvrtc
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
@@ -249,10 +250,10 @@ func (s *settings) forget(name string) {
 
 func nameOf(definition string) string { return definition[:strings.IndexAny(definition+"=", "(=")] }
 
-// macros splits the defines into options and the text of a header. NVRTC reads a
+// macros splits the defines into options and a header. NVRTC reads a
 // header of its own before all others, which a macro such as T would break.
 // So only the names that it may look for are options.
-func (s *settings) macros() (options []string, header string) {
+func (s *settings) macros() (options []string, header cxx.Header) {
 	for _, definition := range s.defines {
 		name, value, valued := strings.Cut(definition, "=")
 		if !valued {
@@ -261,9 +262,11 @@ func (s *settings) macros() (options []string, header string) {
 		if name == "NDEBUG" || strings.HasPrefix(name, "_") || strings.HasPrefix(name, "CUDA") {
 			options = append(options, "--define-macro="+definition)
 		} else {
-			header += "#define " + name + " " + value + "\n"
+			header.Text += "#define " + name + " " + value + "\n"
 		}
 	}
+	// It is named for its text, so that the options tell precompiled headers apart.
+	header.Name = fmt.Sprintf("defines-%.8x", sha256.Sum256([]byte(header.Text)))
 	return options, header
 }
 

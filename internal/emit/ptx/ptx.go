@@ -17,6 +17,11 @@ const WarpSize = 32
 // Oldest is the least capability, as in sm_70. Older GPUs do not let a warp's threads wait for each other.
 const Oldest = 70
 
+// Mark ends a declaration that every module of this package has, and by which one can be told from other PTX.
+const Mark = " .b8 " + dynamicSymbol + "[];"
+
+const dynamicSymbol = "$dynamic"
+
 // Options are the settings of a module.
 type Options struct {
 	// Capability is that of the GPU, such as 90.
@@ -37,7 +42,7 @@ func Module(kernels []*ir.Kernel, options Options) []byte {
 		at--
 	}
 	m := &module{Options: options, files: map[string]int{}}
-	m.text = fmt.Appendf(nil, ".version 7.8\n.target sm_%d\n.address_size 64\n\n.extern .shared .align %d .b8 $dynamic[];\n", targets[at], ir.Align)
+	m.text = fmt.Appendf(nil, ".version 7.8\n.target sm_%d\n.address_size 64\n\n.extern .shared .align %d%s\n", targets[at], ir.Align, Mark)
 	for _, k := range kernels {
 		m.kernel(k)
 	}
@@ -146,7 +151,7 @@ func (m *module) table(symbol string, data []byte) {
 
 func (k *kernel) symbol(m *ir.Memory) string {
 	if m.Space == ir.Dynamic {
-		return "$dynamic"
+		return dynamicSymbol
 	}
 	return fmt.Sprintf("$%s_%v%d", k.Symbol, m.Space, m.ID)
 }

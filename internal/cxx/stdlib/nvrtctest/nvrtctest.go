@@ -4,7 +4,6 @@ package nvrtctest
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -43,17 +42,6 @@ func Open(t testing.TB, variable string) *Toolkit {
 		t.Fatal(err)
 	}
 	return &Toolkit{library, filepath.Join(filepath.Dir(libraries[0]), "..", "include")}
-}
-
-// Require skips the test unless the toolkit has a header.
-func (k *Toolkit) Require(t testing.TB, header string) {
-	t.Helper()
-	for _, dir := range k.includeDirs() {
-		if _, err := os.Stat(filepath.Join(dir, header)); err == nil {
-			return
-		}
-	}
-	testenv.Missing(t, "%s has no %s", k.Include, header)
 }
 
 func (k *Toolkit) includeDirs() []string {
