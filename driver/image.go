@@ -9,6 +9,14 @@ const (
 	Cubin Format = "cubin"
 )
 
+// The formats of the CPU.
+const (
+	// Source is C or C++ that needs no other file.
+	Source Format = "source"
+	Object Format = "object"
+	Shared Format = "shared"
+)
+
 // IR is the text of Kiln's own form of a kernel, which may change in any release.
 const IR Format = "ir"
 
@@ -18,6 +26,8 @@ type Image struct {
 	Code      []byte     `json:"-"`
 	Kernels   []Kernel   `json:"kernels"`
 	Variables []Variable `json:"variables,omitempty"`
+	// Header declares the kernels for C programs, if the job asked for a format of the CPU.
+	Header string `json:"header,omitempty"`
 	// Log holds the compiler's warnings.
 	Log string `json:"log,omitempty"`
 }
