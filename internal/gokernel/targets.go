@@ -23,7 +23,7 @@ func PTX(job *driver.Job) (lower.Config, Emit, error) {
 	case capability < ptx.Oldest:
 		return config, nil, fmt.Errorf("kernels in Go need sm_%d or later, not %s", ptx.Oldest, job.Arch)
 	case job.Format == driver.IR:
-		return config, func(kernels []*ir.Kernel) (driver.Format, []byte) { return driver.IR, interp.Code(kernels, false) }, nil
+		return config, asIR, nil
 	case job.Format != "" && job.Format != driver.PTX:
 		return config, nil, fmt.Errorf("kernels in Go compile to PTX, not to %s", job.Format)
 	}
@@ -44,4 +44,8 @@ func Interp(job *driver.Job) (lower.Config, Emit, error) {
 		}
 		return driver.IR, interp.Code(kernels, job.Debug)
 	}, nil
+}
+
+func asIR(kernels []*ir.Kernel) (driver.Format, []byte) {
+	return driver.IR, interp.Code(kernels, false)
 }

@@ -171,3 +171,19 @@ func (b *Builder) enclose(op Op, build func(*Instr)) {
 
 // Break goes to the end of a loop or a block.
 func (b *Builder) Break(target *Instr) { b.Op(Break, Void).Target = target }
+
+// Rewrite replaces each instruction by what expand appends, after doing so to what it encloses.
+func Rewrite(b *Builder, list *[]*Instr, expand func(in *Instr)) {
+	old := *list
+	*list = make([]*Instr, 0, len(old))
+	b.Into(list, func() {
+		for _, in := range old {
+			if in.Op >= If {
+				Rewrite(b, &in.Body, expand)
+				Rewrite(b, &in.Else, expand)
+			}
+			b.Pos = in.Pos
+			expand(in)
+		}
+	})
+}

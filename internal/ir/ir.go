@@ -159,3 +159,16 @@ func Leaves(body []*Instr) bool {
 	last := body[len(body)-1]
 	return last.Op == Break || last.Op == Return || last.Op == If && Leaves(last.Body) && Leaves(last.Else)
 }
+
+// Homes maps the ID of each instruction to the one that directly encloses it.
+func Homes(k *Kernel) []*Instr {
+	homes := make([]*Instr, k.Instrs)
+	Walk(k.Body, func(outer *Instr) {
+		for _, list := range [...][]*Instr{outer.Body, outer.Else} {
+			for _, in := range list {
+				homes[in.ID] = outer
+			}
+		}
+	})
+	return homes
+}

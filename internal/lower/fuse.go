@@ -5,7 +5,7 @@ import "github.com/kiln/kiln/internal/ir"
 // fuse turns each sum that has a product as an operand into an FMA.
 func fuse(k *ir.Kernel) (changed bool) {
 	b := ir.NewBuilder(k)
-	rewrite(b, &k.Body, func(in *ir.Instr) {
+	ir.Rewrite(b, &k.Body, func(in *ir.Instr) {
 		if (in.Op == ir.Add || in.Op == ir.Sub) && in.Type.IsFloat() {
 			// The later product is the one that is least likely to be needed by itself.
 			side := truth(in.Args[1].Op == ir.Mul && (in.Args[0].Op != ir.Mul || in.Args[1].ID > in.Args[0].ID))

@@ -6,19 +6,6 @@ import (
 	"github.com/kiln/kiln/internal/ir"
 )
 
-// homes maps the ID of each instruction to the one that directly encloses it.
-func homes(k *ir.Kernel) []*ir.Instr {
-	homes := make([]*ir.Instr, k.Instrs)
-	ir.Walk(k.Body, func(outer *ir.Instr) {
-		for _, list := range [...][]*ir.Instr{outer.Body, outer.Else} {
-			for _, in := range list {
-				homes[in.ID] = outer
-			}
-		}
-	})
-	return homes
-}
-
 // counter is the variable that steers a loop. The loop starts by comparing it,
 // and sets it exactly once in each iteration that goes on to the next.
 type counter struct {

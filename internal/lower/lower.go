@@ -18,6 +18,9 @@ type Config struct {
 	Plain bool
 	// Registers says that the target has 32-bit registers and wide loads.
 	Registers bool
+	// Lanes says that the emitter runs threads side by side, and takes checks out of their loops itself.
+	// Each Check is kept, with its site as N and its values as I64s.
+	Lanes bool
 	// Fuse turns a product that is added to into an FMA.
 	Fuse bool
 	// Trace, if set, is shown the kernel after each pass.
@@ -27,7 +30,7 @@ type Config struct {
 // maxRounds bounds the rounds of unrolling and promotion, each of which undoes one level of nesting.
 const maxRounds = 6
 
-// Run returns the kernel with no Check or Print, with its Sites, and with Const set on
+// Run returns the kernel with no Print and, unless for Lanes, no Check; with its Sites; and with Const set on
 // the memory that it never writes. It consumes k. A kernel that may write a table gives a *driver.CompileError.
 func Run(ctx context.Context, k *ir.Kernel, config Config) (*ir.Kernel, error) {
 	p := &pipeline{k: k, config: config, growth: 4000 + 2*k.Instrs}
@@ -51,7 +54,7 @@ func Run(ctx context.Context, k *ir.Kernel, config Config) (*ir.Kernel, error) {
 	} else {
 		p.finish()
 	}
-	p.apply("report", lowerReports)
+	p.apply("report", func(k *ir.Kernel) bool { return lowerReports(k, config.Lanes) })
 	return p.k, ctx.Err()
 }
 
@@ -67,6 +70,10 @@ type pipeline struct {
 }
 
 func (p *pipeline) finish() {
+	if p.config.Lanes {
+		p.apply("fuse", func(k *ir.Kernel) bool { return p.config.Fuse && fuse(k) })
+		return
+	}
 	if p.apply("version", versionLoops) {
 		p.simplify("simplify", nil)
 	}

@@ -89,7 +89,7 @@ func promote(k *ir.Kernel) (changed bool) {
 		}
 	}
 	if len(all) > 0 {
-		rewrite(b, &k.Body, func(in *ir.Instr) {
+		ir.Rewrite(b, &k.Body, func(in *ir.Instr) {
 			if (in.Op == ir.Load || in.Op == ir.Store) && all[in.Args[0].Memory] != nil {
 				all[in.Args[0].Memory].replace(b, in)
 			} else {

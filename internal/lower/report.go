@@ -17,7 +17,8 @@ type reporter struct {
 	*ir.Builder
 	sites map[siteKey]int64
 	// argument is the offset of the report.Argument.
-	argument int64
+	argument   int64
+	keepChecks bool
 	// A failing thread sets site and values, and breaks from failed.
 	failed *ir.Instr
 	site   *ir.Var
@@ -36,7 +37,13 @@ func offsetOf[T any](field string) int64 {
 	return int64(f.Offset)
 }
 
-func lowerReports(k *ir.Kernel) bool {
+// reportOffset is that of the report.Argument, which any one site brings.
+func reportOffset(k *ir.Kernel) int64 {
+	offsets, _ := (&driver.Kernel{Params: k.Params, Sites: make([]driver.Site, 1)}).Layout()
+	return int64(offsets[len(k.Params)])
+}
+
+func lowerReports(k *ir.Kernel, keepChecks bool) bool {
 	var checks, prints, meets bool
 	ir.Walk(k.Body, func(in *ir.Instr) {
 		checks, prints, meets = checks || in.Op == ir.Check, prints || in.Op == ir.Print, meets || in.Op.Info().Effect == ir.Syncs
@@ -44,10 +51,7 @@ func lowerReports(k *ir.Kernel) bool {
 	if !checks && !prints {
 		return false
 	}
-	r := &reporter{Builder: ir.NewBuilder(k), sites: map[siteKey]int64{}}
-	// The sites are still to be found, and any one brings the argument.
-	offsets, _ := (&driver.Kernel{Params: k.Params, Sites: make([]driver.Site, 1)}).Layout()
-	r.argument = int64(offsets[len(k.Params)])
+	r := &reporter{Builder: ir.NewBuilder(k), sites: map[siteKey]int64{}, argument: reportOffset(k), keepChecks: keepChecks}
 	r.site, r.values = r.Var(ir.U32), [2]*ir.Var{r.Var(ir.I64), r.Var(ir.I64)}
 	r.Pos = k.Body[0].Pos
 	r.failed = r.New(ir.Block, ir.Void)
@@ -55,8 +59,8 @@ func lowerReports(k *ir.Kernel) bool {
 		r.pollInLoops()
 	}
 	ir.Walk(k.Body, r.disguise)
-	rewrite(r.Builder, &k.Body, r.lower)
-	if checks {
+	ir.Rewrite(r.Builder, &k.Body, r.lower)
+	if checks && !keepChecks {
 		r.Pos = r.failed.Pos
 		r.Op(ir.Return, ir.Void)
 		r.failed.Body, k.Body = k.Body, []*ir.Instr{r.failed}
@@ -72,7 +76,7 @@ func (r *reporter) disguise(rare *ir.Instr) {
 		return
 	}
 	var zero *ir.Instr
-	rewrite(r.Builder, &rare.Body, func(in *ir.Instr) {
+	ir.Rewrite(r.Builder, &rare.Body, func(in *ir.Instr) {
 		if zero == nil {
 			zero = r.OpN(ir.Load, ir.U64, offsetOf[report.Fault]("Zero"), r.param(ir.Ptr, "Fault"))
 		}
@@ -96,6 +100,14 @@ func (r *reporter) lower(in *ir.Instr) {
 }
 
 func (r *reporter) check(in *ir.Instr) {
+	if r.keepChecks {
+		in.N = r.siteOf(in, in.Args[1:])
+		for i, x := range in.Args[1:] {
+			in.Args[1+i] = r.word(x)
+		}
+		r.Append(in)
+		return
+	}
 	leave := func() {
 		r.Set(r.site, r.Const(ir.U32, r.siteOf(in, in.Args[1:])))
 		for i, v := range r.values {
@@ -191,8 +203,8 @@ func (r *reporter) print(in *ir.Instr) {
 // launch ends it too: this one could not record its own, and its results count as spoilt.
 func (r *reporter) pollInLoops() {
 	k := r.Kernel()
-	homes := homes(k)
-	rewrite(r.Builder, &k.Body, func(loop *ir.Instr) {
+	homes := ir.Homes(k)
+	ir.Rewrite(r.Builder, &k.Body, func(loop *ir.Instr) {
 		if loop.Op == ir.Loop && mayWait(loop, homes) {
 			count, body := r.Var(ir.U32), loop.Body
 			r.Set(count, r.Const(ir.U32, 0))
@@ -209,6 +221,22 @@ func (r *reporter) pollInLoops() {
 		}
 		r.Append(loop)
 	})
+}
+
+// Reports says whether an atomic of a lowered kernel only polls for a failure, or prints.
+func Reports(k *ir.Kernel, atomic *ir.Instr) bool {
+	return atomic.Args[0].Op == ir.Param && atomic.Args[0].N >= reportOffset(k)
+}
+
+// OpenEnded lists the loops that have no counter, and read what other threads may write.
+func OpenEnded(k *ir.Kernel) (loops []*ir.Instr) {
+	homes := ir.Homes(k)
+	ir.Walk(k.Body, func(in *ir.Instr) {
+		if in.Op == ir.Loop && mayWait(in, homes) {
+			loops = append(loops, in)
+		}
+	})
+	return loops
 }
 
 func mayWait(loop *ir.Instr, homes []*ir.Instr) bool {

@@ -189,3 +189,24 @@ func spanOfInput(k *ir.Kernel, in *ir.Instr) span {
 	}
 	return spanOfType(in.Type)
 }
+
+// Bounded reports, by ID, which integers of a kernel stay within less than half of their type's range, wherever they are computed.
+func Bounded(k *ir.Kernel) []bool {
+	spans, bounded := make([]span, k.Instrs), make([]bool, k.Instrs)
+	ir.Walk(k.Body, func(in *ir.Instr) {
+		s := spanOfType(in.Type)
+		switch effect := in.Op.Info().Effect; {
+		case effect == ir.Input:
+			s = spanOfInput(k, in)
+		case effect == ir.Pure && in.Op != ir.Div && in.Op != ir.Rem:
+			var args [3]span
+			for i, x := range in.Args {
+				args[i] = spans[x.ID]
+			}
+			s = spanOf(in.Op, in.Type, in.Args[0].Type, args, len(in.Args))
+		}
+		spans[in.ID] = s
+		bounded[in.ID] = in.Type.IsInt() && uint64(s.hi-s.lo)>>(in.Type.Bits()-1) == 0 && (in.Type != ir.U64 || s.natural())
+	})
+	return bounded
+}

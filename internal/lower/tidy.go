@@ -37,7 +37,7 @@ func untangle(body []*ir.Instr, exit *ir.Instr, depth int) []*ir.Instr {
 func sweep(k *ir.Kernel) {
 	s := sweeper{live: make([]bool, k.Instrs), sets: make([][]*ir.Instr, len(k.Vars)), overwritten: make([]int, len(k.Vars))}
 	k.Body = s.dropOverwritten(k.Body)
-	s.homes = homes(k)
+	s.homes = ir.Homes(k)
 	ir.Walk(k.Body, func(in *ir.Instr) {
 		if in.Op == ir.Set {
 			s.sets[in.Var.ID] = append(s.sets[in.Var.ID], in)

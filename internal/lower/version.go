@@ -2,22 +2,6 @@ package lower
 
 import "github.com/kiln/kiln/internal/ir"
 
-// rewrite replaces each instruction by what expand appends, after doing so to what it encloses.
-func rewrite(b *ir.Builder, list *[]*ir.Instr, expand func(in *ir.Instr)) {
-	old := *list
-	*list = make([]*ir.Instr, 0, len(old))
-	b.Into(list, func() {
-		for _, in := range old {
-			if in.Op >= ir.If {
-				rewrite(b, &in.Body, expand)
-				rewrite(b, &in.Else, expand)
-			}
-			b.Pos = in.Pos
-			expand(in)
-		}
-	})
-}
-
 // clone appends a copy of a list. Copies maps instructions to those that are to stand for them.
 func clone(b *ir.Builder, body []*ir.Instr, copies map[*ir.Instr]*ir.Instr) {
 	mapped := func(old *ir.Instr) *ir.Instr {
@@ -48,8 +32,8 @@ const maxVersioned = 3000
 // range throughout if it is so in the first and the last iteration. Where those
 // tests pass, a copy of the loop runs without the checks.
 func versionLoops(k *ir.Kernel) (changed bool) {
-	b, homes := ir.NewBuilder(k), homes(k)
-	rewrite(b, &k.Body, func(in *ir.Instr) {
+	b, homes := ir.NewBuilder(k), ir.Homes(k)
+	ir.Rewrite(b, &k.Body, func(in *ir.Instr) {
 		if in.Op == ir.Loop {
 			if v := newVersioner(b, in, homes); v != nil && v.version() {
 				changed = true

@@ -17,7 +17,7 @@ func CheckGenerator(t testing.TB, generator string, dirs ...string) {
 	t.Helper()
 	hash := sha256.New()
 	for _, dir := range dirs {
-		names, _ := filepath.Glob(dir + "/*.go")
+		names, _ := filepath.Glob(dir + "/*.*")
 		for _, name := range names {
 			if strings.HasSuffix(name, "_test.go") {
 				continue

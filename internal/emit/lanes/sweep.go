@@ -1,0 +1,249 @@
+package lanes
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kiln/kiln/internal/emit/clike"
+	"github.com/kiln/kiln/internal/ir"
+)
+
+// thread is the scope of thread j of a piece.
+type thread struct {
+	*piece
+	*sweep
+	// next is the label of the thread's end. It is empty in a vectorised loop, where none ends.
+	next string
+	// mask says whether the thread is really in the masked construct that is being printed, or is empty.
+	mask string
+	// breaks holds the masks that have left each Block.
+	breaks map[*ir.Instr][]string
+}
+
+func (k *kernel) printSweep(s *sweep, c context) {
+	if s.ifFlagged {
+		k.Line("if (kiln_rare(trues != total)) {")
+	}
+	if s.tally != nil {
+		k.Line("trues = total = 0;")
+	}
+	k.pieces(func(p *piece) {
+		t := &thread{piece: p, sweep: s, breaks: map[*ir.Instr][]string{}}
+		k.Scope = t
+		t.print()
+		k.Scope = blockScope{k}
+	})
+	if s.ends() {
+		k.Line("if (kiln_rare(b.gone->count)) {")
+		k.Line("kiln_drop(&b);")
+		k.leave(c, ifEmpty)
+		k.Line("}")
+	}
+	if s.ifFlagged {
+		k.Line("}")
+	}
+}
+
+// fail returns the call that ends the threads which fail a check.
+func fail(check *ir.Instr, threads string, value func(*ir.Instr) string) string {
+	values := [2]string{"0", "0"}
+	for i, x := range check.Args[1:] {
+		values[i] = value(x)
+	}
+	return fmt.Sprintf("kiln_fail(&b, run, %s, %d, %s, %s);", threads, check.N, values[0], values[1])
+}
+
+func (t *thread) print() {
+	for _, guard := range t.guards {
+		t.skipUnless(guard)
+	}
+	for _, check := range t.early {
+		t.Place(check)
+		t.Line("if (kiln_rare(!%s)) { %s continue; }", t.first(check.Args[0]), fail(check, "l, n", t.first))
+	}
+	if t.tally != nil {
+		t.Line("total += n;")
+	}
+	if t.serial {
+		t.oneByOne()
+		return
+	}
+	var late []string
+	for _, in := range t.instrs {
+		if in.Op == ir.Check {
+			late = append(late, t.first(in.Args[0]))
+		}
+	}
+	if late != nil {
+		t.Line("if (kiln_rare(!(%s))) {", strings.Join(late, " & "))
+		t.oneByOne()
+		t.Line("continue;")
+		t.Line("}")
+	}
+	for _, in := range t.instrs {
+		if t.hoisted(in) {
+			t.Statement(in)
+		}
+	}
+	t.Line("KILN_INDEPENDENT for (i64 j = 0; j < n; j++) {")
+	t.body()
+	t.Line("}")
+}
+
+// hoisted reports whether a vectorised piece does an instruction once. No store comes before such a load in its sweep.
+func (t *thread) hoisted(in *ir.Instr) bool {
+	return t.next == "" && t.mask == "" && in.Op == ir.Load && t.pattern(in) == single
+}
+
+func (t *thread) oneByOne() {
+	t.next = t.label()
+	t.Line("KILN_SERIAL for (i64 j = 0; j < n; j++) {")
+	t.body()
+	t.Line("%s:;", t.next)
+	t.Line("}")
+	t.next = ""
+}
+
+func (t *thread) slot(name string, of ir.Type) string { return t.array(name, of) + "[l + j]" }
+
+func (t *thread) body() {
+	for _, v := range t.vars {
+		if t.lasting[v.ID] {
+			t.Define(v.Type, t.Var(v), t.slot(t.Var(v), v.Type))
+		} else {
+			t.Define(v.Type, t.Var(v), "0")
+		}
+	}
+	for _, x := range t.imports {
+		if x.Op == ir.Offset || slices.Contains(t.reloads, x) {
+			t.Statement(x)
+		} else {
+			t.Define(x.Type, t.Value(x), t.slot(t.Value(x), x.Type))
+		}
+	}
+	t.List(t.instrs)
+	changed := map[*ir.Var]bool{}
+	ir.Walk(t.instrs, func(in *ir.Instr) {
+		if t.saved[in.ID] {
+			t.Line("%s = %s;", t.slot(t.Value(in), in.Type), t.Value(in))
+		}
+		if in.Op == ir.Set {
+			changed[in.Var] = true
+		}
+	})
+	for _, v := range t.vars {
+		if changed[v] && t.lasting[v.ID] {
+			t.Line("%s = %s;", t.slot(t.Var(v), v.Type), t.Var(v))
+		}
+	}
+	if in := t.shuffle; in != nil {
+		t.Line("%s = %s;", t.slot(fmt.Sprint("shuffled", in.ID), in.Type), t.Value(in.Args[0]))
+	}
+	if t.tally != nil {
+		t.Line("trues += %s = %s;", t.slot("flags", ir.Bool), t.Value(t.tally))
+	}
+}
+
+func (t *thread) Value(x *ir.Instr) string {
+	if t.kind(x) == varying {
+		return fmt.Sprint("t", x.ID)
+	}
+	return t.at(x)
+}
+
+func (t *thread) Var(v *ir.Var) string {
+	if !t.apart[v.ID] {
+		return blockScope{}.Var(v)
+	}
+	return fmt.Sprint("own", v.ID)
+}
+
+func (t *thread) Takes(in *ir.Instr) bool {
+	switch {
+	case in.Type != ir.Void && t.kind(in) != varying, t.hoisted(in), in.Op == ir.Check && t.next == "":
+	case in.Op == ir.Check:
+		t.Place(in)
+		t.Line("if (kiln_rare(!%s)) { %s goto %s; }", t.Value(in.Args[0]), fail(in, "l + j, 1", t.Value), t.next)
+	case in.Op == ir.Return:
+		t.Line("kiln_put(b.gone, run, l + j, 1);")
+		t.Line("goto %s;", t.next)
+	case in.Op == ir.Shuffle:
+		source := t.array(fmt.Sprint("shuffled", in.ID), in.Type)
+		t.Define(in.Type, t.Value(in), fmt.Sprintf("%s[((i32)(l + j) & ~31) | ((i32)%s & 31)]", source, t.Value(in.Args[1])))
+	case in.Op == ir.Convert && in.Type.IsFloat() && t.widens(in.Args[0]):
+		t.Define(in.Type, t.Value(in), t.float(in.Type, in.Args[0]))
+	case t.serial:
+		return false
+	case isAccess(in):
+		t.access(in)
+	case in.Op == ir.Set && t.mask != "":
+		t.Line("%s = %s ? %s : %[1]s;", t.Var(in.Var), t.mask, t.Value(in.Args[0]))
+	case in.Op >= ir.If:
+		t.flatten(in)
+	default:
+		return false
+	}
+	return true
+}
+
+// widens reports whether a value is an index that is worth converting by way of 32 bits.
+func (t *thread) widens(x *ir.Instr) bool {
+	s := t.spreads[x.ID]
+	return !t.serial && s.kind == affine && x.Type.Size() == 8 && s.gentle(ir.I32)
+}
+
+func (t *thread) access(in *ir.Instr) {
+	args := []string{""}
+	if t.kind(in.Args[0]) == varying {
+		args[0] = t.Value(in.Args[0])
+	} else {
+		args[0] = t.address(in)
+	}
+	if in.Op == ir.Store {
+		args = append(args, t.Value(in.Args[1]))
+	}
+	t.Place(in)
+	switch text := clike.Access(in, args...); {
+	case t.mask == "" && in.Op == ir.Load:
+		t.Define(in.Type, t.Value(in), text)
+	case t.mask == "":
+		t.Line("%s;", text)
+	case in.Op == ir.Load:
+		t.Define(in.Type, t.Value(in), t.mask+" ? "+text+" : 0")
+	default:
+		t.Line("if (%s) %s;", t.mask, text)
+	}
+}
+
+// flatten prints a masked construct, or a Break within one.
+func (t *thread) flatten(in *ir.Instr) {
+	outer := t.mask
+	all := outer
+	if all == "" {
+		all = "1"
+	}
+	under := func(mask string, body []*ir.Instr) string {
+		t.labels++
+		t.mask = fmt.Sprint("mask", t.labels)
+		t.Define(ir.Bool, t.mask, mask)
+		t.List(body)
+		return t.mask
+	}
+	var ends []string
+	switch in.Op {
+	case ir.Break:
+		t.breaks[in.Target], t.mask = append(t.breaks[in.Target], all), "0"
+		return
+	case ir.If:
+		condition := t.Value(in.Args[0])
+		ends = []string{under(all+" & "+condition, in.Body), under(all+" & !"+condition, in.Else)}
+	default:
+		t.breaks[in] = nil
+		end := under(all, in.Body)
+		ends = append(t.breaks[in], end)
+	}
+	if t.mask = outer; !closed(in, func(*ir.Instr) bool { return false }) {
+		under(strings.Join(ends, " | "), nil)
+	}
+}
