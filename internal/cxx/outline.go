@@ -35,6 +35,8 @@ type Outline struct {
 	Words map[string]bool
 	// Constants holds the names of const and constexpr variables that have no CUDA memory space.
 	Constants map[string]bool
+	// Placed holds the names of those that have one.
+	Placed map[string]bool
 	// Main and Launch say that there is a function main, and a launch with <<< >>>.
 	Main, Launch bool
 }
@@ -131,7 +133,9 @@ func (c *codeScanner) noteConstant(t token) {
 	case "__device__", "__constant__", "__managed__":
 		c.placed = true
 	case "=", "[", "{":
-		if c.constant && !c.placed && c.previous.kind == identifier {
+		if c.constant && c.placed && c.previous.kind == identifier {
+			c.outline.Placed[c.previous.text] = true
+		} else if c.constant && c.previous.kind == identifier {
 			c.outline.Constants[c.previous.text] = true
 		}
 	}

@@ -96,15 +96,18 @@ func (u *Unit) load(file place) (string, error) {
 	// A compiler matches headers in memory by spelling, even for the includes in
 	// its vendor's headers. None of those is absolute or starts with "./".
 	tidy := Tidy(file.path)
-	header := escape(tidy)
-	if !IsAbs(file.path) {
+	header, start := escape(tidy), ""
+	if u.input.Host {
+		u.originals[header] = tidy
+		header, start = "__kiln_file_"+strconv.Itoa(len(u.loaded))+".h", lineOne(header)
+	} else if !IsAbs(file.path) {
 		header = "./" + header
 	}
 	u.names[file.path], u.loaded[identity], u.originals[header] = header, header, tidy
 	if text, err = u.scan(file, text, false); err != nil {
 		return "", err
 	}
-	u.headers = append(u.headers, Header{header, text})
+	u.headers = append(u.headers, Header{header, start + text})
 	return header, nil
 }
 

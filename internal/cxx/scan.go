@@ -3,6 +3,7 @@ package cxx
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -49,6 +50,7 @@ func (u *Unit) scan(file place, text string, main bool) (string, error) {
 			}
 		default:
 			lineStart, s.inPreamble = false, false
+			s.hideAsm(t)
 			if excess := s.code.take(t, &s.lexer); excess != "" {
 				return "", pastLimit(file.path, lineAt(text, t.start), "%s", excess)
 			}
@@ -67,12 +69,26 @@ func (u *Unit) scan(file place, text string, main bool) (string, error) {
 	return text, nil
 }
 
-// replace gives new text to the bytes from start to end, which lie in a directive.
+// replace gives new text to the bytes from start to end.
 func (s *scanner) replace(start, end int, text string) {
 	s.out.WriteString(s.text[s.copied:start])
 	s.out.WriteString(text)
 	s.out.WriteString(strings.Repeat(splice, strings.Count(s.text[start:end], "\n")))
 	s.copied = end
+}
+
+// AsmMacro is what stands for asm under Input.Host. The parentheses that followed are its own.
+const AsmMacro = "__KILN_ASM"
+
+// hideAsm keeps PTX from a host's assembler.
+func (s *scanner) hideAsm(t token) {
+	if !s.unit.input.Host || t.text != "asm" && t.text != "__asm" && t.text != "__asm__" {
+		return
+	}
+	for slices.Contains([]string{"volatile", "__volatile", "__volatile__"}, s.peek().text) {
+		s.next()
+	}
+	s.replace(t.start, s.at, AsmMacro)
 }
 
 // directive scans from behind a # to the start of the next line.
@@ -97,6 +113,7 @@ func (s *scanner) directive() error {
 			err = s.query(t)
 		case t.kind == identifier:
 			s.unit.Outline.Words[t.text] = true
+			s.hideAsm(t)
 		}
 	}
 	if t.kind == endOfLine {

@@ -1,4 +1,4 @@
-// Package cxx prepares C++ source for a compiler that takes its headers in memory.
+// Package cxx prepares CUDA C++ source and nvcc's flags for a compiler that is given all its headers.
 //
 // It never parses or preprocesses. It scans for includes, in every branch of
 // every conditional, and points each at a name that only its own file has. The
@@ -29,6 +29,9 @@ type Input struct {
 	// Vendor reports whether the compiler finds a header, such as
 	// "cuda_fp16.h", in its own folders.
 	Vendor func(name string) bool
+	// Host prepares the text for a host's compiler. The user's headers get plain file names, and
+	// start with a #line that has their own. Each asm, with its qualifiers, becomes AsmMacro.
+	Host bool
 }
 
 // Header is a file that the compiler gets in memory.
@@ -42,6 +45,8 @@ type Unit struct {
 	Name, Text string
 	// PreIncludes are the compiler's names for Input.PreIncludes.
 	PreIncludes []string
+	// Implied are the standard headers that the source relies on without including them.
+	Implied []string
 	// Outline is what the scan saw of the code.
 	Outline Outline
 	// Preamble is the start of Text that is worth precompiling, if any is.
@@ -71,7 +76,7 @@ func Gather(ctx context.Context, input Input) (*Unit, error) {
 		Name: escape(input.Name), ctx: ctx, input: input,
 		names: map[string]string{}, loaded: map[string]string{}, originals: map[string]string{},
 	}
-	u.Outline.Words, u.Outline.Constants = map[string]bool{}, map[string]bool{}
+	u.Outline = Outline{Words: map[string]bool{}, Constants: map[string]bool{}, Placed: map[string]bool{}}
 	u.computed.spellings, u.computed.forwarded = map[string]bool{}, map[string]bool{}
 	u.originals[u.Name] = input.Name
 	for _, define := range input.Defines {
@@ -90,6 +95,9 @@ func Gather(ctx context.Context, input Input) (*Unit, error) {
 	var err error
 	if u.Text, err = u.scan(place{path: input.Name}, input.Text, true); err != nil {
 		return nil, err
+	}
+	if input.Host {
+		u.Text = lineOne(u.Name) + u.Text
 	}
 	return u, u.answerQueries()
 }
@@ -124,6 +132,9 @@ func (u *Unit) Restore(log string) string {
 	}
 	return strings.NewReplacer(append(pairs, missingPrefix, "")...).Replace(log)
 }
+
+// lineOne names the text that follows it. The name is from escape.
+func lineOne(name string) string { return "#line 1 \"" + name + "\"\n" }
 
 // escape makes a path fit between the quotes of an include or a #line.
 func escape(path string) string {

@@ -2,7 +2,6 @@
 package nvrtc
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -79,8 +78,8 @@ func (c *compiler) Compile(ctx context.Context, job *driver.Job, files driver.Fi
 		return nil, err
 	}
 	b.unit, err = cxx.Gather(ctx, cxx.Input{
-		Name: job.Name, Text: job.Text, IncludeDirs: b.includeDirs, PreIncludes: b.preIncludes,
-		Defines: b.defines, Files: files, Vendor: found.has,
+		Name: job.Name, Text: job.Text, IncludeDirs: b.IncludeDirs, PreIncludes: b.PreIncludes,
+		Defines: b.Defines, Files: files, Vendor: found.has,
 	})
 	if err != nil {
 		return nil, err
@@ -101,8 +100,6 @@ type build struct {
 	macroHeader  cxx.Header
 	// minimal says that the source seems to need nothing that --minimal leaves out.
 	minimal bool
-	// implied are the standard headers that the source relies on without including them.
-	implied []string
 }
 
 // pass is what sets one run of NVRTC apart from the others of a build.
@@ -152,7 +149,7 @@ func usesRuntime(words map[string]bool) bool {
 
 func (b *build) optionsOf(p pass) []string {
 	options := []string{
-		"--gpu-architecture=" + p.arch.String(), "--std=" + cmp.Or(b.standard, "c++17"),
+		"--gpu-architecture=" + p.arch.String(), "--std=" + b.Standard,
 		"--device-as-default-execution-space", "--modify-stack-limit=false", "--device-int128",
 	}
 	if b.library.version >= hasNoCache {
@@ -169,10 +166,10 @@ func (b *build) optionsOf(p pass) []string {
 		options = append(options, "--define-macro="+define)
 	}
 	options = append(options, b.macroOptions...)
-	for _, header := range slices.Concat(b.implied, []string{b.macroHeader.Name}, b.unit.PreIncludes) {
+	for _, header := range slices.Concat(b.unit.Implied, []string{b.macroHeader.Name}, b.unit.PreIncludes) {
 		options = append(options, "--pre-include="+header)
 	}
-	if options = append(options, b.options...); p.option != "" && !b.has(p.option) {
+	if options = append(options, b.Options...); p.option != "" && !b.Has(p.option) {
 		options = append(options, p.option)
 	}
 	return options
@@ -180,9 +177,9 @@ func (b *build) optionsOf(p pass) []string {
 
 func (b *build) run(ctx context.Context, p pass) (output, error) {
 	input := program{name: b.unit.Name, text: b.unit.Text, options: b.optionsOf(p)}
-	input.headers = append(b.unit.Headers(len(b.implied) > 0), b.macroHeader)
+	input.headers = append(b.unit.Headers(len(b.unit.Implied) > 0), b.macroHeader)
 	for _, instance := range b.job.Instances {
-		input.expressions = append(input.expressions, addressOf(instance))
+		input.expressions = append(input.expressions, cxx.AddressOf(instance))
 	}
 	addProbes(&input, p.probes)
 	if b.unit.Preamble.Size == 0 && len(b.unit.PreIncludes) > 0 {
@@ -190,8 +187,4 @@ func (b *build) run(ctx context.Context, p pass) (output, error) {
 		return b.library.run(ctx, input, func(bool) {})
 	}
 	return b.precompiled.run(ctx, b.library, input, b.unit.Preamble)
-}
-
-func addressOf(instance string) string {
-	return "&" + strings.TrimPrefix(strings.TrimSpace(instance), "&")
 }

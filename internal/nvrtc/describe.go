@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/cxx"
 	"github.com/kiln/kiln/internal/objfile"
 )
 
@@ -28,7 +29,7 @@ func (b *build) image(ctx context.Context) (*driver.Image, error) {
 	}
 	objfile.StripProbes(image)
 	if len(image.Kernels) == 0 && b.unit.Outline.Main {
-		return nil, &driver.CompileError{File: b.job.Name, Message: "no kernel", Hint: hostCodeHint}
+		return nil, &driver.CompileError{File: b.job.Name, Message: "no kernel", Hint: cxx.HostCodeHint}
 	}
 	image.Log = strings.TrimSpace(b.unit.Restore(out.log))
 	b.addAliases(image, out.lowered)
@@ -38,7 +39,7 @@ func (b *build) image(ctx context.Context) (*driver.Image, error) {
 
 func (b *build) addAliases(image *driver.Image, lowered map[string]string) {
 	for _, instance := range b.job.Instances {
-		symbol := lowered[addressOf(instance)]
+		symbol := lowered[cxx.AddressOf(instance)]
 		if i := slices.IndexFunc(image.Kernels, func(k driver.Kernel) bool { return k.Symbol == symbol }); i >= 0 {
 			image.Kernels[i].Aliases = append(image.Kernels[i].Aliases, instance)
 		}
@@ -138,7 +139,7 @@ func (b *build) addTypes(ctx context.Context, image *driver.Image, main output) 
 	if !slices.ContainsFunc(image.Kernels, func(k driver.Kernel) bool { return b.job.ParamNames && len(k.Params) > 0 || !objfile.Typed(&k) }) {
 		return nil
 	}
-	if debug := (pass{arch: arch{capability: b.target.capability, suffix: b.target.suffix}, option: "--device-debug"}); b.target.virtual || !b.has(debug.option) {
+	if debug := (pass{arch: arch{capability: b.target.capability, suffix: b.target.suffix}, option: "--device-debug"}); b.target.virtual || !b.Has(debug.option) {
 		var err error
 		if main, err = b.run(ctx, debug); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package nvrtc
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -8,10 +9,8 @@ import (
 	"strings"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/cxx"
 )
-
-const hostCodeHint = "This file has host code, such as main or a launch with <<< >>>. Kiln compiles device code only: " +
-	"put the rest inside #ifndef __CUDACC_RTC__, or in another file."
 
 // instancesFile is where NVRTC places errors in name expressions.
 const instancesFile = "__nv_name_map"
@@ -31,49 +30,16 @@ func missingHeader(log string) string {
 	return ""
 }
 
-// rule is a pattern, and what follows from a match.
-type rule struct{ pattern, result string }
-
-func lookUp(rules []rule, name string) string {
-	for _, r := range rules {
-		if ok, _ := regexp.MatchString("^(?:"+r.pattern+")$", name); ok {
-			return r.result
-		}
-	}
-	return ""
-}
-
-// impliedHeaders has names that nvcc gives to every file, or that codes take for granted.
-var impliedHeaders = []rule{
-	{`INFINITY|NAN|HUGE_VAL[FL]?|M_[0-9A-Z_]+|FP_[A-Z]+`, "math.h"},
-	{`u?int(_least|_fast)?(\d+|ptr|max)_t|U?INT(\d+|PTR|MAX)_(MIN|MAX|C)|SIZE_MAX`, "stdint.h"},
-	{`CHAR_BIT|[SU]?(CHAR|SHRT|INT|L?LONG)_(MIN|MAX)`, "limits.h"},
-	{`(FLT|DBL)_[A-Z_]+`, "float.h"},
-	{`NULL|offsetof|ptrdiff_t`, "stddef.h"},
-	{`assert`, "assert.h"},
-	{`uint|ushort|ulong|ssize_t`, "sys/types.h"},
-	{`std::(size_t|ptrdiff_t|nullptr_t)`, "cstddef"},
-	{`std::(f?abs|f?m(in|ax)|fm(a|od)|sqrt|cbrt|pow|exp\w*|log\w*|a?(sin|cos|tan)h?|atan2|hypot|erfc?|floor|ceil|trunc|l*round|l*rint|copysign|is(nan|inf|finite))`, "cmath"},
-}
-
 // imply adds the standard headers that define the names which a log calls undefined, and reports whether any is new.
-// They are not there from the start, since code for NVRTC often defines those names in its own way.
-func (b *build) imply(log string) bool {
-	before := len(b.implied)
+func (b *build) imply(log string) (added bool) {
 	for _, m := range undefined.FindAllStringSubmatch(log, -1) {
-		name := m[1]
-		if name == "" {
-			name = "std::" + m[2]
-		}
-		if header := lookUp(impliedHeaders, name); header != "" && !slices.Contains(b.implied, header) {
-			b.implied = append(b.implied, header)
-		}
+		added = b.unit.Imply(cmp.Or(m[1], "std::"+m[2])) || added
 	}
-	return len(b.implied) > before
+	return added
 }
 
 // packages gives the conda and the pip package of the toolkit's headers.
-var packages = []rule{
+var packages = cxx.Rules{
 	{`(cuda|cub|thrust|nv)/.*`, "cuda-cccl nvidia-cuda-cccl"},
 	{`crt/.*`, "cuda-crt nvidia-cuda-crt"},
 	{`curand.*`, "libcurand-dev nvidia-curand"},
@@ -85,7 +51,7 @@ var packages = []rule{
 func (b *build) failure(raw string, p pass) *driver.CompileError {
 	log := b.unit.Restore(raw)
 	e := &driver.CompileError{File: b.job.Name, Message: "the compile failed", Log: log, Options: b.optionsOf(p)}
-	for _, definition := range b.defines {
+	for _, definition := range b.Defines {
 		if option := "--define-macro=" + definition; !slices.Contains(e.Options, option) {
 			e.Options = append(e.Options, option)
 		}
@@ -103,17 +69,17 @@ func (b *build) failure(raw string, p pass) *driver.CompileError {
 	case header != "":
 		e.Hint = b.headerHint(header)
 	case outline.Main || outline.Launch || strings.Contains(log, "__host__ function"):
-		e.Hint = hostCodeHint
+		e.Hint = cxx.HostCodeHint
 	case strings.Contains(e.Message, "--extended-lambda"):
 		e.Hint = "NVRTC has no such flag. Leave the annotation out: every lambda is device code."
 	case strings.Contains(e.Message, "Unresolved extern"):
-		e.Hint = "Every function must be defined, since " + noLinking + "."
+		e.Hint = "Every function must be defined, since " + cxx.NoLinking + "."
 	}
 	return e
 }
 
 func (b *build) headerHint(header string) string {
-	if conda, pip, ok := strings.Cut(lookUp(packages, header), " "); ok {
+	if conda, pip, ok := strings.Cut(packages.LookUp(header), " "); ok {
 		if b.library.version < 1300 {
 			pip = strings.Replace(pip, "crt", "nvcc", 1) + "-cu12"
 		}
@@ -123,7 +89,7 @@ func (b *build) headerHint(header string) string {
 	hint := "Includes are sought beside the file that has them, in the include folders, and in the CUDA toolkit. " +
 		"Of the standard headers, Kiln has those that device code can use."
 	if b.unit.Outline.Main || b.unit.Outline.Launch {
-		hint += "\n" + hostCodeHint
+		hint += "\n" + cxx.HostCodeHint
 	}
 	return hint
 }

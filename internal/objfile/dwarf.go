@@ -47,6 +47,7 @@ func DebugParams(cubin []byte) (map[string][]driver.Param, error) {
 // leaves out references and base classes.
 type node struct {
 	*dwarf.Entry
+	parent   *node
 	children []*node
 }
 
@@ -63,8 +64,10 @@ func (n *node) number(attr dwarf.Attr) int {
 	return 0
 }
 
-// debugInfo is the DWARF of a cubin.
+// debugInfo is the DWARF of a cubin, or of a host's object file.
 type debugInfo struct {
+	// host says that types are named as a mangled name would have them, since no such name is at hand.
+	host      bool
 	nodes     map[dwarf.Offset]*node
 	functions map[string]*node
 	types     map[typeKey]described
@@ -75,9 +78,13 @@ func openDebugInfo(f *elfFile) (*debugInfo, error) {
 	if len(info) == 0 {
 		return nil, errors.New("the cubin has no debug information: compile it with -G")
 	}
-	data, err := dwarf.New(f.byName[".debug_abbrev"], nil, nil, info, nil, nil, nil, f.byName[".debug_str"])
+	return readDebugInfo(f.byName[".debug_abbrev"], info, f.byName[".debug_str"])
+}
+
+func readDebugInfo(abbreviations, info, texts []byte) (*debugInfo, error) {
+	data, err := dwarf.New(abbreviations, nil, nil, info, nil, nil, nil, texts)
 	if err != nil {
-		return nil, fmt.Errorf("reading the cubin's debug information: %w", err)
+		return nil, fmt.Errorf("reading the debug information: %w", err)
 	}
 	d := &debugInfo{nodes: map[dwarf.Offset]*node{}, functions: map[string]*node{}, types: map[typeKey]described{}}
 	var open []*node
@@ -86,7 +93,7 @@ func openDebugInfo(f *elfFile) (*debugInfo, error) {
 		entry, err := r.Next()
 		switch {
 		case err != nil:
-			return nil, fmt.Errorf("reading the cubin's debug information: %w", err)
+			return nil, fmt.Errorf("reading the debug information: %w", err)
 		case entry == nil:
 			return d, nil
 		case entry.Tag == 0:
@@ -96,7 +103,7 @@ func openDebugInfo(f *elfFile) (*debugInfo, error) {
 		}
 		budget -= 1 + len(entry.Field)
 	}
-	return nil, errors.New("the cubin's debug information is damaged")
+	return nil, errors.New("the debug information is damaged")
 }
 
 // add files an entry under the last of the open nodes, and returns those that are open after it.
@@ -104,8 +111,8 @@ func (d *debugInfo) add(entry *dwarf.Entry, open []*node) []*node {
 	n := &node{Entry: entry}
 	d.nodes[n.Offset] = n
 	if len(open) > 0 {
-		parent := open[len(open)-1]
-		parent.children = append(parent.children, n)
+		n.parent = open[len(open)-1]
+		n.parent.children = append(n.parent.children, n)
 	}
 	if n.Tag == dwarf.TagSubprogram && n.Val(dwarf.AttrDeclaration) == nil {
 		for _, attr := range []dwarf.Attr{attrMIPSLinkageName, dwarf.AttrLinkageName} {

@@ -84,7 +84,7 @@ func (d *debugInfo) convert(n *node, at place) described {
 		t := d.typeOf(d.target(n), at)
 		switch n.Tag {
 		case dwarf.TagTypedef:
-			t.Type = renamed(t.Type, n.name())
+			t.Type = d.aliased(t.Type, n, at)
 		case dwarf.TagConstType:
 			t.Type = qualified(t.Type, "const")
 		case dwarf.TagVolatileType:
@@ -95,8 +95,28 @@ func (d *debugInfo) convert(n *node, at place) described {
 	return described{opaque(n.name()), 1}
 }
 
+// aliased names a type for its typedef, unless the name is to be as in a signature.
+func (d *debugInfo) aliased(t *driver.Type, typedef *node, at place) *driver.Type {
+	if d.host && !at.member && t.Name != "struct" && t.Name != "enum" {
+		return t
+	}
+	return renamed(t, d.nameOf(typedef, at))
+}
+
+// nameOf gives the name of a struct, an enumeration or a typedef.
+func (d *debugInfo) nameOf(n *node, at place) string {
+	if !d.host || at.member || n.name() == "" {
+		return n.name()
+	}
+	return usualWords.Replace(n.scope() + n.name())
+}
+
+// usualWords respells GCC's names of integer types.
+var usualWords = strings.NewReplacer("long long unsigned int", "unsigned long long", "long unsigned int", "unsigned long",
+	"short unsigned int", "unsigned short", "long int", "long", "short int", "short", "__int128 unsigned", "unsigned __int128")
+
 func baseType(n *node) *driver.Type {
-	name, size := n.name(), n.number(dwarf.AttrByteSize)
+	name, size := usualWords.Replace(n.name()), n.number(dwarf.AttrByteSize)
 	if t, ok := knownTypes[name]; ok && t.Size == size {
 		return t
 	}
@@ -108,7 +128,7 @@ func baseType(n *node) *driver.Type {
 }
 
 func (d *debugInfo) enumType(n *node, at place) *driver.Type {
-	name, size := cmp.Or(n.name(), "enum"), n.number(dwarf.AttrByteSize)
+	name, size := cmp.Or(d.nameOf(n, at), "enum"), n.number(dwarf.AttrByteSize)
 	if t := d.typeOf(d.target(n), at); t.Size == size && t.parts == 1 && size > 0 {
 		return renamed(t.Type, name)
 	}
@@ -148,7 +168,7 @@ func (d *debugInfo) arrayType(n *node, at place) described {
 }
 
 func (d *debugInfo) structType(n *node, at place) described {
-	name, size := cmp.Or(n.name(), "struct"), n.number(dwarf.AttrByteSize)
+	name, size := cmp.Or(d.nameOf(n, at), "struct"), n.number(dwarf.AttrByteSize)
 	t := &driver.Type{Kind: driver.Opaque, Name: name, Size: size}
 	if size == 0 { // It is incomplete.
 		return described{t, 1}
@@ -174,7 +194,7 @@ func (d *debugInfo) structType(n *node, at place) described {
 			l.add(member, d.typeOf(d.target(member), at))
 		}
 	}
-	t.Align = l.alignment(size)
+	t.Align = max(l.alignment(size), n.number(dwarf.AttrAlignment))
 	switch {
 	case !l.plain || l.end > size:
 		return described{t, 1}
@@ -203,14 +223,17 @@ func (l *layout) add(member *node, t described) {
 	name := member.name()
 	offset, ok := memberOffset(member)
 	l.parts += t.parts
-	if !ok || member.Val(dwarf.AttrBitSize) != nil || name == "__vptr" || l.parts > maxParts {
+	if !ok || member.Val(dwarf.AttrBitSize) != nil || strings.HasPrefix(name, "_vptr") || name == "__vptr" || l.parts > maxParts {
 		l.plain = false
 	}
 	if t.Size == 0 { // A flexible array takes no room.
 		l.plain = l.plain && strings.Contains(t.Name, "[]")
 		return
 	}
-	l.align = max(l.align, t.Align)
+	l.align = max(l.align, t.Align, member.number(dwarf.AttrAlignment))
+	if member.Tag == dwarf.TagInheritance && t.Kind == driver.Struct && len(t.Fields) == 0 {
+		return // An empty base takes no room.
+	}
 	if offset%max(t.Align, 1) != 0 {
 		l.packing = min(cmp.Or(l.packing, maxSize), lowestBit(offset))
 	}

@@ -1,5 +1,6 @@
 // Package objfile describes compiled NVIDIA code: the kernels and variables of
-// PTX text and of cubins, and the types of the kernels' parameters.
+// PTX text and of cubins, and the types of the kernels' parameters. [ReadHost]
+// does the same for CUDA C++ that a host's compiler has compiled.
 //
 // Types come from three places, each better than the last. The code itself has
 // a size for every parameter. A mangled name, the kernel's own or that of

@@ -4,7 +4,11 @@
 typedef long double max_align_t;
 typedef decltype(nullptr) nullptr_t;
 
-// __INTADDR__ makes this a constant expression, which CCCL's offsetof is not.
 #undef offsetof
+#ifdef __KILN_CPU__
+#define offsetof(type, member) __builtin_offsetof(type, member)
+#else
+// __INTADDR__ makes this a constant expression, which CCCL's offsetof is not.
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type*)0)->member))
+#endif
 #endif
