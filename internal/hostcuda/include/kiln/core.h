@@ -18,8 +18,10 @@
 #define __CUDACC_VER_MINOR__ 0
 #define __CUDACC_VER_BUILD__ 0
 #define __KILN_CPU__ 1
+#define __CUDACC_RTC_INT128__ 1
+#define __NVCC__ 1
 #ifndef __CUDA_ARCH__
-#define __CUDA_ARCH__ 750
+#define __CUDA_ARCH__ 800
 #endif
 // __KILN_FAST_MATH__ is defined under --use_fast_math.
 
@@ -31,8 +33,13 @@
 #define __KILN_REFUSED(feature) __attribute__((__error__("the cpu device does not support " feature)))
 
 #define __host__
+// An export shares no symbol with the program that it is linked into. GCC has a flag for that.
+#if defined(__KILN_PRIVATE__) && defined(__clang__)
+#define __device__ __attribute__((__internal_linkage__))
+#else
 #define __device__
-#define __managed__
+#endif
+#define __managed__ __device__
 #define __grid_constant__
 #define __forceinline__ inline
 #define __inline_hint__
@@ -46,15 +53,19 @@
 // The first pass is read for these marks.
 #ifdef __KILN_SURVEY__
 #define __global__ __attribute__((__used__, __aligned__(512)))
-#define __constant__ __attribute__((__used__, __retain__))
+#define __constant__ __device__ __attribute__((__used__, __retain__))
 #ifdef __clang__
 #define __launch_bounds__(...) __attribute__((__annotate__("kiln", ::__kiln::__first(__VA_ARGS__))))
 #else
 #define __launch_bounds__(...) __attribute__((__patchable_function_entry__(::__kiln::__first(__VA_ARGS__), ::__kiln::__first(__VA_ARGS__))))
 #endif
 #else
+#ifdef __clang__
+#define __global__ __attribute__((__internal_linkage__))
+#else
 #define __global__
-#define __constant__ __attribute__((__used__))
+#endif
+#define __constant__ __device__
 #define __launch_bounds__(...)
 #endif
 
@@ -75,6 +86,9 @@ namespace __kiln {
 
 constexpr unsigned __first(unsigned __n, unsigned = 0, unsigned = 0) { return __n; }
 
+// What the host's thread is running.
+static __thread __task* __running;
+
 // The thread's number in its block, along x first. Its warp is that over 32, and its lane the rest.
 static __KILN_INLINE unsigned __rank_in_block() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
 static __KILN_INLINE unsigned __lane() { return __rank_in_block() % 32; }
@@ -82,7 +96,7 @@ static __KILN_INLINE unsigned __lane() { return __rank_in_block() % 32; }
 // Other threads run during a wait, and leave their own index behind.
 static __KILN_INLINE unsigned long long __wait_for(__wait __what, unsigned __mask, unsigned long long __value) {
   const unsigned __x = threadIdx.x, __y = threadIdx.y, __z = threadIdx.z;
-  const unsigned long long __result = __suspend(__what, __mask, __value, __x | __y << 11 | __z << 22);
+  const unsigned long long __result = __suspend(__running, __what, __mask, __value);
   threadIdx.x = __x, threadIdx.y = __y, threadIdx.z = __z;
   return __result;
 }
@@ -91,8 +105,8 @@ static __KILN_INLINE unsigned long long __wait_for(__wait __what, unsigned __mas
 // with a true vote: the count is __yes, "or" is __yes != 0, and "and" is __yes == __all.
 struct __votes { unsigned __yes, __all; };
 static __KILN_INLINE __votes __barrier(bool __vote = false) {
-  const unsigned long long __both = __wait_for(__for_block, 0, __vote);
-  return {unsigned(__both), unsigned(__both >> 32)};
+  __wait_for(__for_block, 0, __vote);
+  return {__running->__yes, __running->__all};
 }
 
 // Waits until every lane of the mask that exists and has not returned has called this with the same
@@ -101,21 +115,23 @@ static __KILN_INLINE __votes __barrier(bool __vote = false) {
 struct __meeting { const unsigned long long* __values; unsigned __came; };
 static __KILN_INLINE __meeting __meet(unsigned __mask, unsigned long long __value) {
   const unsigned long long* __values = (const unsigned long long*)__wait_for(__for_warp, __mask, __value);
-  return {__values, unsigned(__values[32])};
+  return {__values, __mask & unsigned(__values[32])};
 }
 
 // The lanes that reach this call together, the caller's included. A kernel that may call it runs in
 // lockstep, which is slow, so use it only where the answer shows: in __activemask and coalesced groups.
-static __KILN_INLINE unsigned __active() { return __converged(); }
+static __KILN_INLINE unsigned __active() { return __converged(__running); }
 
 // Lets the other threads of the block run, now and then. Call it where a thread may be spinning: after
 // an atomic operation that left memory as it was (a failed compare-and-swap, an exchange for the same
 // value, adding 0), an atomic load, or __nanosleep. Kernels that may call it are not vectorised.
-static __KILN_INLINE void __yield() { __wait_for(__for_others, 0, 0); }
+static __KILN_INLINE void __yield() {
+  if (++__running->__spins % 32 == 0) __wait_for(__for_others, 0, 0);
+}
 
 // Ends the launch with an error that has the message, the thread, and the place if __file is not null.
 [[noreturn]] static __KILN_INLINE void __fail(const char* __message, const char* __file = nullptr, int __line = 0) {
-  __abandon(__message, __file, __line, threadIdx.x | threadIdx.y << 11 | threadIdx.z << 22);
+  __abandon(__running, __message, __file, __line, threadIdx.x | threadIdx.y << 11 | threadIdx.z << 22);
 }
 
 }

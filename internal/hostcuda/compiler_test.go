@@ -1,0 +1,11 @@
+package hostcuda
+
+import (
+	"testing"
+
+	"github.com/kiln/kiln/internal/testenv"
+)
+
+func TestGenerator(t *testing.T) {
+	testenv.CheckGenerator(t, generator, ".", "../cxx", "../objfile", "../export")
+}

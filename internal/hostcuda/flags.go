@@ -1,0 +1,145 @@
+package hostcuda
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/cxx"
+)
+
+// settings is a job's options, as a host's compiler takes them.
+type settings struct {
+	*cxx.Settings
+	// macros are flags, and directives follow the built-in headers.
+	macros     []string
+	directives string
+	// capability is that of -arch, as in "90", or empty.
+	capability string
+}
+
+var archPattern = regexp.MustCompile(`^(?:sm|compute)_([1-9]\d{1,2})[af]?$`)
+
+// Architecture sets __CUDA_ARCH__.
+func (s *settings) Architecture(name string) error {
+	m := archPattern.FindStringSubmatch(name)
+	if m == nil {
+		return fmt.Errorf("%q is not an architecture such as sm_90", name)
+	}
+	s.capability = m[1]
+	return nil
+}
+
+// Code ignores the GPUs that code is to be made for.
+func (s *settings) Code(string) {}
+
+// settle passes over the options that tune a GPU's code, or that allow it to be less exact.
+func settle(job *driver.Job) (s *settings, err error) {
+	if job.Format != "" && !slices.Contains([]driver.Format{driver.Source, driver.Object, driver.Shared}, job.Format) {
+		return nil, fmt.Errorf("CUDA C++ for the CPU has no format %q; there are: source, object, shared", job.Format)
+	}
+	s = new(settings)
+	if s.Settings, err = cxx.Settle(job, s); err != nil {
+		return nil, err
+	}
+	if s.Has("--device-float128") {
+		return nil, errors.New("the flag -device-float128 is refused: the cpu device does not support __float128")
+	}
+	var early []string
+	early, s.directives = s.Macros()
+	if s.capability != "" {
+		early = append(early, "__CUDA_ARCH__="+s.capability+"0")
+	}
+	if s.Has("--use_fast_math") {
+		early = append(early, "__KILN_FAST_MATH__")
+	}
+	if s.Has("--device-debug") {
+		early = append(early, "__CUDACC_DEBUG__")
+	}
+	for _, definition := range early {
+		s.macros = append(s.macros, "-D"+definition)
+	}
+	for _, option := range s.Options {
+		if name, ok := strings.CutPrefix(option, "--undefine-macro="); ok {
+			s.directives += "#undef " + name + "\n"
+		}
+	}
+	return s, nil
+}
+
+// meaning returns the flags that make C++ mean what it does on a GPU.
+func (b *build) meaning() []string {
+	fusion := "-ffp-contract=fast"
+	if b.job.NoFusion || b.Has("--fmad=false") {
+		fusion = "-ffp-contract=off"
+	}
+	return []string{
+		"-std=" + b.Standard, "-fsigned-char", "-fno-strict-aliasing", fusion, "-fno-math-errno", "-fno-trapping-math",
+		"-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics", "-fcheck-new", "-fno-delete-null-pointer-checks", "-Wno-narrowing",
+	}
+}
+
+// common are the flags of the runtime too.
+var common = []string{"-fvisibility=hidden", "-ftls-model=local-dynamic", "-fno-stack-protector", "-fcf-protection=none", "-U_FORTIFY_SOURCE"}
+
+// flags returns all the flags of a pass, which end with its own.
+func (b *build) flags(own []string) []string {
+	flags := slices.Concat(b.meaning(), common, b.macros, []string{"-nostdinc", "-Wno-unknown-pragmas", "-Wno-attributes", "-Wno-psabi"})
+	for _, define := range b.unit.Defines() {
+		flags = append(flags, "-D"+define, "-I"+siteFolder)
+	}
+	if b.job.Format != "" {
+		flags = append(flags, "-D__KILN_PRIVATE__")
+	}
+	if b.Has("--disable-warnings") {
+		flags = append(flags, "-w")
+	}
+	if b.tool.Clang() {
+		flags = append(flags, "-fno-strict-return", "-Wno-register", "-Wno-undefined-internal", "-Wno-unused-command-line-argument", "-fbracket-depth=2048",
+			"-ferror-limit=200", "-fspell-checking-limit=200")
+	} else {
+		// The caret's line would be read from the file that a #line names.
+		flags = append(flags, "-fno-extern-tls-init", "-ftrack-macro-expansion=0", "-fno-diagnostics-show-caret", "-fmax-errors=20")
+	}
+	return append(flags, own...)
+}
+
+// optimised returns the flags of kernels that need no lockstep.
+func (b *build) optimised() []string {
+	flags := []string{"-O3"}
+	if !b.tool.Clang() {
+		// Tests that stay apart are ones at which a loop can be split.
+		flags = append(flags, "-fwhole-program", "--param=logical-op-non-short-circuit=0", "--param=max-unswitch-insns=200",
+			"--param=vect-max-version-for-alias-checks=40", "-fno-isolate-erroneous-paths-dereference")
+	}
+	if b.Has("--device-debug") {
+		flags = append(flags, "-O0", "-g")
+	} else if b.Has("--generate-line-info") {
+		flags = append(flags, "-g1")
+	}
+	return flags
+}
+
+// watchVolatile returns the flags that put a call before each volatile access.
+func (b *build) watchVolatile() []string {
+	if b.tool.Clang() {
+		return strings.Fields(`-fsanitize=thread -mllvm -tsan-distinguish-volatile -mllvm -tsan-instrument-func-entry-exit=0
+			-mllvm -tsan-instrument-atomics=0 -mllvm -tsan-instrument-memintrinsics=0`)
+	}
+	return []string{"-fsanitize=thread", "--param=tsan-distinguish-volatile=1", "--param=tsan-instrument-func-entry-exit=0", "-Wno-tsan"}
+}
+
+// stepped returns the flags that runtime/lockstep.h needs of kernels.
+func (b *build) stepped() []string {
+	flags := append(b.watchVolatile(), "-O0")
+	if b.Has("--device-debug") || b.Has("--generate-line-info") {
+		flags = append(flags, "-g")
+	}
+	if b.tool.Clang() {
+		return append(flags, "-fsanitize-coverage=bb,no-prune,trace-pc")
+	}
+	return append(flags, "-fsanitize-coverage=trace-pc", "-fwhole-program")
+}
