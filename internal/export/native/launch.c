@@ -1,0 +1,169 @@
+/* From a shape and a kernel's arguments to a status. */
+
+typedef struct {
+	const kiln_kernel *code;
+	const char *name;
+	/* The only block that the kernel accepts, or zeros. */
+	int block[3];
+	const kilnx_site *sites;
+	/* The number of sites, whether one prints, and the offset of the kiln_report that they bring. */
+	unsigned site_count, prints, report;
+	unsigned long long pace;
+} kilnx_entry;
+
+static int kilnx_fail(const kilnx_entry *entry, kiln_error *error, int status, const char *form, long long a, long long b, long long c) {
+	if (error) {
+		__builtin_memset(error, 0, sizeof *error);
+		error->status = status;
+		error->kernel = entry->name;
+		kilnx_snprintf(error->message, sizeof error->message, form, a, b, c);
+	}
+	return status;
+}
+
+/* Appends to a message, as far as that has room. */
+static void kilnx_to_message(void *to, const char *bytes, int length) {
+	kiln_error *error = (kiln_error *)to;
+	kilnx_size used = __builtin_strlen(error->message);
+	kilnx_snprintf(error->message + used, sizeof error->message - used, "%.*s", length, bytes);
+}
+
+static int kilnx_explain(const kilnx_entry *entry, const struct kiln_fault *fault, kiln_error *error) {
+	if (!error) return KILN_FAILED_CHECK;
+	kilnx_fail(entry, error, KILN_FAILED_CHECK, "", 0, 0, 0);
+	__builtin_memcpy(error->block, fault->block, sizeof error->block);
+	__builtin_memcpy(error->thread, fault->thread, sizeof error->thread);
+	if (fault->site < entry->site_count) {
+		const kilnx_site *site = &entry->sites[fault->site];
+		error->line = site->line;
+		kilnx_snprintf(error->file, sizeof error->file, "%s", site->file);
+		kilnx_format(site, fault->values, kilnx_to_message, error);
+	} else {
+		error->line = (int)fault->line;
+		kilnx_snprintf(error->file, sizeof error->file, "%.*s", (int)sizeof fault->file, fault->file);
+		kilnx_to_message(error, fault->text, sizeof fault->text);
+	}
+	return KILN_FAILED_CHECK;
+}
+
+/* The limits are those of the cpu device. */
+static const int64_t kilnx_most_block[3] = {1024, 1024, 64}, kilnx_most_grid[3] = {0x7fffffff, 0xffff, 0xffff};
+
+/* Lays the kernel's best block along x, but for what the other axes can use better. */
+static void kilnx_choose_block(const kiln_kernel *code, kiln_shape *shape) {
+	int64_t *block = shape->block;
+	block[0] = code->best && code->best <= code->most ? code->best : 1;
+	block[1] = block[2] = 1;
+	for (int axis = 1; axis < 3; axis++)
+		while (block[0] > 1 && block[axis] < kilnx_most_block[axis] && block[axis] < shape->size[axis] &&
+			(block[0] / 2 >= shape->size[0] || shape->size[axis] > block[axis] * kilnx_most_grid[axis]))
+			block[0] /= 2, block[axis] *= 2;
+}
+
+#define kilnx_require(holds, form, a, b, c) \
+	if (!(holds)) return kilnx_fail(entry, error, KILN_BAD_SHAPE, form, a, b, c)
+
+static int kilnx_resolve(const kilnx_entry *entry, kiln_shape shape, kiln_launch *launch, kiln_error *error) {
+	const kiln_kernel *code = entry->code;
+	const int *declared = entry->block;
+	int64_t *block = shape.block, *size = shape.size;
+	kilnx_require(shape.unit == KILN_THREADS || shape.unit == KILN_BLOCKS, "the shape must come from kiln_for or kiln_grid", 0, 0, 0);
+	kilnx_require((size[0] | size[1] | size[2] | shape.shared | shape.workers) >= 0, "a size is negative", 0, 0, 0);
+	kilnx_require(shape.shared <= (int64_t)kilnx_most_shared - (int64_t)code->shared,
+		"a block has %lld bytes of shared memory, and the kernel declares %lld of them", kilnx_most_shared, code->shared, 0);
+	if (block[0] | block[1] | block[2]) {
+		for (int axis = 1; axis < 3; axis++) block[axis] += !block[axis];
+		kilnx_require(!declared[0] || (block[0] == declared[0] && block[1] == declared[1] && block[2] == declared[2]),
+			"the kernel requires a block of %lld x %lld x %lld", declared[0], declared[1], declared[2]);
+	} else if (declared[0]) {
+		for (int axis = 0; axis < 3; axis++) block[axis] = declared[axis];
+	} else {
+		kilnx_require(shape.unit == KILN_THREADS, "a grid needs a block", 0, 0, 0);
+		kilnx_choose_block(code, &shape);
+	}
+	for (int axis = 0; axis < 3; axis++) {
+		static const char *const forms[3][2] = {
+			{"a block has 1 to %lld threads along x", "a grid has at most %lld blocks along x"},
+			{"a block has 1 to %lld threads along y", "a grid has at most %lld blocks along y"},
+			{"a block has 1 to %lld threads along z", "a grid has at most %lld blocks along z"}};
+		kilnx_require(block[axis] >= 1 && block[axis] <= kilnx_most_block[axis], forms[axis][0], kilnx_most_block[axis], 0, 0);
+		if (shape.unit == KILN_THREADS && size[axis]) size[axis] = (size[axis] - 1) / block[axis] + 1;
+		kilnx_require(size[axis] <= kilnx_most_grid[axis], forms[axis][1], kilnx_most_grid[axis], 0, 0);
+		launch->grid[axis] = (unsigned)size[axis];
+		launch->block[axis] = (unsigned)block[axis];
+	}
+	kilnx_require(block[0] * block[1] * block[2] <= code->most, "the kernel runs in blocks of at most %lld threads", code->most, 0, 0);
+	launch->shared = (unsigned)shape.shared;
+	launch->unused = 0;
+	return KILN_OK;
+}
+
+/* A pointer among the arguments. A slice has its length after it. Only what is required cannot be null. */
+typedef struct {
+	const char *name;
+	unsigned offset, align;
+	char slice, required;
+} kilnx_pointer;
+
+static int kilnx_check(const kilnx_entry *entry, const kilnx_pointer *pointer, const char *args, kiln_error *error) {
+	for (; pointer->name; pointer++) {
+		unsigned long address;
+		long long length = pointer->required;
+		__builtin_memcpy(&address, args + pointer->offset, sizeof address);
+		if (pointer->slice) __builtin_memcpy(&length, args + pointer->offset + 8, sizeof length);
+		const char *form = length < 0 ? "a negative length: " : length && !address ? "a null pointer: " :
+			address % pointer->align ? "a pointer that is not a multiple of %lld: " : 0;
+		if (!form) continue;
+		kilnx_fail(entry, error, KILN_BAD_ARGUMENT, form, pointer->align, 0, 0);
+		if (error) kilnx_to_message(error, pointer->name, (int)__builtin_strlen(pointer->name));
+		return KILN_BAD_ARGUMENT;
+	}
+	return KILN_OK;
+}
+
+static int kilnx_launch(kilnx_entry *entry, const kilnx_pointer *pointers, const kiln_shape *shape, char *args, kiln_error *error) {
+	kilnx_job job;
+	int status = kilnx_resolve(entry, *shape, &job.launch, error);
+	if (status || (status = kilnx_check(entry, pointers, args, error))) return status;
+	const unsigned *grid = job.launch.grid, *block = job.launch.block;
+	if (!(job.blocks = 1ULL * grid[0] * grid[1] * grid[2])) return KILN_OK;
+
+	struct kiln_fault fault __attribute__((aligned(128)));
+	__builtin_memset(&fault, 0, sizeof fault);
+	kiln_report report = {&fault, 0, 1, 1};
+#ifdef KILNX_PRINTS
+	if (entry->prints) {
+		if (kilnx_memalign(&report.output, 128, sizeof(kilnx_output)))
+			return kilnx_fail(entry, error, KILN_NO_MEMORY, "there is no memory for what the kernel prints", 0, 0, 0);
+		((kilnx_output *)report.output)->count = 0;
+	}
+#endif
+	if (entry->site_count) __builtin_memcpy(args + entry->report, &report, sizeof report);
+	job.code = entry->code;
+	job.launch.args = args;
+	job.fault = &fault;
+	job.next = 0;
+	job.scratch = job.code->fixed + job.code->each * block[0] * block[1] * block[2] + job.launch.shared;
+	if (!kilnx_run(&job, shape->workers, &entry->pace))
+		status = kilnx_fail(entry, error, KILN_NO_MEMORY, "there is no memory for the %lld bytes of a block", (long long)job.scratch, 0, 0);
+#ifdef KILNX_PRINTS
+	if (entry->prints) kilnx_print(entry->sites, entry->site_count, (const kilnx_output *)report.output);
+	kilnx_free(report.output);
+#endif
+	return fault.taken ? kilnx_explain(entry, &fault, error) : status;
+}
+
+/* A way to spell a kernel's name, with no spaces. */
+typedef struct {
+	const char *text;
+	const kiln_function *function;
+} kilnx_spelling;
+
+static const kiln_function *kilnx_lookup(const kilnx_spelling *spelling, const char *name) {
+	for (; name && spelling->text; spelling++) {
+		const char *ours = spelling->text, *theirs = name;
+		for (; *theirs == ' ' || (*ours && *ours == *theirs); theirs++) ours += *theirs != ' ';
+		if (!*ours && !*theirs) return spelling->function;
+	}
+	return 0;
+}
