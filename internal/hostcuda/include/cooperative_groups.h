@@ -16,7 +16,8 @@ inline void __sync_warps(__tile_memory* __memory, unsigned __warps) {
   __syncwarp();
   if (__lane() == 0) {
     unsigned& __count = __memory->__arrivals[__rank_in_block() / 32 / __warps * __warps + __warps / 2];
-    for (const unsigned __round = __count++ / __warps; __count / __warps == __round;) __yield();
+    const unsigned __round = __count++ / __warps;
+    while (__count / __warps == __round) __yield();
   }
   __syncwarp();
 }

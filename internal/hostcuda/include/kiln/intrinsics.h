@@ -3,6 +3,7 @@
 #include <kiln/math.h>
 
 #include <kiln/packed.h>
+#include <kiln/refused.h>
 #include <kiln/rounding.h>
 
 __KILN_INLINE int __float_as_int(float x) { return __kiln::__bits<int>(x); }

@@ -19,10 +19,16 @@
 #define KILN_XYQ(T) (T x, T y, int* q)
 #define KILN_1(name) KILN_LIBM(name, KILN_X, (x))
 #define KILN_2(name) KILN_LIBM(name, KILN_XY, (x, y))
+// For a function whose double in libm is less accurate than CUDA's.
+#define KILN_WIDE(name)                                                                        \
+  namespace __kiln { extern "C" long double name##l(long double) noexcept; }                   \
+  extern "C" float name##f(float) noexcept;                                                    \
+  __KILN_INLINE float name(float x) { return name##f(x); }                                     \
+  inline double name(double x) { return double(__kiln::name##l(x)); }
 
 KILN_1(sin) KILN_1(cos) KILN_1(tan) KILN_1(asin) KILN_1(acos) KILN_1(atan) KILN_2(atan2)
-KILN_1(sinh) KILN_1(cosh) KILN_1(tanh) KILN_1(asinh) KILN_1(acosh) KILN_1(atanh)
-KILN_1(expm1) KILN_1(exp10) KILN_1(log2) KILN_1(log10) KILN_1(log1p) KILN_1(logb) KILN_2(pow)
+KILN_1(sinh) KILN_1(cosh) KILN_WIDE(tanh) KILN_1(asinh) KILN_1(acosh) KILN_1(atanh)
+KILN_1(expm1) KILN_WIDE(exp10) KILN_1(log2) KILN_WIDE(log10) KILN_1(log1p) KILN_1(logb) KILN_2(pow)
 KILN_1(sqrt) KILN_2(hypot) KILN_1(erf) KILN_1(erfc) KILN_1(j0) KILN_1(j1) KILN_1(y0) KILN_1(y1)
 KILN_1(floor) KILN_1(ceil) KILN_1(trunc) KILN_1(round) KILN_1(rint) KILN_1(nearbyint)
 KILN_1(fabs) KILN_2(copysign) KILN_2(fdim) KILN_2(fmod) KILN_2(remainder) KILN_2(nextafter)
@@ -156,6 +162,7 @@ __KILN_INLINE long long llabs(long long x) { return abs(x); }
 #undef KILN_XYQ
 #undef KILN_1
 #undef KILN_2
+#undef KILN_WIDE
 #undef KILN_REAL
 #undef KILN_MIXED
 #undef KILN_ORDERED

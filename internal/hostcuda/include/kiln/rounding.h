@@ -8,9 +8,9 @@ extern "C" int fesetround(int) noexcept;
 
 // The modes, as fesetround numbers them.
 #ifdef __x86_64__
-enum __mode { __rn = 0, __rd = 0x400, __ru = 0x800, __rz = 0xc00 };
+enum __rounding { __rn = 0, __rd = 0x400, __ru = 0x800, __rz = 0xc00 };
 #else
-enum __mode { __rn = 0, __ru = 0x400000, __rd = 0x800000, __rz = 0xc00000 };
+enum __rounding { __rn = 0, __ru = 0x400000, __rd = 0x800000, __rz = 0xc00000 };
 #endif
 
 enum operation { op_add, op_sub, op_mul, op_div, op_sqrt, op_fma };
@@ -25,14 +25,14 @@ template <class T> __KILN_INLINE T pinned(T x) {
   return x;
 }
 
-template <class T> T directed(__mode m, operation op, T x, T y, T z) {
+template <class T> T directed(__rounding m, operation op, T x, T y, T z) {
   fesetround(m);
   T result = pinned(apply(op, pinned(x), pinned(y), pinned(z)));
   fesetround(__rn);
   return result;
 }
 
-template <class To, class From> To converted(__mode m, From x) {
+template <class To, class From> To converted(__rounding m, From x) {
   if (m == __rn || x == 0) return To(x);
   fesetround(m);
   To result = pinned(To(pinned(x)));
@@ -40,7 +40,7 @@ template <class To, class From> To converted(__mode m, From x) {
   return result;
 }
 
-template <class T> __KILN_INLINE T __whole(__mode m, T x) { return m == __rn ? rint(x) : m == __rd ? floor(x) : m == __ru ? ceil(x) : x; }
+template <class T> __KILN_INLINE T __whole(__rounding m, T x) { return m == __rn ? rint(x) : m == __rd ? floor(x) : m == __ru ? ceil(x) : x; }
 }  // namespace __kiln
 
 #define __KILN_MODES(define, ...) define(rn, __VA_ARGS__) define(rz, __VA_ARGS__) define(ru, __VA_ARGS__) define(rd, __VA_ARGS__)

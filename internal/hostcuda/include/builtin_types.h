@@ -1,0 +1,1 @@
+// What the toolkit has in this header is built in.
