@@ -54,13 +54,18 @@ func newCompiler(t *testing.T) *kiln.Compiler {
 	return compiler
 }
 
-// onDevice compiles all the programs of a call into one module.
-func onDevice(t *testing.T, name, device string, options ...kiln.Option) engine {
+func open(t *testing.T, device string) *kiln.Device {
 	dev, err := kiln.Open(kiln.Named(device), kiln.WithCompiler(newCompiler(t)))
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { dev.Close() })
+	return dev
+}
+
+// onDevice compiles all the programs of a call into one module.
+func onDevice(t *testing.T, name, device string, options ...kiln.Option) engine {
+	dev := open(t, device)
 	options = append(options, kiln.NoFusion())
 	return engine{name, func(ctx context.Context, programs []*difftest.Program) ([][]outcome, error) {
 		module, err := dev.Compile(ctx, sourceOf(programs), options...)

@@ -78,14 +78,7 @@ func (c cpuCompiler) Compile(ctx context.Context, job *driver.Job, files driver.
 }
 
 func flags(job *driver.Job, clang bool) []string {
-	// Kernels read neither errno nor the floating-point flags, and either would stop vectorisation.
-	list := []string{"-std=gnu11", "-w", "-O2", "-fno-math-errno", "-fno-trapping-math", "-fno-stack-protector"}
-	if clang {
-		list = append(list, "-fno-slp-vectorize")
-	} else {
-		// The last three would turn choices back into branches.
-		list = append(list, "-ftree-vectorize", "-fvect-cost-model=dynamic", "-fno-tree-slp-vectorize", "-fno-thread-jumps", "-fno-tree-pre", "-fno-tree-sink")
-	}
+	list := lanes.Flags(clang)
 	switch {
 	case job.Debug:
 		list = append(list, "-g", "-O0")

@@ -19,7 +19,7 @@ import (
 )
 
 // generator stands for the code of the compiler. TestGenerator gives the new value whenever that changes.
-const generator = "73bfc8bfd602119e"
+const generator = "54f2be51211e241d"
 
 // Target checks a job, and says how its kernels are lowered and then printed.
 type Target func(job *driver.Job) (lower.Config, Emit, error)

@@ -43,3 +43,19 @@ func Dir(t testing.TB, variable string) string {
 	}
 	return dir
 }
+
+// EachDevice runs a subtest on the device that KILN_TEST_DEVICE names, or else on interp and on cpu.
+func EachDevice(t *testing.T, test func(t *testing.T, name string)) {
+	names := []string{"interp", "cpu"}
+	if name := os.Getenv("KILN_TEST_DEVICE"); name != "" {
+		names = []string{name}
+	}
+	for _, name := range names {
+		t.Run(name, func(t *testing.T) {
+			if name == "cpu" && os.Getenv("CC") == "" {
+				Tool(t, "cc")
+			}
+			test(t, name)
+		})
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -12,11 +11,11 @@ import (
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/gpu"
 	"github.com/kiln/kiln/gpu/internal/samples"
+	"github.com/kiln/kiln/internal/testenv"
 )
 
-// TestOnADevice compiles the kernels for the device that KILN_TEST_DEVICE names, or else for interp.
 func TestOnADevice(t *testing.T) {
-	deviceRunner(t, cmp.Or(os.Getenv("KILN_TEST_DEVICE"), "interp")).runCases(t)
+	testenv.EachDevice(t, func(t *testing.T, name string) { deviceRunner(t, name).runCases(t) })
 }
 
 // TestUnderTheDebugger shows that the library has no races, and reads no unwritten shared memory.

@@ -35,6 +35,8 @@ type analysis struct {
 	patient bool
 	// spins holds the loops that may wait for another thread.
 	spins map[*ir.Instr]bool
+	// scattered holds the accesses that are known to be, which compilers cannot mask.
+	scattered map[*ir.Instr]bool
 	// localSize is the Local memory of a thread.
 	localSize int64
 }
@@ -129,7 +131,7 @@ func (a *analysis) place(c *ir.Instr) {
 		a.places[c.ID], a.changed = alone, true
 	case a.patient:
 		a.part(c)
-	case (splits(c) || c.Op == ir.Block) && maskable(c) &&
+	case (splits(c) || c.Op == ir.Block) && a.maskable(c) &&
 		(varies(c) || c.Op == ir.Block && ir.Contains(whole, varies) || splits(c) && size(whole) <= maxMasked && !ir.Contains(whole, isAccess)):
 		a.places[c.ID], a.changed = masked, true
 	case splits(c):
@@ -171,15 +173,17 @@ func closed(c *ir.Instr, unwanted func(*ir.Instr) bool) bool {
 	})
 }
 
+func breaksOut(c *ir.Instr) bool { return !closed(c, func(*ir.Instr) bool { return false }) }
+
 // noVectorForm reports whether an operation is one that CPUs do for one value at a time.
 func noVectorForm(in *ir.Instr) bool {
 	divides := (in.Op == ir.Div || in.Op == ir.Rem) && in.Type.IsInt() && (in.Type.Size() == 8 || in.Args[1].Op != ir.Const)
 	return divides || in.Op.Info().Effect == ir.Syncs && in.Op != ir.Shuffle || in.Op == ir.MulHigh && in.Type == ir.U64
 }
 
-func maskable(c *ir.Instr) bool {
+func (a *analysis) maskable(c *ir.Instr) bool {
 	return closed(c, func(in *ir.Instr) bool {
-		return in.Op == ir.Loop || in.Op == ir.Check || in.Op == ir.Return || in.Op == ir.Shuffle || noVectorForm(in)
+		return in.Op == ir.Loop || in.Op == ir.Check || in.Op == ir.Return || in.Op == ir.Shuffle || noVectorForm(in) || a.scattered[in]
 	})
 }
 

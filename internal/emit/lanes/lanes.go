@@ -58,6 +58,17 @@ func Module(kernels []*ir.Kernel, options Options) []byte {
 	return out
 }
 
+// Flags returns the options with which gcc or clang makes the most of a module. It is right without them.
+func Flags(clang bool) []string {
+	// Kernels read neither errno nor the floating-point flags, and either would stop vectorisation.
+	list := []string{"-std=gnu11", "-w", "-O2", "-fno-math-errno", "-fno-trapping-math", "-fno-stack-protector"}
+	if clang {
+		return append(list, "-fno-slp-vectorize")
+	}
+	// The last three would turn choices back into branches.
+	return append(list, "-ftree-vectorize", "-fvect-cost-model=dynamic", "-fno-tree-slp-vectorize", "-fno-thread-jumps", "-fno-tree-pre", "-fno-tree-sink")
+}
+
 // kernel prints the function that runs a kernel's blocks.
 type kernel struct {
 	*plan

@@ -82,8 +82,8 @@ func (p *piece) at(x *ir.Instr) string {
 // address is at for the pointer of an access. It has the usual step as a constant, and threads go one by one where that is wrong.
 func (p *piece) address(access *ir.Instr) string {
 	x := access.Args[0]
-	if x.Op == ir.Address || p.pattern(access) != contiguous && p.pattern(access) != interleaved {
-		return p.at(x)
+	if p.pattern(access) == single {
+		return p.first(x)
 	}
 	step := p.spreads[x.ID].step
 	p.add("if ((i64)%s != %d) n = 1;", p.step(x), step)

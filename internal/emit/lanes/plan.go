@@ -201,8 +201,8 @@ const minWork = 12
 
 // hinders reports whether an instruction would keep its sweep from being vectorised.
 func (a *analysis) hinders(in *ir.Instr) bool {
-	if in.Op == ir.Store {
-		return a.pattern(in) == single || a.pattern(in) == scattered
+	if isAccess(in) {
+		return a.pattern(in) == scattered || a.pattern(in) == single && in.Op == ir.Store
 	}
 	return a.places[in.ID] == alone || noVectorForm(in) && a.kind(in) == varying
 }
@@ -307,7 +307,7 @@ func (l *planner) need(s *sweep, x *ir.Instr) {
 	}
 	switch {
 	case x.Op == ir.Offset:
-		// A compiler gathers only from a base and an index that it can see.
+		// Its index is often saved anyway, for a check.
 		l.need(s, x.Args[0])
 		l.need(s, x.Args[1])
 	case x.Op == ir.Get && l.apart[x.Var.ID] && l.owners[x.ID].loop == s.loop && l.lastSet[x.Var.ID] < l.order[x.ID]:

@@ -6,70 +6,92 @@ import (
 	"github.com/kiln/kiln/internal/ir"
 )
 
-// prepare rewrites a kernel so that more of its values are seen to follow the thread's index.
+// prepare rewrites a kernel so that more of its values are seen to be uniform, or to follow the thread's index.
 func prepare(k *ir.Kernel) {
 	b := ir.NewBuilder(k)
-	accesses := make([]int, len(k.Vars))
-	ir.Walk(k.Body, func(in *ir.Instr) {
-		if in.Var != nil {
-			accesses[in.Var.ID]++
-		}
-	})
-	bases := map[*ir.Var]*ir.Instr{}
-	findBases(k.Body, accesses, bases)
+	l := liveness{}
+	l.before(k.Body, noVars, true)
+	shareCounters(b, k.Body, l)
 	ir.Rewrite(b, &k.Body, func(in *ir.Instr) {
-		switch {
-		case in.Op == ir.If:
+		switch in.Op {
+		case ir.If:
 			joinGuards(b, in)
-		case in.Op == ir.Offset:
+		case ir.Offset:
 			in.Args[1] = b.Convert(ir.I64, in.Args[1])
-		case in.Op == ir.Get && bases[in.Var] != nil:
-			in.Op, in.Var, in.Args = ir.Add, nil, []*ir.Instr{bases[in.Var], b.Get(in.Var)}
-		case in.Op == ir.Set && bases[in.Var] == in.Args[0]:
-			in.Args[0] = b.Const(in.Var.Type, 0)
-		case in.Op == ir.Set && bases[in.Var] != nil:
-			// One term of the sum was the variable, and is now its base plus its progress.
-			terms := slices.Clone(in.Args[0].Args)
-			i := slices.IndexFunc(terms, func(x *ir.Instr) bool { return x.Op == ir.Add && x.Args[1].Var == in.Var })
-			terms[i] = terms[i].Args[1]
-			in.Args[0] = b.Op(ir.Add, in.Var.Type, terms...)
 		}
 		b.Append(in)
 	})
 }
 
-// findBases finds the counters that are set before a loop and only added to within it. Each is
-// made to count from 0, so that all threads can share it though they started apart.
-func findBases(body []*ir.Instr, accesses []int, bases map[*ir.Var]*ir.Instr) {
+// shareCounters finds the variables that are set just before a loop and only added to within it. Each gives way to
+// one that counts from 0 and ends with the loop, which all threads can share though they start apart and leave apart.
+func shareCounters(b *ir.Builder, body []*ir.Instr, l liveness) {
 	starts := map[*ir.Var]*ir.Instr{}
 	for _, in := range body {
-		switch {
-		case in.Op == ir.Set && in.Var.Type.IsInt() && in.Args[0].Op != ir.Const:
-			starts[in.Var] = in.Args[0]
-		case in.Op == ir.Loop && len(starts) > 0:
-			uses, sets := map[*ir.Var]int{}, map[*ir.Var][]*ir.Instr{}
-			inside := map[*ir.Instr]bool{}
-			ir.Walk(in.Body, func(each *ir.Instr) {
-				if starts[each.Var] == nil {
-					return
-				}
-				if uses[each.Var]++; each.Op == ir.Set {
-					sets[each.Var] = append(sets[each.Var], each.Args[0])
-				}
-				inside[each] = true
-			})
-			for v, to := range sets {
-				isOwn := func(x *ir.Instr) bool { return inside[x] && x.Var == v }
-				if uses[v] == accesses[v.ID]-1 && len(to) == 1 && to[0].Op == ir.Add && isOwn(to[0].Args[0]) != isOwn(to[0].Args[1]) {
-					bases[v] = starts[v]
+		if in.Op == ir.Loop {
+			for _, v := range counters(in) {
+				if set := starts[v]; set != nil {
+					shareCounter(b, in, set, l)
 				}
 			}
 		}
-		if in.Op >= ir.If {
-			findBases(in.Body, accesses, bases)
-			findBases(in.Else, accesses, bases)
+		ir.Walk([]*ir.Instr{in}, func(each *ir.Instr) {
+			if each.Var != nil {
+				delete(starts, each.Var)
+			}
+		})
+		if in.Op == ir.Set {
+			starts[in.Var] = in
+		} else if in.Op >= ir.If && breaksOut(in) {
+			clear(starts)
 		}
+		shareCounters(b, in.Body, l)
+		shareCounters(b, in.Else, l)
 	}
+}
+
+// counters lists the integers that a loop sets in one place, to what they were plus a term.
+func counters(loop *ir.Instr) []*ir.Var {
+	var found []*ir.Var
+	sets, gets := map[*ir.Var]int{}, map[*ir.Instr]bool{}
+	ir.Walk(loop.Body, func(in *ir.Instr) {
+		if in.Op == ir.Get {
+			gets[in] = true
+		}
+		if in.Op != ir.Set {
+			return
+		}
+		sets[in.Var]++
+		isOwn := func(x *ir.Instr) bool { return gets[x] && x.Var == in.Var }
+		if sum := in.Args[0]; sum.Op == ir.Add && sum.Type.IsInt() && isOwn(sum.Args[0]) != isOwn(sum.Args[1]) {
+			found = append(found, in.Var)
+		}
+	})
+	return slices.DeleteFunc(found, func(v *ir.Var) bool { return sets[v] > 1 })
+}
+
+// shareCounter replaces the variable that start sets.
+func shareCounter(b *ir.Builder, loop, start *ir.Instr, l liveness) {
+	v, base, count := start.Var, start.Args[0], b.Var(start.Var.Type)
+	start.Var, start.Args[0] = count, b.New(ir.Const, v.Type)
+	inner := map[*ir.Instr]bool{}
+	ir.Walk(loop.Body, func(in *ir.Instr) { inner[in] = true })
+	ir.Rewrite(b, &loop.Body, func(in *ir.Instr) {
+		switch {
+		case in.Op == ir.Break && !inner[in.Target] && l[in.Target].after.has(v):
+			b.Set(v, b.Op(ir.Add, v.Type, base, b.Get(count)))
+		case in.Var != v:
+		case in.Op == ir.Get:
+			in.Op, in.Var, in.Args = ir.Add, nil, []*ir.Instr{base, b.Get(count)}
+		default:
+			// One term of the sum was the variable, and is now its base plus the count.
+			terms := slices.Clone(in.Args[0].Args)
+			i := slices.IndexFunc(terms, func(x *ir.Instr) bool { return x.Op == ir.Add && x.Args[1].Var == count })
+			terms[i] = terms[i].Args[1]
+			in.Var, in.Args[0] = count, b.Op(ir.Add, v.Type, terms...)
+		}
+		b.Append(in)
+	})
 }
 
 // maxGuard is the most operations that are done needlessly to test two conditions at once.

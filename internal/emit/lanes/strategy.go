@@ -34,8 +34,14 @@ func analyse(k *ir.Kernel, scalar bool) *analysis {
 	a.patient = len(a.spins) > 0
 	a.scalar = scalar || a.patient || a.localSize > maxLocal || small
 	a.restart(nil)
-	if lone := a.loneLoops(); lone != nil && !a.scalar {
-		a.restart(lone)
+	if !a.scalar {
+		a.scattered = map[*ir.Instr]bool{}
+		ir.Walk(k.Body, func(in *ir.Instr) {
+			if isAccess(in) && a.pattern(in) == scattered {
+				a.scattered[in] = true
+			}
+		})
+		a.restart(a.loneLoops())
 	}
 	if !a.patient && a.overtakes(k.Body, false, false) {
 		a.patient, a.scalar = true, true

@@ -22,6 +22,10 @@ type thread struct {
 }
 
 func (k *kernel) printSweep(s *sweep, c context) {
+	matters := func(in *ir.Instr) bool { return in.Op.Info().Effect > ir.Reads || k.saved[in.ID] }
+	if s.early == nil && s.tally == nil && s.shuffle == nil && !ir.Contains(s.instrs, matters) {
+		return
+	}
 	if s.ifFlagged {
 		k.Line("if (kiln_rare(trues != total)) {")
 	}
@@ -194,12 +198,7 @@ func (t *thread) widens(x *ir.Instr) bool {
 }
 
 func (t *thread) access(in *ir.Instr) {
-	args := []string{""}
-	if t.kind(in.Args[0]) == varying {
-		args[0] = t.Value(in.Args[0])
-	} else {
-		args[0] = t.address(in)
-	}
+	args := []string{t.address(in)}
 	if in.Op == ir.Store {
 		args = append(args, t.Value(in.Args[1]))
 	}
@@ -243,7 +242,7 @@ func (t *thread) flatten(in *ir.Instr) {
 		end := under(all, in.Body)
 		ends = append(t.breaks[in], end)
 	}
-	if t.mask = outer; !closed(in, func(*ir.Instr) bool { return false }) {
+	if t.mask = outer; breaksOut(in) {
 		under(strings.Join(ends, " | "), nil)
 	}
 }

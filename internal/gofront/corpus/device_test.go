@@ -3,18 +3,19 @@ package corpus_test
 import (
 	"cmp"
 	"errors"
-	"os"
 	"slices"
 	"testing"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/gofront/corpus"
+	"github.com/kiln/kiln/internal/testenv"
 )
 
-// TestOnADevice uses the one in KILN_TEST_DEVICE, or else the interpreter.
-func TestOnADevice(t *testing.T) {
+func TestOnADevice(t *testing.T) { testenv.EachDevice(t, runCorpus) }
+
+func runCorpus(t *testing.T, device string) {
 	t.Setenv("KILN_CACHE", "off")
-	dev, err := kiln.Open(kiln.Named(cmp.Or(os.Getenv("KILN_TEST_DEVICE"), "interp")))
+	dev, err := kiln.Open(kiln.Named(device))
 	if err != nil {
 		t.Fatal(err)
 	}

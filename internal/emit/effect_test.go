@@ -1,4 +1,4 @@
-package ptx_test
+package emit_test
 
 import (
 	"encoding/binary"

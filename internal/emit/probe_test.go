@@ -1,19 +1,12 @@
-package ptx_test
+package emit_test
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 
-	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/driver"
-	"github.com/kiln/kiln/internal/backend/interp"
 	"github.com/kiln/kiln/internal/difftest"
 	"github.com/kiln/kiln/internal/emit/ptx"
 	"github.com/kiln/kiln/internal/ir"
@@ -187,94 +180,5 @@ func TestProbesAssemble(t *testing.T) {
 				return ptx.Module(kernels, options)
 			}, "-O1")
 		})
-	}
-}
-
-// TestProbesOnADevice runs PTX on the GPU that KILN_TEST_DEVICE names. With none, the interpreter tests the probes themselves.
-func TestProbesOnADevice(t *testing.T) {
-	family, index, _ := strings.Cut(cmp.Or(os.Getenv("KILN_TEST_DEVICE"), "interp"), ":")
-	var found bool
-	if prober.Driver, found = driver.Lookup(family); !found {
-		t.Fatalf("there is no driver %q", family)
-	}
-	compiler := must(kiln.NewCompiler(kiln.CompilerConfig{CacheDir: kiln.CacheOff}))(t)
-	dev := must(kiln.Open(kiln.Named("probe:"+cmp.Or(index, "0")), kiln.WithCompiler(compiler)))(t)
-	t.Cleanup(func() { dev.Close() })
-	prober.suites = suites()
-	capabilities := []string{strings.ReplaceAll(dev.Info().Capability, ".", ""), strconv.Itoa(ptx.Oldest)}
-	if family == "interp" {
-		capabilities = []string{family}
-	}
-	for _, capability := range slices.Compact(capabilities) {
-		for i, s := range prober.suites {
-			t.Run(fmt.Sprint(capability, "/", i), func(t *testing.T) {
-				t.Parallel()
-				s.run(t, must(dev.Compile(t.Context(), kiln.Text("probes.go", fmt.Sprint(i, " ", capability))))(t))
-			})
-		}
-	}
-}
-
-func (s suite) run(t *testing.T, module *kiln.Module) {
-	dev, rows := module.Device(), rowsOf(s.probes[0].operands)
-	in := must(kiln.Reinterpret[int64](must(kiln.Upload(dev, rows))(t)))(t)
-	out, cells := must(kiln.Alloc[int64](dev, threads*len(s.probes)))(t), must(kiln.Alloc[int64](dev, threads*cellSize/8))(t)
-	defer out.Close()
-	if err := must(module.Kernel(""))(t).Launch(kiln.Grid(blocks).Block(block).Shared(block*cellSize), in, out, cells, threads, int64(pattern)); err != nil {
-		t.Fatal(err)
-	}
-	results := must(out.Download())(t)
-	for n, p := range s.probes {
-		for i, got := range results[n*threads:][:threads] {
-			want, defined := p.want(rows, i)
-			if defined && !difftest.Equal(p.result, got, want) && (p.near == nil || !p.near(rows[i], got, want)) {
-				t.Errorf("%s: thread %d with %v %#x gives %#x, want %#x", p.name, i, p.operands, rows[i], got, want)
-				break
-			}
-		}
-	}
-}
-
-// probeDriver is another driver's devices, with a compiler whose source names a suite and a capability.
-type probeDriver struct {
-	driver.Driver
-	suites []suite
-}
-
-var prober = &probeDriver{Driver: interp.New()}
-
-func init() { driver.Register("probe", prober) }
-
-func (d *probeDriver) Devices() ([]driver.Info, error) {
-	infos, err := d.Driver.Devices()
-	for i := range infos {
-		infos[i].Target = "probe"
-	}
-	return infos, err
-}
-
-func (d *probeDriver) Compilers() []driver.Compiler       { return []driver.Compiler{d} }
-func (*probeDriver) Language() driver.Language            { return driver.Go }
-func (*probeDriver) Toolchain() (driver.Toolchain, error) { return driver.Toolchain{}, nil }
-func (*probeDriver) Close() error                         { return nil }
-
-func (d *probeDriver) Compile(_ context.Context, job *driver.Job, _ driver.Files) (*driver.Image, error) {
-	var i, capability int
-	n, _ := fmt.Sscan(job.Text, &i, &capability)
-	k := d.suites[i].kernel
-	if n < 2 {
-		return &driver.Image{Format: driver.IR, Code: interp.Code([]*ir.Kernel{k}, false), Kernels: []driver.Kernel{k.Kernel}}, nil
-	}
-	return &driver.Image{Format: driver.PTX, Code: ptx.Module([]*ir.Kernel{k}, ptx.Options{Capability: capability}), Kernels: []driver.Kernel{k.Kernel}}, nil
-}
-
-// must(f())(t) is f's result, or ends the test with f's error.
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
 	}
 }
