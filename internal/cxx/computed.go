@@ -10,7 +10,7 @@ import (
 )
 
 // Only the compiler can expand the operand of "#include NAME". So the operand is
-// wrapped in a macro that turns "a.h" into <__kiln_site_7 "a.h">, which names no
+// wrapped in a macro that turns "a.h" into <__kiln_site_7-"a.h">, which names no
 // file but says which include it came from. The compiler fails on it, and
 // [Unit.Supply] adds a header of that name for the next attempt.
 //
@@ -19,11 +19,11 @@ import (
 
 const (
 	sitePrefix = "__kiln_site_"
-	siteMacro  = "__KILN_SITE(__n,...)=<__n __VA_ARGS__>"
+	siteMacro  = "__KILN_SITE(__n,...)=<__n-__VA_ARGS__>"
 )
 
 var (
-	siteName = regexp.MustCompile(`^` + sitePrefix + `(\d+) ("[^"]*"|<[^>]*)$`)
+	siteName = regexp.MustCompile(`^` + sitePrefix + `(\d+)-("[^"]*"|<[^>]*)$`)
 	pathLike = regexp.MustCompile(`^["<][\pL\pN_./][\pL\pN_./+ @:-]*[">]$`)
 )
 
@@ -64,7 +64,7 @@ func (u *Unit) Defines() []string {
 // forward adds the header that a site's macro names, for one expansion, and reports whether that is new.
 func (u *Unit) forward(index int, spelling string) (bool, error) {
 	// The compiler ends the name at the first '>'.
-	name := fmt.Sprintf("%s%d %s", sitePrefix, index, strings.TrimSuffix(spelling, ">"))
+	name := fmt.Sprintf("%s%d-%s", sitePrefix, index, strings.TrimSuffix(spelling, ">"))
 	if u.computed.forwarded[name] {
 		return false, nil
 	}

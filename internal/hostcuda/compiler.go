@@ -15,11 +15,12 @@ import (
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/cc"
 	"github.com/kiln/kiln/internal/cxx"
+	"github.com/kiln/kiln/internal/export"
 )
 
 // generator stands for the Go code that prepares source for the compiler and describes its output.
 // TestGenerator gives the new value whenever that code changes.
-const generator = "b5592d251ed398be"
+const generator = "847eecefc3bb99ae"
 
 // New returns the compiler of CUDA C++ for the CPU. It looks for nothing until it is used.
 func New() driver.Compiler { return new(compiler) }
@@ -45,7 +46,8 @@ func (c *compiler) Toolchain() (driver.Toolchain, error) {
 	if err != nil {
 		return driver.Toolchain{}, err
 	}
-	return driver.Toolchain{Description: tool.Description, Identity: tool.Identity + " " + generator + " " + libraryDigest()}, nil
+	identity := strings.Join([]string{tool.Identity, generator, libraryDigest(), export.Identity()}, " ")
+	return driver.Toolchain{Description: tool.Description, Identity: identity}, nil
 }
 
 // build is one job on its way through the compiler.
@@ -75,10 +77,14 @@ func (c *compiler) Compile(ctx context.Context, job *driver.Job, files driver.Fi
 	if err != nil {
 		return nil, err
 	}
-	if job.Format != "" {
-		return b.export(ctx)
+	if b.isOneFile() {
+		return b.oneFile(ctx)
 	}
-	return b.forDevice(ctx)
+	return b.library(ctx)
+}
+
+func (b *build) isOneFile() bool {
+	return b.job.Format == driver.Source || b.job.Format == driver.Object
 }
 
 // mainFile is the source's name in the compiler's folder.
@@ -87,15 +93,14 @@ const mainFile = "__kiln_main.h"
 // instancesFile is where errors in the names of instances are placed.
 const instancesFile = "<instances>"
 
-// source returns the text of a pass: CUDA's headers, ours, the job's macros, the source, and what follows it.
-func (b *build) source(ours, trailer string) string {
+// source returns the text of a pass: CUDA's headers, the job's macros, the source, and what follows it.
+func (b *build) source(trailer string) string {
 	var text strings.Builder
 	include := func(names ...string) {
 		for _, name := range names {
 			text.WriteString("#include <" + name + ">\n")
 		}
 	}
-	text.WriteString(ours)
 	include("kiln/cuda.h", "kiln/core_launch.h")
 	include(b.unit.Implied...)
 	text.WriteString(b.directives)

@@ -7,5 +7,5 @@ import (
 )
 
 func TestGenerator(t *testing.T) {
-	testenv.CheckGenerator(t, generator, ".", "../cxx", "../objfile", "../export")
+	testenv.CheckGenerator(t, generator, ".", "../cxx", "../objfile")
 }

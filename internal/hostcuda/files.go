@@ -80,7 +80,7 @@ func (b *build) files(source string) map[string]string {
 		}
 		addIncluded(files, h.Text)
 		name := h.Name
-		if strings.Contains(name, " ") {
+		if strings.ContainsAny(name, `"<`) {
 			name = siteFolder + "/" + name
 			// The system follows ".." only out of folders that exist.
 			for i, c := range name {

@@ -70,10 +70,12 @@ func settle(job *driver.Job) (s *settings, err error) {
 	return s, nil
 }
 
+func (b *build) unfused() bool { return b.job.NoFusion || b.Has("--fmad=false") }
+
 // meaning returns the flags that make C++ mean what it does on a GPU.
 func (b *build) meaning() []string {
 	fusion := "-ffp-contract=fast"
-	if b.job.NoFusion || b.Has("--fmad=false") {
+	if b.unfused() {
 		fusion = "-ffp-contract=off"
 	}
 	return []string{
@@ -91,7 +93,7 @@ func (b *build) flags(own []string) []string {
 	for _, define := range b.unit.Defines() {
 		flags = append(flags, "-D"+define, "-I"+siteFolder)
 	}
-	if b.job.Format != "" {
+	if b.isOneFile() {
 		flags = append(flags, "-D__KILN_PRIVATE__")
 	}
 	if b.Has("--disable-warnings") {

@@ -3,6 +3,8 @@ package hostcuda
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kiln/kiln/internal/entry"
@@ -19,9 +21,10 @@ const (
 	maxThreads = 1024
 	bestBlock  = 256
 
-	// A kernel of up to smallKernel bytes is compiled twice, and one of up to flatKernel has every call inlined.
+	// A kernel of up to smallKernel bytes is compiled more than once, and one of up to flatKernel has every call inlined.
 	smallKernel = 8 << 10
 	flatKernel  = 128 << 10
+	maxLimits   = 3
 )
 
 // launchers returns the code that follows the source in the second pass, and exports some of its kernels.
@@ -43,9 +46,7 @@ func (b *build) launchers(s *survey, kernels []kernel) string {
 		text.WriteString(k.launcher(i, weak))
 	}
 	for _, v := range s.variables {
-		if b.job.Format == "" {
-			fmt.Fprintf(&text, "extern \"C\" __KILN_EXPORTED char %s%s[%d] __attribute__((__alias__(%[2]q)));\n", variablePrefix, v.symbol, v.size)
-		}
+		fmt.Fprintf(&text, "extern \"C\" %s__KILN_EXPORTED char %s%s[%d] __attribute__((__alias__(%[3]q)));\n", weak, variablePrefix, v.symbol, v.size)
 	}
 	return text.String()
 }
@@ -71,8 +72,20 @@ func (k *kernel) address() string {
 	return "static_cast<void (*)(" + strings.Join(types, ", ") + ")>(&::" + k.path + ")"
 }
 
+// limits lists the parameters that may bound a thread's index. Each costs a copy of the kernel.
+func (k *kernel) limits() string {
+	var numbers []string
+	for i, p := range k.Params {
+		isIndex := slices.Contains([]string{"int", "long", "long long"}, strings.TrimPrefix(p.Type.Name, "unsigned "))
+		if isIndex && len(numbers) < maxLimits && k.size*(len(numbers)+1) <= smallKernel {
+			numbers = append(numbers, strconv.Itoa(i))
+		}
+	}
+	return strings.Join(numbers, ", ")
+}
+
 const launcherText = `static %[2]svoid __kiln_threads_%[1]d(__kiln::__task* __t, unsigned __place) {
-  __kiln::__kernel<decltype(__kiln::__pointer_type(%[3]s)), %[3]s, %[4]t%[5]s>::%[6]s(__t, __place);
+  __kiln::__kernel<decltype(__kiln::__pointer_type(%[3]s)), %[3]s, %[4]t, __kiln::__limits<%[17]s>%[5]s>::%[6]s(__t, __place);
 }
 static void __kiln_run_%[1]d(const kiln_launch* __l, unsigned long long __first, unsigned long long __end, char* __scratch) {
   __kiln::__run({__kiln_threads_%[1]d, __kiln::%[7]s, %[8]d, %[9]s, %[10]s}, __l, __first, __end, __scratch);
@@ -101,6 +114,6 @@ func (k *kernel) launcher(number int, weak string) string {
 		dynamic = "__kiln_dynamic"
 	}
 	most := min(cmp.Or(k.bound, maxThreads), maxThreads)
-	return fmt.Sprintf(launcherText, number, flatten, k.address(), k.size <= smallKernel, &at, loop,
-		k.mode, offsets[len(k.Params)], index, dynamic, weak, entry.Prefix+k.Symbol, each, k.shared, most, min(most, bestBlock))
+	return fmt.Sprintf(launcherText, number, flatten, k.address(), k.size <= smallKernel && k.shared == 0 && !k.dynamic, &at, loop,
+		k.mode, offsets[len(k.Params)], index, dynamic, weak, entry.Prefix+k.Symbol, each, k.shared, most, min(most, bestBlock), k.limits())
 }

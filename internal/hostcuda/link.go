@@ -18,8 +18,8 @@ import (
 
 // variant is one build of the runtime.
 type variant struct {
-	tool, level     string
-	guard, lockstep bool
+	tool, level string
+	lockstep    bool
 }
 
 // runtimes keeps the object file of each variant that has been needed.
@@ -29,16 +29,13 @@ func (r *runtimes) clear() { r.objects.Clear() }
 
 // startRuntime compiles the runtime, unless that has been done, and returns a function that waits for it.
 func (b *build) startRuntime(ctx context.Context, lockstep bool) func() ([]byte, error) {
-	v := variant{b.tool.Identity, b.job.Arch, b.job.Format == "", lockstep}
+	v := variant{b.tool.Identity, b.job.Arch, lockstep}
 	wait := sync.OnceValues(func() ([]byte, error) {
 		if object, ok := b.runtimes.objects.Load(v); ok {
 			return object.([]byte), nil
 		}
 		r := &cc.Request{Source: "#include <runtime/runtime.h>", Files: map[string]string{}, Level: v.level, Format: driver.Object}
 		r.Flags = append([]string{"-std=c++11", "-O2", "-fno-strict-aliasing", "-fno-exceptions"}, common...)
-		if v.guard {
-			r.Flags = append(r.Flags, "-D__KILN_GUARD__")
-		}
 		if v.lockstep {
 			r.Flags = append(r.Flags, "-D__KILN_LOCKSTEP__")
 		}
@@ -63,11 +60,11 @@ func (s *survey) secondFlags() []string {
 	return flags
 }
 
-// secondPass compiles the source with launchers for some kernels. Ours comes before the source.
+// secondPass compiles the source with launchers for some kernels. The wrappers may be empty.
 // It may correct how the kernels are named.
-func (b *build) secondPass(ctx context.Context, s *survey, kernels []kernel, ours string, flags ...string) ([]byte, error) {
+func (b *build) secondPass(ctx context.Context, s *survey, kernels []kernel, wrappers string, flags ...string) ([]byte, error) {
 	flags = append(flags, s.secondFlags()...)
-	code, log, err := b.compile(ctx, b.source(ours, b.launchers(s, kernels)), flags...)
+	code, log, err := b.compile(ctx, b.source(b.launchers(s, kernels))+wrappers, flags...)
 	if !errors.As(err, new(*driver.CompileError)) || !strings.Contains(log, launchersFile) {
 		return code, err
 	}
@@ -80,17 +77,17 @@ func (b *build) secondPass(ctx context.Context, s *survey, kernels []kernel, our
 		}
 		k.overloaded = k.Name != k.Symbol
 	}
-	code, _, err = b.compile(ctx, b.source(ours, b.launchers(s, kernels)), flags...)
+	code, _, err = b.compile(ctx, b.source(b.launchers(s, kernels))+wrappers, flags...)
 	return code, err
 }
 
 // objects compiles the kernels. Lockstep slows all the code of an object, so other kernels get their own where they can.
-func (b *build) objects(ctx context.Context, s *survey) ([][]byte, error) {
+func (b *build) objects(ctx context.Context, s *survey, wrappers string) ([][]byte, error) {
 	stepped, others := s.kernels, []kernel(nil)
 	switch {
 	case !s.has(lockstep):
 		stepped, others = nil, s.kernels
-	case len(s.variables) == 0:
+	case len(s.variables) == 0 && wrappers == "":
 		stepped = slices.DeleteFunc(slices.Clone(s.kernels), func(k kernel) bool { return k.mode != lockstep })
 		others = slices.DeleteFunc(slices.Clone(s.kernels), func(k kernel) bool { return k.mode == lockstep })
 	}
@@ -103,23 +100,15 @@ func (b *build) objects(ctx context.Context, s *survey) ([][]byte, error) {
 	var group sync.WaitGroup
 	for i, kernels := range [][]kernel{stepped, others} {
 		if flags := [][]string{b.stepped(), b.optimised()}[i]; len(kernels) > 0 {
-			group.Go(func() { objects[i], errs[i] = b.secondPass(ctx, s, kernels, "", append(flags, private...)...) })
+			group.Go(func() { objects[i], errs[i] = b.secondPass(ctx, s, kernels, wrappers, append(flags, private...)...) })
 		}
 	}
 	group.Wait()
 	return slices.DeleteFunc(objects[:], func(o []byte) bool { return o == nil }), cmp.Or(errs[:]...)
 }
 
-func (b *build) link(ctx context.Context, source string, objects [][]byte, runtime func() ([]byte, error), flags ...string) ([]byte, error) {
-	object, err := runtime()
-	if err != nil {
-		return nil, err
-	}
-	code, _, err := b.run(ctx, &cc.Request{Source: source, Objects: append(objects, object), Flags: flags, Format: driver.Shared})
-	return code, err
-}
-
-func (b *build) forDevice(ctx context.Context) (*driver.Image, error) {
+// library makes a shared library, for the device or as an export.
+func (b *build) library(ctx context.Context) (*driver.Image, error) {
 	runtime := b.startRuntime(ctx, false)
 	defer runtime() //nolint:errcheck // It is only waited for, so that no process is left.
 	s, err := b.survey(ctx)
@@ -130,11 +119,22 @@ func (b *build) forDevice(ctx context.Context) (*driver.Image, error) {
 		runtime = b.startRuntime(ctx, true)
 		defer runtime() //nolint:errcheck // Likewise.
 	}
-	objects, err := b.objects(ctx, s)
+	var wrappers string
+	if b.job.Format != "" {
+		if wrappers, err = b.wrap(s.image); err != nil {
+			return nil, err
+		}
+	}
+	objects, err := b.objects(ctx, s, wrappers)
 	if err != nil {
 		return nil, err
 	}
-	if s.image.Code, err = b.link(ctx, "", objects, runtime, "-Wl,-z,norelro"); err != nil {
+	object, err := runtime()
+	if err != nil {
+		return nil, err
+	}
+	s.image.Code, _, err = b.run(ctx, &cc.Request{Objects: append(objects, object), Flags: []string{"-Wl,-z,norelro"}, Format: driver.Shared})
+	if err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(s.variables, func(v variable) bool { return v.readOnly }) {

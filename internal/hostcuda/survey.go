@@ -83,7 +83,7 @@ func (b *build) surveyObject(ctx context.Context) (code []byte, log string, err 
 		flags = append(flags, b.watchVolatile()...)
 	}
 	for {
-		code, log, err = b.compile(ctx, b.source("", b.instances()), flags...)
+		code, log, err = b.compile(ctx, b.source(b.instances()), flags...)
 		if !errors.As(err, new(*driver.CompileError)) {
 			return code, log, err
 		}
@@ -185,7 +185,7 @@ func (b *build) bounds(ctx context.Context, object *objfile.HostObject) (map[str
 		}
 		return bounds, nil
 	}
-	code, _, err := b.compile(ctx, b.source("", b.instances()), "-D__KILN_SURVEY__", "-O0", "-S", "-emit-llvm", "-w")
+	code, _, err := b.compile(ctx, b.source(b.instances()), "-D__KILN_SURVEY__", "-O0", "-S", "-emit-llvm", "-w")
 	values := map[string]int{}
 	for _, m := range argument.FindAllSubmatch(code, -1) {
 		values[string(m[1])], _ = strconv.Atoi(string(m[2]))

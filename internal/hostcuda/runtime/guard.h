@@ -3,7 +3,7 @@
 // A library can be unloaded while another thread is in a signal handler, so the handler is in none. The
 // first library copies a few instructions to a page of their own, which stays, and later ones find
 // them there. They call the library that the faulting thread is running, if any, and else the handler
-// that was there before.
+// that was there before. A process that does not handle all these signals, as Go does, is left alone.
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>

@@ -11,7 +11,7 @@ static void __follow(__worker*) {}
 }
 #endif
 
-#ifdef __KILN_GUARD__
+#ifndef __KILN_ONE_FILE__
 #include <runtime/guard.h>
 #else
 namespace __kiln {

@@ -110,6 +110,7 @@ static inline __attribute__((__always_inline__)) bool __choose(__worker* w) {
   const unsigned bit = w->todo & -w->todo;
   w->lane = __builtin_ctz(w->todo), w->todo ^= bit;
   w->fiber = __fiber_at(w, w->first_rank + w->lane);
+  for (int line = 0; line < 3; line++) __builtin_prefetch((char*)w->fiber + 2 * w->stride + 64 * line);
   if (__in_lockstep(w)) __before_step(w);
   if (!(w->warp->unstarted & bit)) return false;
   w->warp->unstarted ^= bit;

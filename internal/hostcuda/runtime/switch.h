@@ -45,6 +45,7 @@ static inline char* __stack_pointer() {
 }
 
 #if defined(__x86_64__)
+// Mostly both threads have frames of one size, and then nothing need wait for a new stack pointer.
 // A jump is predicted by its history. A return would be predicted to go where the last call came from.
 __asm__(R"(
 .pushsection .text
@@ -67,6 +68,16 @@ kiln_switch:
   mov %r8, (%rdi)
   jz kiln_resume
   mov 8(%rdi), %r9
+  cmp (%rsi), %r8
+  jne 1f
+  mov 8(%rsi), %r10
+4:movaps -16(%rsp,%r8), %xmm0
+  movaps %xmm0, -16(%r9,%r8)
+  movaps -16(%r10,%r8), %xmm0
+  movaps %xmm0, -16(%rsp,%r8)
+  sub $16, %r8
+  jnz 4b
+  jmp 3f
 1:movaps -16(%rsp,%r8), %xmm0
   movaps %xmm0, -16(%r9,%r8)
   sub $16, %r8

@@ -40,10 +40,8 @@ struct __warp {
 };
 
 struct __worker : __task {
-#ifdef __KILN_GUARD__
   // The shared signal handler calls through this.
   struct { void (*handle)(int, void*, void*, void*); __worker* worker; } guard;
-#endif
   __program program;
   char *top, *fibers;
   unsigned stride, threads;

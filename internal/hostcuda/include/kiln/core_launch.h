@@ -29,9 +29,26 @@ static __KILN_INLINE void __set_shape(__task* __t) {
   blockDim.x = __l->block[0], blockDim.y = __l->block[1], blockDim.z = __l->block[2];
 }
 
-// A kernel, and the offsets of its arguments. _Small asks for a second copy, which is easier to vectorise.
-template <class _F, _F _Kernel, bool _Small, unsigned... _At> struct __kernel;
-template <class... _P, void (*_Kernel)(_P...), bool _Small, unsigned... _At> struct __kernel<void (*)(_P...), _Kernel, _Small, _At...> {
+// The parameters of a kernel that may be the n of its "if (i < n)", by their numbers.
+template <unsigned... _N> struct __limits {};
+template <unsigned _N, class _T, class... _Rest> struct __nth : __nth<_N - 1, _Rest...> {
+  static __KILN_INLINE typename __nth::__type __of(const _T&, const _Rest&... __rest) { return __nth<_N - 1, _Rest...>::__of(__rest...); }
+};
+template <class _T, class... _Rest> struct __nth<0, _T, _Rest...> {
+  typedef _T __type;
+  static __KILN_INLINE _T __of(const _T& __x, const _Rest&...) { return __x; }
+};
+
+// Asks for some elements, if an argument points to numbers.
+template <class _T> static __KILN_INLINE void __prefetch(const _T&, long long, long long) {}
+template <class _T> static __KILN_INLINE auto __prefetch(_T* __p, long long __first, unsigned __n) -> decltype(void(_T() * 1.0)) {
+  for (unsigned __i = 0; __i < __n * sizeof(_T); __i += 64) __builtin_prefetch((const char*)(__p + __first) + __i);
+}
+
+// A kernel, and the offsets of its arguments. _Small asks for more copies, which are easier to vectorise.
+template <class _F, _F _Kernel, bool _Small, class _Limits, unsigned... _At> struct __kernel;
+template <class... _P, void (*_Kernel)(_P...), bool _Small, class _Limits, unsigned... _At>
+struct __kernel<void (*)(_P...), _Kernel, _Small, _Limits, _At...> {
   // For a kernel that may wait. A thread that never does is only a turn of this loop.
   _KILN_LOOP void __in_turns(__task* __t, unsigned __place) {
     for (;; __place = __finish(__running)) {
@@ -51,33 +68,66 @@ template <class... _P, void (*_Kernel)(_P...), bool _Small, unsigned... _At> str
     __finish(__t);
   }
 
+  // A small kernel runs a row of threads in all the blocks along x before the next row, as loops in C would.
   _KILN_LOOP void __loops(__task* __t, _P... __p) {
     __set_shape(__t);
-    const unsigned __nx = blockDim.x, __ny = blockDim.y, __nz = blockDim.z;
-    unsigned __bx = __t->__block[0], __by = __t->__block[1], __bz = __t->__block[2];
-    for (unsigned long long __left = __t->__left; __left; __left--, __advance(__bx, __by, __bz, __t->__launch)) {
-      __t->__block[0] = blockIdx.x = __bx, __t->__block[1] = blockIdx.y = __by, __t->__block[2] = blockIdx.z = __bz;
-      __atomic_signal_fence(__ATOMIC_SEQ_CST);  // A fault names the block.
-      blockIdx.x = __bx, blockDim.x = __nx;
-      // The kernel's own blockIdx.x * blockDim.x + threadIdx.x becomes this loop's counter. As that is signed,
-      // above 0 and far from overflow, the compiler can split the loop at the usual tests of it.
-      const int __first = __bx * __nx;
-      if (_Small && __first > 0 && __first <= 0x7fff0000 && __nx - 1 < 1024) {
-        for (unsigned __z = 0; __z < __nz; __z++)
-          for (unsigned __y = 0; __y < __ny; __y++)
-            for (int __i = __first; __i < __first + int(__nx); __i++) {
-              threadIdx.x = __i - __first, threadIdx.y = __y, threadIdx.z = __z;
-              _Kernel(__p...);
-            }
-        continue;
-      }
+    const unsigned __nx = blockDim.x, __ny = blockDim.y, __nz = blockDim.z, __gx = gridDim.x;
+    unsigned __x0 = __t->__block[0], __by = __t->__block[1], __bz = __t->__block[2];
+    for (unsigned long long __left = __t->__left; __left;) {
+      const unsigned __run = !_Small ? 1 : __left < __gx - __x0 ? unsigned(__left) : __gx - __x0;
+      __t->__block[1] = __by, __t->__block[2] = __bz;
       for (unsigned __z = 0; __z < __nz; __z++)
         for (unsigned __y = 0; __y < __ny; __y++)
-          for (unsigned __x = 0; __x < __nx; __x++) {
-            threadIdx.x = __x, threadIdx.y = __y, threadIdx.z = __z;
-            _Kernel(__p...);
+          for (unsigned __bx = __x0; __bx < __x0 + __run; __bx++) {
+            __t->__block[0] = __bx;
+            __atomic_signal_fence(__ATOMIC_SEQ_CST);  // A fault names the block.
+            blockIdx.x = __bx, blockIdx.y = __by, blockIdx.z = __bz, threadIdx.y = __y, threadIdx.z = __z;
+            blockDim.x = __nx, blockDim.y = __ny, blockDim.z = __nz, gridDim.x = __gx;
+            const int __first = __bx * __nx;
+            if (_Small && __first > 0 && __first <= 0x7fff0000 && __nx - 1 < 1024 && __row(_Limits(), __first, __nx, __p...)) continue;
+            for (unsigned __x = 0; __x < __nx; __x++) threadIdx.x = __x, _Kernel(__p...);
           }
+      __left -= __run, __x0 += __run - 1;
+      __advance(__x0, __by, __bz, __t->__launch);
     }
+  }
+
+  // The kernel's own blockIdx.x * blockDim.x + threadIdx.x becomes the counter of this loop. As that is
+  // signed, above 0 and far from overflow, GCC can split the loop at the usual tests of it.
+  _KILN_LOOP bool __row(__limits<>, int __first, unsigned __nx, _P... __p) {
+#ifdef __clang__
+    return false;
+#else
+    for (int __i = __first; __i < __first + int(__nx); __i++) threadIdx.x = __i - __first, _Kernel(__p...);
+    return true;
+#endif
+  }
+
+  // A parameter that is about the width of the grid is likely to be its limit. In a block below it the tests
+  // are known to pass, which saves masks: some processors have none, and some do not prefetch for them.
+  // GCC cannot be told so. It splits off the masks itself if the limit is an int, and else gets prefetches.
+  template <unsigned _N, unsigned... _More> _KILN_LOOP bool __row(__limits<_N, _More...>, int __first, unsigned __nx, _P... __p) {
+    typedef typename __nth<_N, _P...>::__type _I;
+    const _I __n = __nth<_N, _P...>::__of(__p...);
+    const long long __width = (long long)gridDim.x * __nx, __end = __first + int(__nx);
+    const bool __is_limit = (long long)__n > __end && (long long)__n >= __width - __nx && (long long)__n <= __width + __nx && __n <= 0x7fffffff;
+#ifdef __clang__
+    if (__is_limit) {
+      for (int __i = __first; __i < __first + int(__nx); __i++) {
+        threadIdx.x = __i - __first;
+        const _I __narrow = blockIdx.x * blockDim.x + threadIdx.x, __wide = _I(blockIdx.x) * blockDim.x + threadIdx.x;
+        __builtin_assume(__narrow > 0), __builtin_assume(__narrow < __n), __builtin_assume(__narrow < __n - 1);
+        if (sizeof(_I) > 4) __builtin_assume(__wide < __n), __builtin_assume(__wide < __n - 1);
+        _Kernel(__p...);
+      }
+      return true;
+    }
+#else
+    if ((sizeof(_I) > 4 || _I(-1) > 0) && __is_limit && gridDim.y * blockDim.y == 1) {
+      const int __each[] = {(__prefetch(__p, __end + __nx, __nx), 0)...};
+    }
+#endif
+    return __row(__limits<_More...>(), __first, __nx, __p...);
   }
 };
 
