@@ -43,8 +43,8 @@ func NewCompiler(config CompilerConfig) (*Compiler, error) {
 	return c, nil
 }
 
-// Compile returns a source's code for a target such as "cuda:sm_90". PTX and
-// cubins are taken as they are. Source that does not compile gives a [*CompileError].
+// Compile returns a source's code for a target such as "cuda:sm_90" or "cpu". PTX, cubins
+// and exported libraries are taken as they are. Source that does not compile gives a [*CompileError].
 //
 // Callers that ask for the same code at once share one compile, which goes on while any of them waits.
 func (c *Compiler) Compile(ctx context.Context, target string, source Source, options ...Option) (*Program, error) {
@@ -76,6 +76,7 @@ func (c *Compiler) build(ctx context.Context, r *build.Request, target string, s
 		}
 		return entry, nil
 	}
+	r.Driver, r.Job.Arch, _ = strings.Cut(target, ":")
 	for _, o := range options {
 		if o.apply != nil {
 			o.apply(r)
@@ -87,7 +88,6 @@ func (c *Compiler) build(ctx context.Context, r *build.Request, target string, s
 	if err := resolveIncludeDirs(r); err != nil {
 		return nil, err
 	}
-	r.Driver, r.Job.Arch, _ = strings.Cut(target, ":")
 	if r.Compiler, err = build.FindCompiler(r.Driver, r.Language); err != nil {
 		return nil, fmt.Errorf("target %q: %w", target, err)
 	}
@@ -127,11 +127,14 @@ type Program struct {
 	entry *build.Entry[loads]
 }
 
-// Code returns a copy of the cubin, PTX or IR.
+// Code returns a copy of the compiled code.
 func (p *Program) Code() []byte { return slices.Clone(p.entry.Image.Code) }
 
-// Format says what Code is: "cubin", "ptx" or "ir".
+// Format says what Code is: "cubin", "ptx", "shared", "object", "source" or "ir".
 func (p *Program) Format() string { return string(p.entry.Image.Format) }
+
+// Header returns the C header of a program that was exported, as by [EmitShared], and otherwise "".
+func (p *Program) Header() string { return p.entry.Image.Header }
 
 // Language returns "Go" or "CUDA C++", or "" for code that came compiled.
 func (p *Program) Language() string { return string(p.entry.Language) }

@@ -125,6 +125,26 @@ func ParamNames() Option {
 // EmitPTX stops at PTX, which later GPUs can also run, and leaves the rest to the driver.
 func EmitPTX() Option { return Option{func(r *build.Request) { r.Job.Format = driver.PTX }} }
 
+// EmitSource exports kernels for a cpu target as one file of C, or for CUDA C++ of C++. It has
+// a function for each kernel, which [Program.Header] declares for programs that do not use Kiln.
+func EmitSource() Option { return exportAs(driver.Source) }
+
+// EmitObject is [EmitSource], compiled to an object file.
+func EmitObject() Option { return exportAs(driver.Object) }
+
+// EmitShared is [EmitSource], linked to a shared library. That is also a [Source] for the cpu device.
+func EmitShared() Option { return exportAs(driver.Shared) }
+
+// exportAs asks for names too, which the header shows.
+func exportAs(format driver.Format) Option {
+	return Option{func(r *build.Request) {
+		r.Job.Format, r.Job.ParamNames = format, r.Language != driver.Go
+		if r.Driver != "cpu" {
+			r.Refusal = fmt.Errorf("only cpu targets can be exported as %s", format)
+		}
+	}}
+}
+
 // EmitIR stops at the text of Kiln's own form of Go kernels, for people to read. It may change in any release.
 func EmitIR() Option {
 	return Option{func(r *build.Request) {

@@ -15,12 +15,14 @@ import (
 	"github.com/kiln/kiln/internal/build"
 	"github.com/kiln/kiln/internal/cxx"
 	"github.com/kiln/kiln/internal/emit/ptx"
+	"github.com/kiln/kiln/internal/export"
 	"github.com/kiln/kiln/internal/objfile"
 )
 
 // Source is code to compile. A folder, or a name that ends in .go, is Go. Under any
-// other name it is CUDA C++, or PTX or a cubin, which are known by their content. Text is
-// UTF-8, or UTF-16 with a byte order mark, with any line ends. A file has at most 256 MiB.
+// other name it is CUDA C++, or PTX, a cubin or a library from [EmitShared], which are known
+// by their content. Text is UTF-8, or UTF-16 with a byte order mark, with any line ends.
+// A file has at most 256 MiB.
 type Source struct {
 	kind sourceKind
 	// name is a path, or a label.
@@ -47,7 +49,7 @@ const (
 // include the files of [IncludeDir] folders, but none of the working directory.
 func Text(name, text string) Source { return Source{kind: textSource, name: name, text: text} }
 
-// Binary is a cubin, or PTX, in memory.
+// Binary is a cubin, PTX or an exported library in memory.
 func Binary(name string, code []byte) Source { return Text(name, string(code)) }
 
 // File is a source file, or the folder of a Go package, of the operating system. It is read by each Compile.
@@ -109,7 +111,7 @@ func (s *Source) read(r *build.Request) (compiled []byte, err error) {
 		r.Job.Text, err = build.Clean(r.Job.Name, raw)
 		return nil, err
 	}
-	if format, ok := objfile.Detect([]byte(raw)); ok && format != driver.PTX {
+	if format, ok := objfile.Detect([]byte(raw)); ok && format != driver.PTX || export.Detect([]byte(raw)) {
 		return []byte(raw), nil
 	}
 	if r.Job.Text, err = build.Clean(r.Job.Name, raw); err != nil {

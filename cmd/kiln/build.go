@@ -20,7 +20,7 @@ import (
 )
 
 // suffixes maps each value of --emit to the end of its files' names.
-var suffixes = map[string]string{"binary": ".cubin", "ptx": ".ptx", "ir": ".ir", "source": ".cu"}
+var suffixes = map[string]string{"binary": ".cubin", "ptx": ".ptx", "ir": ".ir", "source": ".cu", "object": ".o", "shared": ".so"}
 
 // buildCommand is the command line of "kiln build".
 type buildCommand struct {
@@ -36,8 +36,10 @@ type product struct {
 	Target  string   `json:"target"`
 	Kernels []string `json:"kernels"`
 	Output  string   `json:"output,omitempty"`
+	Header  string   `json:"header,omitempty"`
 
 	content  []byte
+	header   string
 	warnings string
 	err      error
 }
@@ -58,9 +60,13 @@ func newBuild() *cobra.Command {
 FILE is a Go file, the folder of a Go package, or CUDA C++.
 
 With one file and one target, OUT is a file, or - for standard output. With more,
-it is a folder that gets names such as saxpy.sm_90.cubin.`,
+it is a folder that gets names such as saxpy.sm_90.cubin.
+
+For the target cpu, OUT is a shared library, an object file or C source, with a
+header beside it. A C or C++ program links it, and calls the kernels without Kiln.`,
 		Example: `  kiln build saxpy.go --target cuda:sm_90 --emit ptx -o -
   kiln build saxpy.cu --target cuda:sm_90 -o saxpy.cubin
+  kiln build saxpy.go --target cpu:x86-64-v3 --emit object -o saxpy.o
   kiln build kernels/*.cu --target cuda:sm_80 --target cuda:sm_90`,
 		RunE: func(cmd *cobra.Command, files []string) error {
 			if err := b.parse(files, wantsJSON(cmd)); err != nil {
@@ -77,8 +83,8 @@ it is a folder that gets names such as saxpy.sm_90.cubin.`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVar(&b.targets, "target", nil, "compile for `T`, such as cuda:sm_90")
-	flags.StringVar(&b.emit, "emit", "binary", "the `FORM` to write: binary, ptx, ir or source")
+	flags.StringArrayVar(&b.targets, "target", nil, "compile for `T`, such as cuda:sm_90, cpu or cpu:x86-64-v3")
+	flags.StringVar(&b.emit, "emit", "binary", "the `FORM` to write: binary, ptx, ir, source, object or shared")
 	flags.StringVarP(&b.out, "output", "o", "", "the file or folder `OUT` to write; without it, only the cache is filled")
 	flags.StringArrayVar(&b.instances, "instantiate", nil, "compile a generic kernel's or a template's `INSTANCE`, such as 'Sum[float32]'")
 	flags.BoolVar(&b.paramNames, "param-names", false, "keep the names of parameters, as 'kiln run' does when it uses them")
@@ -91,9 +97,9 @@ func (b *buildCommand) parse(files []string, json bool) error {
 	case len(files) == 0:
 		return errors.New("name a FILE to build")
 	case len(b.targets) == 0:
-		return errors.New("give a --target, such as cuda:sm_90; 'kiln devices' shows this machine's")
+		return errors.New("give a --target, such as cuda:sm_90 or cpu; 'kiln devices' shows this machine's")
 	case suffixes[b.emit] == "":
-		return fmt.Errorf("--emit %s is not supported; the forms are binary, ptx, ir and source", b.emit)
+		return fmt.Errorf("--emit %s is not supported; the forms are binary, ptx, ir, source, object and shared", b.emit)
 	case b.out == "-" && (json || len(files)*len(b.targets) > 1):
 		return errors.New("-o - takes one file and one target, and no --json")
 	}
@@ -116,6 +122,9 @@ func (b *buildCommand) build(ctx context.Context, files []string) ([]*product, e
 		}
 		if b.out != "" && b.out != "-" {
 			paths = append(paths, p.Output)
+			if p.Header = b.headerPath(p); p.Header != "" {
+				paths = append(paths, p.Header)
+			}
 		}
 	}
 	if err := checkOutputs(paths, files); err != nil {
@@ -124,21 +133,37 @@ func (b *buildCommand) build(ctx context.Context, files []string) ([]*product, e
 	if err := b.compileAll(ctx, products); err != nil {
 		return nil, err
 	}
+	return products, b.write(ctx, products, folder)
+}
+
+func (b *buildCommand) write(ctx context.Context, products []*product, folder bool) error {
+	switch b.out {
+	case "":
+		return nil
+	case "-":
+		_, err := os.Stdout.Write(products[0].content)
+		return err
+	}
+	for _, p := range products {
+		if err := b.checkReplaced(p); err != nil {
+			return err
+		}
+	}
 	if folder {
 		if err := os.MkdirAll(b.out, 0o777); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	for i, path := range paths {
-		if err := save(ctx, path, bytes.NewReader(products[i].content)); err != nil {
-			return nil, err
+	for _, p := range products {
+		err := save(ctx, p.Output, bytes.NewReader(p.content))
+		if err == nil && p.Header != "" {
+			err = save(ctx, p.Header, strings.NewReader(p.header))
+		}
+		if err != nil {
+			return err
 		}
 	}
-	if b.out == "-" {
-		_, err := os.Stdout.Write(products[0].content)
-		return products, err
-	}
-	return products, nil
+	return nil
 }
 
 var unsafeInName = strings.NewReplacer(":", "_", "/", "_", `\`, "_")
@@ -150,7 +175,14 @@ func (b *buildCommand) outputName(p *product) string {
 	} else {
 		base = strings.TrimSuffix(base, filepath.Ext(base))
 	}
-	if b.emit == "source" && isGoFile(p.File) {
+	switch form := b.exportForm(p); {
+	case form == "source" && isGo(p.File):
+		suffix = ".c"
+	case form == "source":
+		suffix = ".cc"
+	case form != "":
+		suffix = suffixes[form]
+	case b.emit == "source" && isGo(p.File):
 		suffix = ".go"
 	}
 	family, arch, _ := strings.Cut(p.Target, ":")
@@ -216,21 +248,27 @@ func (b *buildCommand) compile(ctx context.Context, compiler *kiln.Compiler, p *
 	if b.paramNames {
 		options = append(options, kiln.ParamNames())
 	}
-	switch b.emit {
-	case "ptx":
+	form := b.exportForm(p)
+	switch {
+	case form != "":
+		options = append(options, exports[form])
+	case b.emit == "ptx":
 		options = append(options, kiln.EmitPTX())
-	case "ir":
+	case b.emit == "ir":
 		options = append(options, kiln.EmitIR())
 	}
 	program, err := compiler.Compile(ctx, p.Target, kiln.File(p.File), options...)
 	if err != nil {
 		return err
 	}
-	p.Kernels, p.warnings, p.content = program.Kernels(), program.Warnings(), program.Code()
+	p.Kernels, p.warnings, p.content, p.header = program.Kernels(), program.Warnings(), program.Code(), program.Header()
 	_, arch, _ := strings.Cut(p.Target, ":")
 	switch format := driver.Format(program.Format()); {
 	case program.Language() == "":
 		err = fmt.Errorf("%s is compiled already; build takes Go and CUDA C++, and run takes this too", p.File)
+	case form == "source" && !isGo(p.File) && filepath.Ext(p.Output) == ".c":
+		err = fmt.Errorf("%s is exported as C++, which a compiler does not expect in %s; end the name in .cc", p.File, p.Output)
+	case form != "":
 	case b.emit == "source":
 		p.content, err = sourceOf(p.File)
 	case b.emit != "binary" || b.out == "":

@@ -48,7 +48,8 @@ func newRun() *cobra.Command {
 		Short: "Compile a kernel, launch it, and print or save its results",
 		Long: `Compile a kernel, launch it, and print or save its results.
 
-FILE is a Go file, the folder of a Go package, CUDA C++, PTX or a cubin.
+FILE is a Go file, the folder of a Go package, CUDA C++, PTX, a cubin, or a
+shared library from 'kiln build --target cpu'.
 KERNEL may be left out if FILE has only one.
 NAME is a parameter's name, or its position from 0. VALUE takes the parameter's
 type. It is a number, a list such as [1,2,3], zeros(N), rand(N), null or a .npy file.`,
@@ -66,7 +67,7 @@ type. It is a number, a list such as [1,2,3], zeros(N), rand(N), null or a .npy 
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&r.device, "device", "", "the device `D`, such as cuda:1 or interp (default KILN_DEVICE, or the best)")
+	flags.StringVar(&r.device, "device", "", "the device `D`, such as cuda:1, cpu or interp (default KILN_DEVICE, or the best)")
 	r.shapeFlags.register(flags)
 	flags.StringArrayVar(&r.outs, "out", nil, "save an array instead of printing results, as `NAME=FILE.npy`")
 	flags.StringArrayVar(&r.sets, "set", nil, "set a __constant__ or __device__ variable, as `NAME=VALUE`")

@@ -27,6 +27,9 @@ func sourceOf(file string) ([]byte, error) {
 
 func isGoFile(name string) bool { return strings.EqualFold(filepath.Ext(name), ".go") }
 
+// isGo reports whether a FILE is Go.
+func isGo(path string) bool { return isGoFile(path) || isDir(path) }
+
 // sourceFiles lists what a FILE stands for: itself, or a folder's Go files.
 func sourceFiles(path string) []string {
 	if !isDir(path) {

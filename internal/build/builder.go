@@ -12,6 +12,7 @@ import (
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/cache"
+	"github.com/kiln/kiln/internal/export"
 	"github.com/kiln/kiln/internal/logs"
 	"github.com/kiln/kiln/internal/objfile"
 	"github.com/kiln/kiln/internal/worker"
@@ -216,13 +217,24 @@ func (b *Builder[S]) Describe(code []byte) (*Entry[S], error) {
 	if e, ok := b.memory.Get(key); ok {
 		return e, nil
 	}
-	image, err := objfile.Read(code)
+	image, err := describe(code)
 	if err != nil {
 		return nil, err
 	}
 	e := &Entry[S]{record: record{Key: key, Image: image}}
 	b.remember(e)
 	return e, nil
+}
+
+func describe(code []byte) (*driver.Image, error) {
+	if !export.Detect(code) {
+		return objfile.Read(code)
+	}
+	image, language, err := export.Read(code)
+	if language == driver.Go {
+		image = goImage(*image)
+	}
+	return image, err
 }
 
 // Preload reads the most recently used entries from disk until memory is full, and counts them.

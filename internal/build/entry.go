@@ -44,7 +44,7 @@ func decode[S any](data []byte) (*Entry[S], bool) {
 // size estimates the memory that an entry holds.
 func (r *record) size() int64 {
 	const perItem = 512
-	return int64(len(r.Image.Code) + len(r.Image.Log) + perItem*(1+len(r.Image.Kernels)+len(r.Reads)))
+	return int64(len(r.Image.Code) + len(r.Image.Log) + len(r.Image.Header) + perItem*(1+len(r.Image.Kernels)+len(r.Reads)))
 }
 
 // variant tells apart the records that the disk keeps under one key. A path of the

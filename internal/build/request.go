@@ -9,6 +9,7 @@ import (
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/cache"
+	"github.com/kiln/kiln/internal/export"
 )
 
 // Request asks for a source's compiled form.
@@ -37,6 +38,9 @@ func (r *Request) key() cache.Key {
 	input := make([]byte, 0, 512)
 	input = appendStrings(input, entryFormat, r.Driver, string(r.Compiler.Language()), r.Key,
 		job.Name, job.Text, job.Arch, string(job.Format), job.Standard)
+	if job.Format == driver.Source || job.Format == driver.Object || job.Format == driver.Shared {
+		input = appendStrings(input, export.Identity())
+	}
 	for _, list := range [...][]string{job.IncludeDirs, job.Defines, job.Instances, job.Flags, job.Paths} {
 		input = appendStrings(input, list...)
 	}

@@ -16,9 +16,6 @@ import (
 	"github.com/kiln/kiln/internal/report"
 )
 
-// generator stands for this package's Go code. TestGenerator gives the new value whenever that changes.
-const generator = "0000000000000000"
-
 // mostShared is the cpu device's limit on a block's shared memory.
 const mostShared = 227 << 10
 
@@ -33,14 +30,14 @@ func nativeFile(name string) string {
 	return string(text) + "\n"
 }
 
-// Identity changes whenever Wrap could give other text.
+// Identity stands for the C in this package. Its Go is part of each compiler's own identity.
 var Identity = sync.OnceValue(func() string {
 	hash := sha256.New()
 	files, _ := fs.ReadDir(native, "native")
 	for _, file := range files {
 		fmt.Fprint(hash, nativeFile(file.Name()))
 	}
-	return fmt.Sprintf("export %s %x", generator, hash.Sum(nil)[:8])
+	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
 })
 
 // Wrap returns a function for each of the image's kernels, and a header that declares them.
@@ -104,18 +101,19 @@ func newModule(image *driver.Image, source string) *module {
 }
 
 func (m *module) manual() string {
-	compile := "cc -O2; -O3 -march=native -fno-math-errno"
+	compiler, fast := "cc", "-O3 -march=native -fno-math-errno -fno-trapping-math"
 	if m.language == driver.CUDA {
-		compile = "c++ -O2; -O3 -march=native -fno-math-errno"
+		compiler, fast = "c++", "the flags at its top"
 	}
 	return fmt.Sprintf(`%s
  *
  * The kernels of %s, for C and C++ programs on Linux. Link with -pthread -lm.
- * Exported source is right with %s makes it fast. Never use -ffast-math.
+ * Exported source is right with %s -O2, and fast with %s.
+ * It must not be compiled with -ffast-math.
  *
  * A kernel's function returns once all its threads have ended: with KILN_OK, or with another
  * status, which it explains in *error unless that is null. Any thread may call it.
- */`, mark, remark(m.source), compile)
+ */`, mark, remark(m.source), compiler, fast)
 }
 
 // declarations is the part of the header that the code has too.
@@ -156,7 +154,7 @@ func (m *module) code(declarations string) (string, error) {
 	}
 	b.WriteString(nativeFile("launch.c"))
 	for _, f := range m.functions {
-		if err := f.define(&b, m.types, m.language); err != nil {
+		if err := f.define(&b, m.types); err != nil {
 			return "", err
 		}
 	}

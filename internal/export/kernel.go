@@ -59,7 +59,7 @@ func (f *function) signature(language driver.Language) string {
 }
 
 // define writes the kernel's tables, the function that takes an array of arguments, and the typed one.
-func (f *function) define(b *strings.Builder, ts *types, language driver.Language) error {
+func (f *function) define(b *strings.Builder, ts *types) error {
 	sites, err := f.defineSites(b)
 	if err != nil {
 		return err
@@ -72,9 +72,9 @@ func (f *function) define(b *strings.Builder, ts *types, language driver.Languag
 	fmt.Fprintf(b, "static int kilnx_call%d(kiln_shape shape, void *const *arguments, kiln_error *error) {\n", f.index)
 	b.WriteString("\tstatic const kilnx_pointer pointers[] = {")
 	for i, p := range f.Params {
-		listPointers(b, p.Type, offsets[i], cmp.Or(p.Name, fmt.Sprint("parameter ", i)), language)
+		listPointers(b, p.Type, offsets[i], cmp.Or(p.Name, fmt.Sprint("parameter ", i)))
 	}
-	fmt.Fprintf(b, "{0, 0, 0, 0, 0}};\n\tchar args[%d] __attribute__((aligned(64))) = {0};\n\t(void)arguments;\n", max(size, 1))
+	fmt.Fprintf(b, "{0, 0, 0, 0}};\n\tchar args[%d] __attribute__((aligned(64))) = {0};\n\t(void)arguments;\n", max(size, 1))
 	addresses := ""
 	for i, a := range f.args {
 		fmt.Fprintf(b, "\t__builtin_memcpy(args + %d, arguments[%d], %d);\n", a.offset, i, a.t.Size)
@@ -110,21 +110,18 @@ func (f *function) defineSites(b *strings.Builder) (string, error) {
 }
 
 // listPointers writes a kilnx_pointer for each pointer and slice in a value.
-func listPointers(b *strings.Builder, t *driver.Type, offset int, name string, language driver.Language) {
+func listPointers(b *strings.Builder, t *driver.Type, offset int, name string) {
 	switch t.Kind {
-	case driver.Slice:
-		fmt.Fprintf(b, "{%s, %d, %d, 1, 0}, ", quote(name), offset, max(t.Elem.Align, 1))
-	case driver.Address:
-		// Go checks nothing at a pointer that it is given.
-		fmt.Fprintf(b, "{%s, %d, %d, 0, %d}, ", quote(name), offset, max(t.Elem.Align, 1), bit(language == driver.Go))
+	case driver.Slice, driver.Address:
+		fmt.Fprintf(b, "{%s, %d, %d, %d}, ", quote(name), offset, max(t.Elem.Align, 1), bit(t.Kind == driver.Slice))
 	case driver.Array:
 		for i := range t.Len {
-			listPointers(b, t.Elem, offset+i*t.Elem.Size, fmt.Sprint(name, "[", i, "]"), language)
+			listPointers(b, t.Elem, offset+i*t.Elem.Size, fmt.Sprint(name, "[", i, "]"))
 		}
 	case driver.Struct:
 		for _, f := range t.Fields {
 			if f.Name != "_" {
-				listPointers(b, f.Type, offset+f.Offset, name+"."+f.Name, language)
+				listPointers(b, f.Type, offset+f.Offset, name+"."+f.Name)
 			}
 		}
 	}

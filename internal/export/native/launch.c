@@ -98,17 +98,17 @@ static int kilnx_resolve(const kilnx_entry *entry, kiln_shape shape, kiln_launch
 	return KILN_OK;
 }
 
-/* A pointer among the arguments. A slice has its length after it. Only what is required cannot be null. */
+/* A pointer among the arguments. A slice has its length after it. */
 typedef struct {
 	const char *name;
 	unsigned offset, align;
-	char slice, required;
+	int slice;
 } kilnx_pointer;
 
 static int kilnx_check(const kilnx_entry *entry, const kilnx_pointer *pointer, const char *args, kiln_error *error) {
 	for (; pointer->name; pointer++) {
 		unsigned long address;
-		long long length = pointer->required;
+		long long length = 0;
 		__builtin_memcpy(&address, args + pointer->offset, sizeof address);
 		if (pointer->slice) __builtin_memcpy(&length, args + pointer->offset + 8, sizeof length);
 		const char *form = length < 0 ? "a negative length: " : length && !address ? "a null pointer: " :
