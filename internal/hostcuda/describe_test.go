@@ -119,3 +119,13 @@ func TestDescriptionsEqualNVRTCs(t *testing.T) {
 		}
 	})
 }
+
+// The host's library and NVRTC vouch for the assertions in that file.
+func TestStandardHeaders(t *testing.T) {
+	text := string(must(os.ReadFile("../cxx/stdlib/testdata/library.cc"))(t))
+	eachCompiler(t, func(t *testing.T) {
+		for _, standard := range []string{"c++11", "c++20"} {
+			must(compiler.Compile(t.Context(), &driver.Job{Name: "library.cu", Text: text, Standard: standard}, files{}))(t)
+		}
+	})
+}

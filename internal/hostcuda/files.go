@@ -35,6 +35,9 @@ var library = sync.OnceValue(func() map[string]string {
 	if err != nil {
 		panic(err) // Embedded files are always readable.
 	}
+	for name, text := range texts {
+		texts[name] = "#pragma GCC system_header\n" + text // Warnings are for the user's code.
+	}
 	return texts
 })
 

@@ -84,24 +84,28 @@ __global__ void use(float* x, double* y, int n, size_t size, int64_t wide) {
 
 #if __cplusplus >= 201703L
 #include <complex>
-#include <optional>
-#include <ratio>
-#include <variant>
 HOLDS(alignof(complex<float>) == 4 && sizeof(complex<double>) == 16 && (1.0 + 2i).imag() == 2);
-HOLDS(optional<int>(3).value_or(1) == 3 && !optional<int>(nullopt) && *make_optional(2) == 2 && sizeof(optional<int>) == 8);
-HOLDS(get<1>(variant<int, char>('a')) == 'a' && holds_alternative<int>(variant<int, monostate>(1)));
-HOLDS(ratio_add<ratio<1, 2>, ratio<1, 3>>::den == 6 && milli::den == 1000);
 HOLDS(gcd(-12, 18) == 6 && lcm(4, -6L) == 12 && std::clamp(5, 1, 3) == 3 && to_integer<int>(byte{3} << 7 | byte{1}) == 129);
 SAME(invoke_result_t<decltype(&Plain::f), Derived*, char>, int);
 SAME(make_index_sequence<5>, index_sequence<0, 1, 2, 3, 4>);
 SAME(decltype(tuple_cat(pair(1, 'a'), array{1.f}, tuple<>())), tuple<int, char, float>);
 HOLDS(is_invocable_v<plus<>, int, float> && !is_invocable_v<plus<>, int, Plain> && is_swappable_v<int[2]>);
 
-__global__ void useNewer(complex<float>* z, optional<float> o, variant<int, float> v) {
+#ifndef __KILN_CPU__
+#include <optional>
+#include <ratio>
+#include <variant>
+HOLDS(optional<int>(3).value_or(1) == 3 && !optional<int>(nullopt) && *make_optional(2) == 2 && sizeof(optional<int>) == 8);
+HOLDS(get<1>(variant<int, char>('a')) == 'a' && holds_alternative<int>(variant<int, monostate>(1)));
+HOLDS(ratio_add<ratio<1, 2>, ratio<1, 3>>::den == 6 && milli::den == 1000);
+__global__ void useSums(float* x, optional<float> o, variant<int, float> v) { *x = *o + visit([](float y) { return y; }, v); }
+#endif
+
+__global__ void useNewer(complex<float>* z) {
   complex<double> w = z[1];
   w *= z[2];
   w += 1;
-  *z = exp(*z) / polar(1.f, *o) + pow(*z, 2.f) + abs(*z) + complex<float>(sqrt(w)) + visit([](float x) { return x; }, v);
+  *z = exp(*z) / polar(1.f, z->real()) + pow(*z, 2.f) + abs(*z) + complex<float>(sqrt(w));
   auto [a, b] = minmax({z->real(), z->imag()});
   z->real(std::hypot(a, b, 1.f));
 }

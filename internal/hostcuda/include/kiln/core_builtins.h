@@ -1,7 +1,6 @@
 // The parts of C and C++ that NVRTC has built in, and the block's barriers.
 #ifndef _KILN_CORE_BUILTINS_H
 #define _KILN_CORE_BUILTINS_H
-#pragma GCC system_header
 #include <kiln/core.h>
 
 static __KILN_INLINE void __syncthreads() { __kiln::__barrier(); }
@@ -50,6 +49,12 @@ public:
   constexpr const _T* begin() const noexcept { return __start; }
   constexpr const _T* end() const noexcept { return __start + __size; }
 };
+template <class _T> struct __referred { typedef _T __type; };
+template <class _T> struct __referred<_T&> { typedef _T __type; };
+template <class _T> struct __referred<_T&&> { typedef _T __type; };
+template <class _T> constexpr typename __referred<_T>::__type&& move(_T&& __x) noexcept { return (typename __referred<_T>::__type&&)__x; }
+template <class _T> constexpr _T&& forward(typename __referred<_T>::__type& __x) noexcept { return (_T&&)__x; }
+template <class _T> constexpr _T&& forward(typename __referred<_T>::__type&& __x) noexcept { return (_T&&)__x; }
 enum class align_val_t : size_t {};
 }
 
