@@ -215,12 +215,16 @@ func Reinterpret[To, From any](b *Buffer[From]) (*Buffer[To], error) {
 }
 
 // Close frees the memory, for all its views, once the queued work that uses it
-// is done. It does not wait for that. Closing twice, or closing nil, does nothing.
+// is done. It does not wait for that, unless the memory is from [Lend].
+// Closing twice, or closing nil, does nothing.
 func (b *Buffer[T]) Close() error { return b.memory().close() }
 
 func (v *view) close() error {
 	if v == nil || v.owner == nil || v.borrowed {
 		return nil
+	}
+	if v.owner.lent != nil {
+		return v.owner.takeBack()
 	}
 	return v.owner.close()
 }

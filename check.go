@@ -11,6 +11,7 @@ import (
 
 // CheckError is a Go kernel's failed check: an index out of range, a nil pointer, a
 // division by zero or a panic. The bad operation did not happen, and the device still works.
+// On the device cpu it is also a fault of CUDA C++, or a write just outside a buffer.
 //
 // It is returned once by the next wait for the kernel's stream, and once by the
 // next download of each buffer that the kernel wrote or that was computed from one.
@@ -22,6 +23,7 @@ type CheckError struct {
 	// Kernel is the kernel's name in the source.
 	Kernel string
 	// Block is the failed thread's block in the grid, and Thread its place in that block.
+	// They are -1 along each axis if that is not known.
 	Block, Thread [3]int
 	// Message says what went wrong, with the values.
 	Message string
@@ -32,6 +34,9 @@ func (e *CheckError) Error() string {
 	place := ""
 	if e.File != "" {
 		place = fmt.Sprintf("%s:%d: ", e.File, e.Line)
+	}
+	if e.Block[0] < 0 {
+		return fmt.Sprintf("%s%s (kernel %s)", place, e.Message, e.Kernel)
 	}
 	return fmt.Sprintf("%s%s (kernel %s, block %v, thread %v)", place, e.Message, e.Kernel, e.Block, e.Thread)
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,6 +17,8 @@ type Device struct {
 	info   Info
 	config deviceConfig
 	native driver.Device
+	// local says that native is a driver.LocalDevice.
+	local bool
 
 	gate      gate
 	closeOnce sync.Once
@@ -67,6 +67,7 @@ func start(info Info, config deviceConfig) (*Device, error) {
 		queues:  map[*queue]struct{}{},
 		waiters: make(chan struct{}, maxWaitingThreads),
 	}
+	_, d.local = native.(driver.LocalDevice)
 	d.events.device, d.staging.dev = native, d
 	openDevices.Store(d, nil)
 	if d.main, err = d.newStream(native.NewStream, nil); err == nil {
@@ -156,7 +157,7 @@ func (d *Device) Wait(ctx context.Context) error {
 }
 
 func (d *Device) drain(ctx context.Context) error {
-	for _, q := range d.allQueues() {
+	for _, q := range d.appendQueues(make([]*queue, 0, 16)) {
 		if err := q.drain(ctx); err != nil {
 			return err
 		}
@@ -165,10 +166,13 @@ func (d *Device) drain(ctx context.Context) error {
 	return nil
 }
 
-func (d *Device) allQueues() []*queue {
+func (d *Device) appendQueues(list []*queue) []*queue {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return slices.Collect(maps.Keys(d.queues))
+	for q := range d.queues {
+		list = append(list, q)
+	}
+	return list
 }
 
 // Check reports whether the device still works, by running a fill on a stream
@@ -245,7 +249,7 @@ func (d *Device) teardown() error {
 	d.mu.Lock()
 	d.resources = nil
 	d.mu.Unlock()
-	for _, q := range d.allQueues() {
+	for _, q := range d.appendQueues(nil) {
 		errs = append(errs, q.close())
 	}
 	errs = append(errs, d.staging.trim(), d.reports.faults.close(), d.reports.outputs.close(), d.events.close(), d.native.Close())

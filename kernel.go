@@ -25,7 +25,7 @@ type function struct {
 	description *driver.Kernel
 	native      driver.Function
 	attributes  driver.Attributes
-	// offsets has one for each parameter, and then one for the report.Argument if there are sites.
+	// offsets has one for each parameter, and then one for the report.Argument if it takes one.
 	offsets  []int
 	argsSize int
 	// number stands for the function in its reports. prints says that it calls gpu.Printf.
@@ -47,7 +47,11 @@ func newFunction(module driver.Module, description *driver.Kernel) (*function, e
 		return nil, err
 	}
 	f := &function{description: description, native: native, attributes: native.Attributes()}
-	f.offsets, f.argsSize = description.Layout()
+	layout := *description
+	if f.attributes.Reports {
+		layout.Sites = make([]driver.Site, 1)
+	}
+	f.offsets, f.argsSize = layout.Layout()
 	f.encoders = make([]atomic.Pointer[[]*abi.Encoder[view]], len(description.Params))
 	f.number = lastFunction.Add(1)
 	f.prints = slices.ContainsFunc(description.Sites, func(s driver.Site) bool { return s.Print })
@@ -67,10 +71,13 @@ func (k *Kernel) String() string { return k.description.String() }
 // the module is open and k is reachable.
 func (k *Kernel) Handle() uintptr { return k.native.Handle() }
 
-// bestBlock returns the power of two that puts the most threads on a
-// multiprocessor. Among equals it prefers 256: smaller blocks take longer to
+// bestBlock returns a power of two: what the device asks for, or else the one that puts the
+// most threads on a multiprocessor. Among equals it prefers 256: smaller blocks take longer to
 // schedule, and larger ones leave more of the device idle at the end.
 func (k *Kernel) bestBlock(shared int) (int, error) {
+	if best := k.attributes.BestThreads; best > 0 {
+		return 1 << (bits.Len(uint(best)) - 1), nil
+	}
 	for i := range k.blocks {
 		if known := k.blocks[i].Load(); known != 0 && int(known>>32) == shared {
 			return int(int32(known)), nil

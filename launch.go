@@ -96,7 +96,7 @@ func (l *launch) run(k *Kernel, shape *Shape, args []any) error {
 
 // submit hands the launch to the driver. The queue is locked.
 func (l *launch) submit(k *Kernel, q *queue) error {
-	if len(k.description.Sites) > 0 {
+	if len(k.offsets) > len(k.encoders) {
 		if err := q.expectReports(k.function, l.uses, l.call.Args[k.offsets[len(k.encoders)]:]); err != nil {
 			return err
 		}

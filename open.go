@@ -10,14 +10,17 @@ import (
 	"strings"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/backend/cpu"
 	"github.com/kiln/kiln/internal/backend/culike"
 	"github.com/kiln/kiln/internal/backend/interp"
 	"github.com/kiln/kiln/internal/gokernel"
+	"github.com/kiln/kiln/internal/hostcuda"
 	"github.com/kiln/kiln/internal/nvrtc"
 )
 
 func init() {
 	driver.Register("cuda", culike.CUDA(nvrtc.New(), gokernel.New(gokernel.PTX)))
+	driver.Register("cpu", cpu.New(gokernel.CPU(), hostcuda.New()))
 	driver.Register("interp", interp.New(gokernel.New(gokernel.Interp)))
 }
 

@@ -2,6 +2,7 @@ package kiln
 
 import (
 	"context"
+	"sync"
 
 	"github.com/kiln/kiln/driver"
 )
@@ -54,43 +55,68 @@ func (q *queue) pass(step uint64) {
 }
 
 // finish waits for the work of a queue that is open.
-func (q *queue) finish(ctx context.Context) error {
-	return q.waitAt(ctx, false, func(p *point) error {
-		return q.submit(nil, func(driver.Stream) error { return p.record(q) })
-	})
+func (q *queue) finish(ctx context.Context) error { return q.finishWith(ctx, nil) }
+
+// finishWith waits too for what a step with these uses would.
+func (q *queue) finishWith(ctx context.Context, uses []use) error {
+	return q.waitAt(ctx, ending{uses: uses})
 }
 
 // drain is finish for a queue that may be sealed or closed. It lets the driver
 // see the wait, since a pool counts memory as free only after one.
-func (q *queue) drain(ctx context.Context) error {
-	return q.waitAt(ctx, true, func(p *point) error {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		if q.native == nil {
-			return nil
-		}
-		return p.record(q)
-	})
+func (q *queue) drain(ctx context.Context) error { return q.waitAt(ctx, ending{draining: true}) }
+
+// ending is the kind of point that a wait is for.
+type ending struct {
+	uses     []use
+	draining bool
 }
 
-// waitAt waits for the point that mark records, if it records one.
-func (q *queue) waitAt(ctx context.Context, tellDriver bool, mark func(*point) error) error {
+// mark records the point, unless the queue is closed and draining.
+func (e ending) mark(q *queue, p *point) error {
+	if e.draining {
+		q.mu.Lock()
+	} else if err := q.begin(e.uses); err != nil {
+		return err
+	}
+	defer q.mu.Unlock()
+	if q.native == nil {
+		return nil
+	}
+	return p.record(q)
+}
+
+// points keep a wait from allocating.
+var points = sync.Pool{New: func() any { return new(point) }}
+
+func (q *queue) waitAt(ctx context.Context, end ending) error {
 	d := q.dev
 	e, err := d.events.get(false)
 	if err != nil {
 		return err
 	}
-	p := &point{event: e}
-	done := func() { d.events.put(e, false) }
-	if err := q.promptly(ctx, func() error { return mark(p) }, done); err != nil {
+	p := points.Get().(*point)
+	p.event = e
+	if q.mayBlock(ctx) {
+		if err := q.promptly(ctx, func() error { return end.mark(q, p) }, func() { d.recycle(p) }); err != nil {
+			return err
+		}
+	} else if err = ctx.Err(); err == nil {
+		err = end.mark(q, p)
+	}
+	defer d.recycle(p)
+	if err != nil || p.q == nil {
 		return err
 	}
-	defer done()
-	if p.q == nil {
-		return nil
-	}
-	if err := d.await(ctx, p); err != nil || !tellDriver {
+	if err := d.await(ctx, p); err != nil || !end.draining {
 		return err
 	}
 	return e.Wait()
+}
+
+func (d *Device) recycle(p *point) {
+	d.events.put(p.event, false)
+	clear(p.after)
+	*p = point{after: p.after[:0]}
+	points.Put(p)
 }

@@ -225,7 +225,7 @@ func (w *watch) inspect(passed uint64) {
 func explain(box *mailbox[report.Fault]) *CheckError {
 	fault, e := box.contents, &CheckError{Message: "a check failed"}
 	for axis := range 3 {
-		e.Block[axis], e.Thread[axis] = int(fault.Block[axis]), int(fault.Thread[axis])
+		e.Block[axis], e.Thread[axis] = int(int32(fault.Block[axis])), int(int32(fault.Thread[axis]))
 	}
 	if k := box.senders[fault.Kernel].Kernel; k != nil {
 		e.Kernel = k.Name

@@ -21,6 +21,8 @@ type resource struct {
 	size    int64
 	// release ends any other resource. It is called once no queued work uses it.
 	release func() error
+	// lent, if the memory is the caller's, is closed by release.
+	lent chan struct{}
 
 	// A weak pointer costs more to make than device memory does, so the owner is
 	// held as young until the next sweep. The device's sweeping guards both.

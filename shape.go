@@ -127,19 +127,33 @@ func (s *Shape) chooseBlock(k *Kernel) error {
 		if err != nil {
 			return err
 		}
-		s.block = spread(threads, s.size, &k.module.dev.info)
+		info := &k.module.dev.info
+		width := info.WarpSize
+		if k.attributes.BestThreads > 0 {
+			width = longestRow(s.size.n[0], width, threads)
+		}
+		s.block = spread(threads, width, s.size, info)
 	}
 	return nil
 }
 
-// spread shapes a block of a power of two threads for a range: a warp along x,
+// longestRow returns the largest power of two, from least up to most, whose
+// multiples cover n threads with at most an eighth as many to spare.
+func longestRow(n, least, most int) int {
+	for most > least && -n&(most-1) > n/8 {
+		most /= 2
+	}
+	return most
+}
+
+// spread shapes a block of a power of two threads for a range: a width along x,
 // so that accesses coalesce, and the rest along the axes that can use it.
-func spread(threads int, size extent, info *Info) extent {
+func spread(threads, width int, size extent, info *Info) extent {
 	block := extent{[3]int{threads, 1, 1}, 3}
 	if size.n[1] <= 1 && size.n[2] <= 1 {
 		return block
 	}
-	width := min(info.WarpSize, 1<<bits.Len(uint(max(size.n[0], 1)-1)))
+	width = min(width, 1<<bits.Len(uint(max(size.n[0], 1)-1)))
 	grow := func(axis int, wanted func(n int) bool) {
 		for n := &block.n[axis]; block.n[0] > 1 && *n < info.MaxBlock[axis] && wanted(*n); {
 			block.n[0], *n = block.n[0]/2, *n*2

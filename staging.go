@@ -173,10 +173,14 @@ func (c *chunk) submit(ctx context.Context, q *queue, u use, move func(driver.St
 }
 
 func (q *queue) upload(ctx context.Context, to *view, src []byte) error {
-	return q.inPieces(ctx, src, func(ctx context.Context, c *chunk, offset int, piece []byte) error {
+	done, err := q.inPlace(ctx, src, to, writes)
+	if err != nil || done == len(src) {
+		return err
+	}
+	return q.inPieces(ctx, src[done:], func(ctx context.Context, c *chunk, offset int, piece []byte) error {
 		staged := c.data[:copy(c.data, piece)]
 		err := c.submit(ctx, q, use{to.owner.resource, writes}, func(native driver.Stream) error {
-			return native.Upload(to.address+Pointer(offset), staged)
+			return native.Upload(to.address+Pointer(done+offset), staged)
 		})
 		if err == nil {
 			q.dev.staging.release(c)
@@ -186,10 +190,14 @@ func (q *queue) upload(ctx context.Context, to *view, src []byte) error {
 }
 
 func (q *queue) download(ctx context.Context, dst []byte, from *view) error {
-	return q.inPieces(ctx, dst, func(ctx context.Context, c *chunk, offset int, piece []byte) error {
+	done, err := q.inPlace(ctx, dst, from, reads)
+	if err != nil || done == len(dst) {
+		return err
+	}
+	return q.inPieces(ctx, dst[done:], func(ctx context.Context, c *chunk, offset int, piece []byte) error {
 		staged := c.data[:len(piece)]
 		err := c.submit(ctx, q, use{from.owner.resource, reads}, func(native driver.Stream) error {
-			return native.Download(staged, from.address+Pointer(offset))
+			return native.Download(staged, from.address+Pointer(done+offset))
 		})
 		if err != nil {
 			return err

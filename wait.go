@@ -4,6 +4,8 @@ import (
 	"context"
 	"runtime"
 	"time"
+
+	"github.com/kiln/kiln/driver"
 )
 
 // WaitMode is how a goroutine waits for a device. In every mode at most 16
@@ -12,6 +14,7 @@ type WaitMode int
 
 const (
 	// WaitAuto spins for a millisecond, and then blocks. It is the default.
+	// A device that runs on the host needs the core, so there it blocks at once.
 	WaitAuto WaitMode = iota
 	// WaitSpin polls without pause: the least delay, for a whole core.
 	WaitSpin
@@ -31,11 +34,15 @@ const (
 
 // await waits until a point is reached.
 func (d *Device) await(ctx context.Context, p *point) (err error) {
-	select {
-	case d.waiters <- struct{}{}:
-		err = d.occupy(ctx, p)
-	default:
-		err = d.poll(ctx, p)
+	if local, ok := p.event.(driver.LocalEvent); ok && (d.config.wait == WaitAuto || d.config.wait == WaitBlock) {
+		err = local.Sleep(ctx)
+	} else {
+		select {
+		case d.waiters <- struct{}{}:
+			err = d.occupy(ctx, p)
+		default:
+			err = d.poll(ctx, p)
+		}
 	}
 	if err == nil {
 		p.reached()
@@ -104,7 +111,7 @@ func (d *Device) poll(ctx context.Context, p *point) error {
 // If promptly fails, it calls undo, once submit has returned.
 func (q *queue) promptly(ctx context.Context, submit func() error, undo func()) error {
 	err := ctx.Err()
-	if err == nil && ctx.Done() != nil && q.dev.congested() {
+	if err == nil && q.mayBlock(ctx) {
 		result := make(chan error)
 		q.dev.gate.spawn(func() {
 			select {
@@ -126,6 +133,9 @@ func (q *queue) promptly(ctx context.Context, submit func() error, undo func()) 
 	}
 	return err
 }
+
+// mayBlock reports whether queueing a step could outlast ctx.
+func (q *queue) mayBlock(ctx context.Context) bool { return ctx.Done() != nil && q.dev.congested() }
 
 // congested reports whether any stream may be full: a step can need another stream's lock.
 func (d *Device) congested() bool {

@@ -1,6 +1,9 @@
 package driver
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 // Pointer is an address in a device's memory.
 type Pointer uint64
@@ -125,4 +128,28 @@ type Attributes struct {
 	MaxThreads int
 	// StaticShared is the shared memory that the kernel declares, in bytes.
 	StaticShared int
+	// BestThreads is the block that the kernel runs best in, on a device that wants
+	// long rows along x. If it is 0, Kiln goes by Occupancy, and gives a row one warp.
+	BestThreads int
+	// Reports asks for the argument that follows from Kernel.Sites even if there are none.
+	Reports bool
+}
+
+// LocalDevice is a Device that runs on the host's own cores, in its memory.
+// Its streams are LocalStreams, and its events LocalEvents.
+type LocalDevice interface {
+	// Lend makes any Go memory the device's, until Unpin. It refuses memory of which a device has some already.
+	Lend(memory []byte) (Pointer, error)
+}
+
+// LocalStream copies any Go memory before it returns, if it is idle. Otherwise it reports false.
+type LocalStream interface {
+	UploadNow(dst Pointer, src []byte) bool
+	DownloadNow(dst []byte, src Pointer) bool
+}
+
+// LocalEvent is an Event that can be waited for without holding a thread.
+type LocalEvent interface {
+	// Sleep is Wait, but returns the context's error once that has ended.
+	Sleep(ctx context.Context) error
 }

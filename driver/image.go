@@ -47,6 +47,8 @@ type Kernel struct {
 	// Sites are the places where the kernel reports a failed check, or prints.
 	// If it has any, it takes an argument of Kiln's own after those of Params.
 	Sites []Site `json:"sites,omitempty"`
+	// Checked says that the kernel tests every index, so that a device need not look for overruns.
+	Checked bool `json:"checked,omitempty"`
 }
 
 // Site is a place where a kernel reports.

@@ -9,7 +9,7 @@ import (
 	"github.com/ebitengine/purego"
 )
 
-// Library is a native library. It stays loaded for the life of the process.
+// Library is a native library. It stays loaded until it is closed.
 type Library struct {
 	handle uintptr
 }

@@ -1,6 +1,7 @@
 package ffi
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -26,3 +27,9 @@ func (l *Library) Func(symbol string) Func {
 	address, _ := windows.GetProcAddress(windows.Handle(l.handle), symbol)
 	return Func(address)
 }
+
+// Load fails, since Windows loads only files.
+func Load([]byte) (*Library, error) { return nil, errors.ErrUnsupported }
+
+// Close unloads a library whose code no thread is in.
+func (l *Library) Close() error { return windows.FreeLibrary(windows.Handle(l.handle)) }

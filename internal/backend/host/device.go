@@ -27,6 +27,19 @@ type Function interface {
 	Run(call *driver.Call) error
 }
 
+// Occupancy answers as if a core had room for one block of the largest size, though it runs one of any size.
+func Occupancy(threads, shared int) int {
+	if threads < 1 || shared > SharedMemory {
+		return 0
+	}
+	return MaxThreads / threads
+}
+
+// Blocks returns the number of a call's blocks, and of the threads in each.
+func Blocks(call *driver.Call) (blocks uint64, threads int) {
+	return uint64(call.Grid[0]) * uint64(call.Grid[1]) * uint64(call.Grid[2]), int(call.Block[0] * call.Block[1] * call.Block[2])
+}
+
 // Describe returns the description of a host device.
 func Describe(model, target string, warpSize int) driver.Info {
 	return driver.Info{
@@ -60,10 +73,12 @@ func (*Device) AdoptStream(uintptr) (driver.Stream, error) {
 	return nil, errors.New("a device that runs on the host has no native streams")
 }
 
-// Pin lets kernels reach the memory.
-func (*Device) Pin(memory []byte) error {
-	space.add(allocation{Region: RegionOf(memory)})
-	return nil
+// Pin lets kernels and copies reach any memory, unless they can reach some of it already.
+func (*Device) Pin(memory []byte) error { return space.add(allocation{Region: RegionOf(memory)}) }
+
+// Lend is Pin, and returns the memory's own address.
+func (d *Device) Lend(memory []byte) (driver.Pointer, error) {
+	return driver.Pointer(prim.Address(memory)), d.Pin(memory)
 }
 
 // Unpin undoes Pin.

@@ -1,7 +1,9 @@
 package host
 
 import (
+	"context"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,15 +18,54 @@ type point struct {
 
 func (p point) passed() bool { return p.stream == nil || p.stream.passed.Load() >= p.tasks }
 
-func (p point) wait() {
+// sleeper is a goroutine that waits for a point.
+type sleeper struct {
+	point
+	woken chan struct{}
+}
+
+var sleepers = sync.Pool{New: func() any { return &sleeper{woken: make(chan struct{}, 1)} }}
+
+// wait reports whether the point was passed before cancel was closed.
+func (p point) wait(cancel <-chan struct{}) bool {
 	if p.passed() {
-		return
+		return true
 	}
-	p.stream.mu.Lock()
-	defer p.stream.mu.Unlock()
-	for !p.passed() {
-		p.stream.moved.Wait()
+	s, me := p.stream, sleepers.Get().(*sleeper)
+	defer sleepers.Put(me)
+	s.mu.Lock()
+	if me.point = p; p.passed() {
+		s.mu.Unlock()
+		return true
 	}
+	s.sleepers = append(s.sleepers, me)
+	s.mu.Unlock()
+	select {
+	case <-me.woken:
+		return true
+	case <-cancel:
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if p.passed() {
+		<-me.woken
+		return true
+	}
+	s.sleepers = slices.DeleteFunc(s.sleepers, func(other *sleeper) bool { return other == me })
+	return false
+}
+
+// wake reports whether any sleeper's point has been passed. The stream is locked.
+func (s *stream) wake() bool {
+	before := len(s.sleepers)
+	s.sleepers = slices.DeleteFunc(s.sleepers, func(other *sleeper) bool {
+		passed := other.passed()
+		if passed {
+			other.woken <- struct{}{}
+		}
+		return passed
+	})
+	return len(s.sleepers) < before
 }
 
 type event struct {
@@ -41,16 +82,20 @@ func (d *Device) NewEvent(timed bool) (driver.Event, error) { return &event{dev:
 
 func (s *stream) Record(native driver.Event) error {
 	e, idle := native.(*event), s.idle()
-	p := point{s, s.queued + 1}
+	p := point{s, s.queued}
 	if idle {
 		p = point{}
+	} else if e.timed {
+		p.tasks++
 	}
 	e.mu.Lock()
 	e.point = p
 	e.mu.Unlock()
-	if idle {
+	switch {
+	case !e.timed:
+	case idle:
 		e.stamp(p)
-	} else {
+	default:
 		s.push(task{event: e, point: p, do: func(_ *stream, t *task) { t.event.stamp(t.point) }})
 	}
 	return nil
@@ -58,9 +103,6 @@ func (s *stream) Record(native driver.Event) error {
 
 // stamp notes the time, unless the event has been recorded elsewhere since.
 func (e *event) stamp(p point) {
-	if !e.timed {
-		return
-	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.point == p {
@@ -70,7 +112,7 @@ func (e *event) stamp(p point) {
 
 func (s *stream) Await(e driver.Event) error {
 	if p, _ := e.(*event).state(); !p.passed() {
-		s.push(task{point: p, do: func(_ *stream, t *task) { t.point.wait() }})
+		s.push(task{point: p, do: func(_ *stream, t *task) { t.point.wait(nil) }})
 	}
 	return nil
 }
@@ -92,9 +134,12 @@ func (e *event) Done() (bool, error) {
 	return true, e.dev.failed()
 }
 
-func (e *event) Wait() error {
-	p, _ := e.state()
-	p.wait()
+func (e *event) Wait() error { return e.Sleep(context.Background()) }
+
+func (e *event) Sleep(ctx context.Context) error {
+	if p, _ := e.state(); !p.wait(ctx.Done()) {
+		return ctx.Err()
+	}
 	return e.dev.failed()
 }
 

@@ -19,9 +19,8 @@ import (
 
 const (
 	alignment = 256
-	// Allocations of at least mappedSize are whole pages from the system, which can
-	// refuse without ending the process, and takes them back without a collection.
-	mappedSize = 128 << 10
+	// hugeSize is the least size that is sure to hold a whole large page.
+	hugeSize = 4 << 20
 	// maxSpare is the most mappings that are kept for reuse.
 	maxSpare = 64
 )
@@ -40,11 +39,13 @@ var memoryLimit = sync.OnceValue(func() int64 {
 
 type allocation struct {
 	Region
-	// pages is the mapping that Data starts, if it is not Go's memory.
-	pages []byte
+	// pages is the mapping that holds Data, if it is the allocator's, and pattern picks the bytes of its guards.
+	pages   []byte
+	pattern int
 }
 
-// allocator holds the process's device memory to the limit.
+// allocator holds the process's device memory to the limit. That memory is whole pages from the
+// system, which can refuse without ending the process, and keeps a stray write from Go's heap.
 type allocator struct {
 	mu sync.Mutex
 	// used counts the spare mappings too.
@@ -62,39 +63,37 @@ func Aligned(size int) []byte {
 
 // footprint is the memory that an allocation takes.
 func footprint(size int64) int64 {
-	if size < mappedSize {
-		return size + alignment
+	granule := int64(8 << 10)
+	if size > 128<<10 {
+		granule = 64 << 10
 	}
-	const granule = 64 << 10
-	return (size + granule - 1) &^ (granule - 1)
+	return (guardBefore + size + guardAfter + granule - 1) &^ (granule - 1)
 }
+
+// weight is the footprint that a mapping was made for.
+func weight(pages []byte) int64 { return int64(len(pages)) - 2*margin }
 
 func (h *allocator) allocate(size int64) (driver.Pointer, error) {
 	if size > memoryLimit() {
 		return 0, fmt.Errorf("%w: the device has %d bytes", driver.ErrOutOfMemory, memoryLimit())
 	}
-	pages, err := h.reserve(footprint(size), size >= mappedSize)
+	pages, err := h.reserve(footprint(size))
 	if err != nil {
 		return 0, err
 	}
-	a := allocation{pages: pages}
-	if pages == nil {
-		a.Region = RegionOf(Aligned(int(size)))
-	} else {
-		a.Region = RegionOf(pages[:size:size])
-	}
-	space.add(a)
-	return driver.Pointer(a.Start), nil
+	a := guarded(pages, int(size))
+	return driver.Pointer(a.Start), space.add(a)
 }
 
-// reserve counts bytes against the limit, and maps them if asked to.
-func (h *allocator) reserve(size int64, mapped bool) (pages []byte, err error) {
+// reserve counts a footprint against the limit, and returns a mapping for it.
+func (h *allocator) reserve(size int64) ([]byte, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if i := slices.IndexFunc(h.spare, func(pages []byte) bool { return int64(len(pages)) == size }); mapped && i >= 0 {
-		pages = h.spare[i]
-		h.spare = slices.Delete(h.spare, i, i+1)
-		return pages, nil
+	for i, pages := range slices.Backward(h.spare) {
+		if weight(pages) == size {
+			h.spare = slices.Delete(h.spare, i, i+1)
+			return pages, nil
+		}
 	}
 	if h.used+size > memoryLimit() {
 		if err := h.keepSpare(0); err != nil {
@@ -104,10 +103,12 @@ func (h *allocator) reserve(size int64, mapped bool) (pages []byte, err error) {
 	if h.used+size > memoryLimit() {
 		return nil, fmt.Errorf("%w: %d of the device's %d bytes are in use", driver.ErrOutOfMemory, h.used, memoryLimit())
 	}
-	if mapped {
-		if pages, err = mapPages(int(size)); err != nil {
-			return nil, fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
-		}
+	pages, err := MapPages(int(size) + 2*margin)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
+	}
+	if size >= hugeSize {
+		adviseHuge(pages)
 	}
 	h.used += size
 	return pages, nil
@@ -120,10 +121,6 @@ func (h *allocator) free(p driver.Pointer) error {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if a.pages == nil {
-		h.used -= footprint(int64(len(a.Data)))
-		return nil
-	}
 	h.spare = append(h.spare, a.pages)
 	return h.keepSpare(memoryLimit() / 8)
 }
@@ -132,14 +129,14 @@ func (h *allocator) free(p driver.Pointer) error {
 func (h *allocator) keepSpare(most int64) (err error) {
 	var total int64
 	for _, pages := range h.spare {
-		total += int64(len(pages))
+		total += weight(pages)
 	}
 	for total > most || len(h.spare) > maxSpare {
 		oldest := h.spare[0]
 		h.spare = slices.Delete(h.spare, 0, 1)
-		total -= int64(len(oldest))
-		h.used -= int64(len(oldest))
-		err = errors.Join(err, unmapPages(oldest))
+		total -= weight(oldest)
+		h.used -= weight(oldest)
+		err = errors.Join(err, UnmapPages(oldest))
 	}
 	return err
 }

@@ -6,7 +6,8 @@ import (
 	"github.com/kiln/kiln/internal/ffi"
 )
 
-func mapPages(size int) ([]byte, error) {
+// MapPages returns zeros from the system, which take memory only once they are touched.
+func MapPages(size int) ([]byte, error) {
 	address, err := windows.VirtualAlloc(0, uintptr(size), windows.MEM_RESERVE|windows.MEM_COMMIT, windows.PAGE_READWRITE)
 	if err != nil {
 		return nil, err
@@ -14,6 +15,7 @@ func mapPages(size int) ([]byte, error) {
 	return ffi.Bytes(address, size), nil
 }
 
-func unmapPages(pages []byte) error {
+// UnmapPages gives back what MapPages returned.
+func UnmapPages(pages []byte) error {
 	return windows.VirtualFree(ffi.Address(pages), 0, windows.MEM_RELEASE)
 }

@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -39,11 +40,17 @@ func (s *addressSpace) search(address uint64) (int, bool) {
 	return slices.BinarySearchFunc(s.list, address, func(a allocation, address uint64) int { return cmp.Compare(a.Start, address) })
 }
 
-func (s *addressSpace) add(a allocation) {
+var errOverlap = errors.New("it overlaps memory that a device has already")
+
+func (s *addressSpace) add(a allocation) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	i, _ := s.search(a.Start)
+	if i > 0 && s.list[i-1].Holds(a.Start, 1) || i < len(s.list) && a.Holds(s.list[i].Start, 1) {
+		return errOverlap
+	}
 	s.list = slices.Insert(s.list, i, a)
+	return nil
 }
 
 func (s *addressSpace) remove(start uint64) (allocation, error) {
@@ -58,18 +65,26 @@ func (s *addressSpace) remove(start uint64) (allocation, error) {
 	return a, nil
 }
 
+// find needs the lock.
+func (s *addressSpace) find(address uint64, size int64) *allocation {
+	i, found := s.search(address)
+	if !found {
+		i--
+	}
+	if i < 0 || !s.list[i].Holds(address, size) {
+		return nil
+	}
+	return &s.list[i]
+}
+
 // Find returns the allocation or the pinned memory that holds a range.
 func Find(address uint64, size int64) (Region, bool) {
 	space.mu.RLock()
 	defer space.mu.RUnlock()
-	i, found := space.search(address)
-	if !found {
-		i--
+	if a := space.find(address, size); a != nil {
+		return a.Region, true
 	}
-	if i < 0 || !space.list[i].Holds(address, size) {
-		return Region{}, false
-	}
-	return space.list[i].Region, true
+	return Region{}, false
 }
 
 // Bytes returns the memory of a range.

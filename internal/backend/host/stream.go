@@ -1,7 +1,7 @@
 package host
 
 import (
-	"encoding/binary"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -11,7 +11,8 @@ import (
 // maxBacklog is how many tasks a stream holds before it makes its caller wait.
 const maxBacklog = 1024
 
-// stream runs its tasks on a goroutine that lives while there are any.
+// stream runs its tasks on a goroutine that lives while there are any. A caller that goes on to
+// wait hands its core straight to that goroutine, and gets it back the same way, so no thread has to wake.
 type stream struct {
 	dev *Device
 	// passed counts the tasks that are done. It changes under mu.
@@ -20,8 +21,9 @@ type stream struct {
 	start func()
 
 	mu sync.Mutex
-	// moved is signalled when an event is passed, and when a full stream has emptied by half.
+	// moved is signalled when a full stream has emptied by half.
 	moved       sync.Cond
+	sleepers    []*sleeper
 	queued      uint64
 	first, last *task
 	spare       *task
@@ -78,8 +80,14 @@ func (s *stream) drain() {
 		s.mu.Unlock()
 		t.do(s, t)
 		s.mu.Lock()
-		if passed := s.passed.Add(1); t.event != nil || s.queued-passed == maxBacklog/2 {
+		if s.queued-s.passed.Add(1) == maxBacklog/2 {
 			s.moved.Broadcast()
+		}
+		if s.wake() && t.next != nil {
+			// They are in line for this core, which the next task may hold for long.
+			s.mu.Unlock()
+			runtime.Gosched()
+			s.mu.Lock()
 		}
 		s.first = t.next
 		*t = task{call: driver.Call{Args: t.call.Args}, next: s.spare}
@@ -104,12 +112,12 @@ func (s *stream) Free(p driver.Pointer) error {
 // idle is for the goroutine that queues.
 func (s *stream) idle() bool { return s.passed.Load() == s.queued }
 
-func move(_ *stream, t *task) { copy(t.dst, t.src) }
+func copyTask(_ *stream, t *task) { move(t.dst, t.src) }
 
 func (s *stream) Upload(dst driver.Pointer, src []byte) error {
 	to, err := Bytes(dst, int64(len(src)))
 	if err == nil {
-		s.push(task{do: move, dst: to, src: src})
+		s.push(task{do: copyTask, dst: to, src: src})
 	}
 	return err
 }
@@ -117,9 +125,31 @@ func (s *stream) Upload(dst driver.Pointer, src []byte) error {
 func (s *stream) Download(dst []byte, src driver.Pointer) error {
 	from, err := Bytes(src, int64(len(dst)))
 	if err == nil {
-		s.push(task{do: move, dst: dst, src: from})
+		s.push(task{do: copyTask, dst: dst, src: from})
 	}
 	return err
+}
+
+func (s *stream) UploadNow(dst driver.Pointer, src []byte) bool {
+	to, ok := s.reach(dst, len(src))
+	if ok {
+		move(to, src)
+	}
+	return ok
+}
+
+func (s *stream) DownloadNow(dst []byte, src driver.Pointer) bool {
+	from, ok := s.reach(src, len(dst))
+	if ok {
+		move(dst, from)
+	}
+	return ok
+}
+
+// reach returns memory that the caller may use at once. It leaves errors to the queued way.
+func (s *stream) reach(start driver.Pointer, size int) ([]byte, bool) {
+	memory, err := Bytes(start, int64(size))
+	return memory, err == nil && s.idle() && s.dev.failed() == nil
 }
 
 func (s *stream) Copy(dst, src driver.Pointer, size int64) error {
@@ -138,22 +168,8 @@ func (s *stream) Fill(dst driver.Pointer, pattern uint32, width int, count int64
 	for ; width < 4; width *= 2 {
 		pattern = pattern&(1<<(8*width)-1) | pattern<<(8*width)
 	}
-	s.push(task{do: fill, dst: to, pattern: pattern})
+	s.push(task{dst: to, pattern: pattern, do: func(_ *stream, t *task) { fill(t.dst, t.pattern) }})
 	return nil
-}
-
-func fill(_ *stream, t *task) {
-	if t.pattern == 0 {
-		clear(t.dst)
-		return
-	}
-	// The source of the copies stays small enough for the nearest cache.
-	const most = 16 << 10
-	var word [4]byte
-	binary.LittleEndian.PutUint32(word[:], t.pattern)
-	for done := copy(t.dst, word[:]); done < len(t.dst); {
-		done += copy(t.dst[done:], t.dst[:min(done, most)])
-	}
 }
 
 func (s *stream) Launch(f driver.Function, call *driver.Call) error {

@@ -3,12 +3,10 @@ package interp
 import (
 	"errors"
 	"fmt"
-	"sync/atomic"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/backend/host"
 	"github.com/kiln/kiln/internal/ir"
-	"github.com/kiln/kiln/internal/prim"
 	"github.com/kiln/kiln/internal/report"
 )
 
@@ -80,33 +78,17 @@ func (m *machine) name(thread lane) string {
 
 // argument returns a call's report.Argument, which is zero if the kernel takes none.
 func (f *function) argument(call *driver.Call) report.Argument {
-	var argument [1]report.Argument
-	if len(f.description.Sites) > 0 {
-		bytes := prim.Reinterpret[byte](argument[:])
-		copy(bytes, call.Args[len(call.Args)-len(bytes):])
+	if len(f.description.Sites) == 0 {
+		return report.Argument{}
 	}
-	return argument[0]
+	return host.Argument(call)
 }
 
 // report tells the host of a fault.
 func (f *function) report(found *fault, call *driver.Call) error {
-	argument := f.argument(call)
-	memory, err := host.Bytes(driver.Pointer(argument.Fault), int64(prim.SizeOf[report.Fault]()))
-	switch {
-	case err != nil && found.illegal:
-		return fmt.Errorf("%v: %s (kernel %s, block %v, thread %v)", found.pos, found.text, f.description.Name, found.block, found.thread)
-	case err != nil:
-		return nil //nolint:nilerr // A kernel with nowhere to report just ends.
+	described := host.Fault{Block: found.block, Thread: found.thread, File: found.pos.File, Line: int(found.pos.Line), Text: found.text}
+	if described.Report(f.argument(call)) || !found.illegal {
+		return nil // A kernel with nowhere to report just ends.
 	}
-	to := &prim.Reinterpret[report.Fault](memory)[0]
-	if !atomic.CompareAndSwapUint64(&to.Taken, 0, 1) {
-		return nil
-	}
-	atomic.StoreUint64(&to.Step, argument.Step)
-	to.Kernel, to.Site = argument.Kernel, report.Described
-	to.Block, to.Thread = found.block, found.thread
-	to.Line = int64(found.pos.Line)
-	to.File[copy(to.File[:len(to.File)-1], found.pos.File)] = 0
-	to.Text[copy(to.Text[:len(to.Text)-1], found.text)] = 0
-	return nil
+	return fmt.Errorf("%v: %s (kernel %s, block %v, thread %v)", found.pos, found.text, f.description.Name, found.block, found.thread)
 }

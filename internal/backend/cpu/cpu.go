@@ -1,0 +1,60 @@
+// Package cpu is the device that runs compiled kernels on the host's own cores.
+// Its code is a shared library that follows package entry.
+package cpu
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/backend/host"
+	"github.com/kiln/kiln/internal/cc"
+	"github.com/kiln/kiln/internal/entry"
+)
+
+type family []driver.Compiler
+
+// New returns the driver.
+func New(compilers ...driver.Compiler) driver.Driver { return family(compilers) }
+
+func (f family) Compilers() []driver.Compiler { return slices.Clone(f) }
+
+// level returns the device's. Without a C compiler there is no device.
+func level() (string, error) {
+	if _, err := cc.Find(cc.C); err != nil {
+		return "", err
+	}
+	return cc.Level("")
+}
+
+func (family) Devices() ([]driver.Info, error) {
+	level, err := level()
+	if err != nil {
+		return nil, err
+	}
+	info := host.Describe("Host processor", "cpu:"+level, entry.WarpSize)
+	info.Capability = level
+	return []driver.Info{info}, nil
+}
+
+func (family) Open(index int) (driver.Device, error) {
+	if index != 0 {
+		return nil, fmt.Errorf("CPU %d is %w: there is one", index, driver.ErrAbsent)
+	}
+	level, err := level()
+	if err != nil {
+		return nil, err
+	}
+	return &device{level: level, scratch: newScratchPool()}, nil
+}
+
+type device struct {
+	host.Device
+	level   string
+	scratch scratchPool
+}
+
+func (d *device) Trim() error { return errors.Join(d.scratch.trim(), d.Device.Trim()) }
+
+func (d *device) Close() error { return d.Trim() }

@@ -1,0 +1,198 @@
+package host
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// maxWorkers bounds a team, whatever GOMAXPROCS is.
+	maxWorkers = 1024
+	// linger is how long a worker looks out for more before it gives up its core.
+	// Waking it again takes several times as long as a short launch does.
+	linger = 200 * time.Microsecond
+)
+
+// Plan is how a [Team] divides the numbers from First up to End.
+type Plan struct {
+	First, End uint64
+	// Workers is the most that are of use. GOMAXPROCS bounds it too.
+	Workers int
+	// Grain is the length below which a range is not worth claiming.
+	Grain uint64
+	// InStep hands out ranges of one grain from a single front, for work that often waits for its neighbour's.
+	InStep bool
+}
+
+// Worker does the ranges that it claims. Work is called on several goroutines at once.
+type Worker interface {
+	Work(*Seat)
+}
+
+// Team spreads work over the cores. It may be used again, but not twice at once.
+//
+// Each worker starts on a part of its own, so that it finds in its cache what it left
+// there in the last launch, and then helps with the others. The caller takes what is
+// left of every part in rising order, so work may wait for any that has a lower number.
+type Team struct {
+	plan   Plan
+	worker Worker
+	seats  []Seat
+	// parts counts the seats that have one, and filled those that have been given out.
+	parts, filled int
+	// busy is helping's count, for a caller that would rather not sleep.
+	busy    atomic.Int32
+	helping sync.WaitGroup
+}
+
+// Seat is one worker's place in a team.
+type Seat struct {
+	// Number is 0 for the caller of Run.
+	Number int
+	team   *Team
+	helper *helper
+	// visited counts the parts that the worker has found empty.
+	visited int
+
+	// The seat's part is from next up to end.
+	next atomic.Uint64
+	end  uint64
+	_    [80]byte // To the next seat's cache lines.
+}
+
+// Run returns when all the work is done, or all workers have returned.
+func (t *Team) Run(plan Plan, w Worker) {
+	plan.Grain = max(plan.Grain, 1)
+	count, workers := plan.End-plan.First, 1
+	if plan.Workers > 1 && count > 1 {
+		workers = int(min(count, uint64(min(plan.Workers, runtime.GOMAXPROCS(0), maxWorkers))))
+	}
+	if cap(t.seats) < workers {
+		t.seats = make([]Seat, workers)
+	}
+	t.plan, t.worker, t.seats, t.parts, t.filled = plan, w, t.seats[:workers], workers, 1
+	if plan.InStep {
+		t.parts = 1
+	}
+	each, over, first := count/uint64(t.parts), count%uint64(t.parts), plan.First
+	for i := range t.seats {
+		s := &t.seats[i]
+		s.Number, s.team, s.visited, s.end = i, t, 0, first+each
+		if uint64(i) < over {
+			s.end++
+		}
+		s.next.Store(first)
+		first = s.end
+	}
+	t.recruit()
+	w.Work(&t.seats[0])
+	t.dismiss()
+	t.worker = nil
+}
+
+// Claim returns a range for the worker to do, if any is left. Ranges shorten towards the end.
+func (s *Seat) Claim() (first, end uint64, ok bool) {
+	t := s.team
+	if s.Number == 0 {
+		t.recruit() // Another team may have let some go.
+	}
+	for ; s.visited < t.parts; s.visited++ {
+		part := &t.seats[(s.Number+s.visited)%t.parts]
+		for first = part.next.Load(); first < part.end; first = part.next.Load() {
+			left, length := part.end-first, t.plan.Grain
+			if len(t.seats) == 1 {
+				length = left
+			} else if !t.plan.InStep {
+				length = max(length, left/8)
+			}
+			if end = first + min(length, left); part.next.CompareAndSwap(first, end) {
+				return first, end, true
+			}
+		}
+	}
+	return 0, 0, false
+}
+
+// helper is a goroutine that serves any team, and ends when none has needed it for a while.
+type helper struct {
+	// state is nil while there is no goroutine, and else waiting, working or a seat on offer.
+	state atomic.Pointer[Seat]
+	// start is the method serve, bound once so that starting it does not allocate.
+	start func()
+	_     [112]byte
+}
+
+var (
+	helpers          [maxWorkers - 1]helper
+	waiting, working = new(Seat), new(Seat)
+)
+
+// recruit offers the empty seats to helpers that are free. A lone stream gives each the same seat every time.
+func (t *Team) recruit() {
+	if t.filled == len(t.seats) {
+		return
+	}
+	for i := range min(runtime.GOMAXPROCS(0), maxWorkers) - 1 {
+		h := &helpers[i]
+		if was := h.state.Load(); t.filled < len(t.seats) && (was == nil || was == waiting) {
+			t.offer(h)
+		}
+	}
+}
+
+func (t *Team) offer(h *helper) {
+	s := &t.seats[t.filled]
+	t.busy.Add(1)
+	t.helping.Add(1)
+	switch {
+	case h.state.CompareAndSwap(waiting, s):
+	case h.state.CompareAndSwap(nil, s):
+		if h.start == nil {
+			h.start = h.serve
+		}
+		go h.start()
+	default:
+		t.leave()
+		return
+	}
+	s.helper = h
+	t.filled++
+}
+
+func (t *Team) leave() {
+	t.helping.Done()
+	t.busy.Add(-1)
+}
+
+// dismiss takes back the offers that are still open, and waits for the helpers that came.
+func (t *Team) dismiss() {
+	for i := 1; i < t.filled; i++ {
+		if s := &t.seats[i]; s.helper.state.CompareAndSwap(s, waiting) {
+			t.leave()
+		}
+	}
+	if t.busy.Load() > 0 {
+		for start := time.Now(); t.busy.Load() > 0 && time.Since(start) < linger; {
+			continue
+		}
+	}
+	t.helping.Wait()
+}
+
+func (h *helper) serve() {
+	for idle := time.Now(); ; {
+		s := h.state.Load()
+		switch {
+		case s != waiting && h.state.CompareAndSwap(s, working):
+			t := s.team
+			t.worker.Work(s)
+			h.state.Store(waiting)
+			t.leave()
+			idle = time.Now()
+		case time.Since(idle) > linger && h.state.CompareAndSwap(waiting, nil):
+			return
+		}
+	}
+}
