@@ -69,20 +69,16 @@ __KILN_INLINE unsigned __urhadd(unsigned x, unsigned y) { return (x | y) - ((x ^
 __KILN_INLINE unsigned __sad(int x, int y, unsigned sum) { return sum + max(x, y) - min(x, y); }
 __KILN_INLINE unsigned __usad(unsigned x, unsigned y, unsigned sum) { return sum + max(x, y) - min(x, y); }
 
-// The fast functions have a GPU's domains, and at least its accuracy.
+// The fast functions that math.h does not need itself.
 __KILN_INLINE float __saturatef(float x) { return x > 1 ? 1 : x > 0 ? x : 0; }
 __KILN_INLINE float __fdividef(float x, float y) { return x / (fabs(y) > 8.50705917e37f ? y * __builtin_inff() : y); }
 __KILN_INLINE float __expf(float x) { return expf(x); }
 __KILN_INLINE float __exp10f(float x) { return exp2f(x * 3.32192809f); }
 __KILN_INLINE float __logf(float x) { return logf(x); }
-__KILN_INLINE float __log2f(float x) { return logf(x) * 1.44269504f; }
 __KILN_INLINE float __log10f(float x) { return logf(x) * 0.434294482f; }
-__KILN_INLINE float __powf(float x, float y) { return exp2f(y * __log2f(x)); }
-__KILN_INLINE float __sinf(float x) { return sinf(x); }
-__KILN_INLINE float __cosf(float x) { return cosf(x); }
-__KILN_INLINE float __tanf(float x) { return tanf(x); }
+__KILN_INLINE float __tanf(float x) { return __sinf(x) / __cosf(x); }
 __KILN_INLINE float __tanhf(float x) { return tanhf(x); }
-__KILN_INLINE void __sincosf(float x, float* s, float* c) { sincosf(x, s, c); }
+__KILN_INLINE void __sincosf(float x, float* s, float* c) { *s = __sinf(x), *c = __cosf(x); }
 
 // Loads and stores with a hint for the cache. Those that pass a GPU's first cache see what other
 // blocks have stored, so they are never hoisted out of a loop.

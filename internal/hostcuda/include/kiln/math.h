@@ -20,15 +20,15 @@
 #define KILN_1(name) KILN_LIBM(name, KILN_X, (x))
 #define KILN_2(name) KILN_LIBM(name, KILN_XY, (x, y))
 // For a function whose double in libm is less accurate than CUDA's.
-#define KILN_WIDE(name)                                                                        \
+#define KILN_LONG(name)                                                                        \
   namespace __kiln { extern "C" long double name##l(long double) noexcept; }                   \
-  extern "C" float name##f(float) noexcept;                                                    \
   __KILN_INLINE float name(float x) { return name##f(x); }                                     \
   inline double name(double x) { return double(__kiln::name##l(x)); }
+#define KILN_WIDE(name) extern "C" float name##f(float) noexcept; KILN_LONG(name)
 
-KILN_1(sin) KILN_1(cos) KILN_1(tan) KILN_1(asin) KILN_1(acos) KILN_1(atan) KILN_2(atan2)
-KILN_1(sinh) KILN_1(cosh) KILN_WIDE(tanh) KILN_1(asinh) KILN_1(acosh) KILN_1(atanh)
-KILN_1(expm1) KILN_WIDE(exp10) KILN_1(log2) KILN_WIDE(log10) KILN_1(log1p) KILN_1(logb) KILN_2(pow)
+KILN_1(tan) KILN_1(asin) KILN_1(acos) KILN_1(atan) KILN_2(atan2)
+KILN_1(sinh) KILN_1(cosh) KILN_1(asinh) KILN_1(acosh) KILN_1(atanh)
+KILN_1(expm1) KILN_WIDE(exp10) KILN_1(log2) KILN_WIDE(log10) KILN_1(log1p) KILN_1(logb)
 KILN_1(sqrt) KILN_2(hypot) KILN_1(erf) KILN_1(erfc) KILN_1(j0) KILN_1(j1) KILN_1(y0) KILN_1(y1)
 KILN_1(floor) KILN_1(ceil) KILN_1(trunc) KILN_1(round) KILN_1(rint) KILN_1(nearbyint)
 KILN_1(fabs) KILN_2(copysign) KILN_2(fdim) KILN_2(fmod) KILN_2(remainder) KILN_2(nextafter)
@@ -36,7 +36,7 @@ KILN_LIBM(fma, KILN_XYZ, (x, y, z)) KILN_LIBM(remquo, KILN_XYQ, (x, y, q))
 KILN_LIBM(ldexp, KILN_XN, (x, n)) KILN_LIBM(scalbn, KILN_XN, (x, n)) KILN_LIBM(scalbln, KILN_XL, (x, n))
 KILN_LIBM(frexp, KILN_XE, (x, e)) KILN_LIBM(modf, KILN_XP, (x, p))
 
-// The exponentials and the logarithm of a float have no branch and no call, so that loops vectorise.
+// These functions of a float have no branch and no call, so that loops vectorise.
 namespace __kiln {
 // nearest rounds a small float to an integer: adding 1.5 * 2^23 leaves it in the low bits.
 __KILN_INLINE int nearest(float x) { return int(__bits<unsigned>(x + 12582912.0f) - 0x4b400000u); }
@@ -47,6 +47,13 @@ __KILN_INLINE float exp_scaled(float r, int n) {
   unsigned half = n >> 1;
   return (1 + (r + r * r * p)) * __bits<float>((half + 127) << 23) * __bits<float>((n - half + 127) << 23);
 }
+
+// sin_turns is sin(2 pi t), for |t| <= 1/4.
+__KILN_INLINE float sin_turns(float t) {
+  float r = t * 6.28318531f, z = r * r;
+  return r - r * z * (1 / 6.0f - z * (1 / 120.0f - z * (1 / 5040.0f - z * (1 / 362880.0f - z * (1 / 39916800.0f)))));
+}
+__KILN_INLINE float turns(float x) { return x * 0.159154943f - rintf(x * 0.159154943f); }
 
 // ln(2) in two parts. The first is short, so that its small multiples are exact.
 constexpr float ln2_high = 0.693359375f, ln2_low = -2.12194440e-4f;
@@ -80,7 +87,29 @@ __KILN_INLINE float logf(float x) {
   return x == 0 ? -__builtin_inff() : y;
 }
 
-KILN_OVERLOAD(exp, KILN_X, (x)) KILN_OVERLOAD(exp2, KILN_X, (x)) KILN_OVERLOAD(log, KILN_X, (x))
+__KILN_INLINE float tanhf(float x) {
+  float a = fabsf(x), z = a * a, pade = a - a * z * (315 + 14 * z) / (945 + z * (420 + 15 * z));
+  return copysignf(a < 0.7f ? pade : 1 - 2 / (expf(2 * a) + 1), x);
+}
+
+// These fast functions have a GPU's domains, and its bounds on error.
+__KILN_INLINE float __log2f(float x) { return logf(x) * 1.44269504f; }
+__KILN_INLINE float __powf(float x, float y) { return exp2f(y * __log2f(x)); }
+__KILN_INLINE float __cosf(float x) { return __kiln::sin_turns(0.25f - fabsf(__kiln::turns(x))); }
+__KILN_INLINE float __sinf(float x) {
+  float t = __kiln::turns(x);
+  return __kiln::sin_turns(fabsf(t) > 0.25f ? copysignf(0.5f, t) - t : t);
+}
+
+#ifdef __KILN_FAST_MATH__
+__KILN_INLINE float sinf(float x) { return __sinf(x); }
+__KILN_INLINE float cosf(float x) { return __cosf(x); }
+__KILN_INLINE float powf(float x, float y) { return __powf(x, y); }
+#else
+extern "C" float sinf(float) noexcept, cosf(float) noexcept, powf(float, float) noexcept;
+#endif
+KILN_OVERLOAD(exp, KILN_X, (x)) KILN_OVERLOAD(exp2, KILN_X, (x)) KILN_OVERLOAD(log, KILN_X, (x)) KILN_LONG(tanh)
+KILN_OVERLOAD(sin, KILN_X, (x)) KILN_OVERLOAD(cos, KILN_X, (x)) KILN_OVERLOAD(pow, KILN_XY, (x, y))
 
 // A whole power keeps the type of its base.
 inline float pow(float x, int n) { return float(pow(double(x), double(n))); }
@@ -162,6 +191,7 @@ __KILN_INLINE long long llabs(long long x) { return abs(x); }
 #undef KILN_XYQ
 #undef KILN_1
 #undef KILN_2
+#undef KILN_LONG
 #undef KILN_WIDE
 #undef KILN_REAL
 #undef KILN_MIXED

@@ -9,7 +9,7 @@ template <int _E, int _M> struct __format {
   // __encode rounds a float or a double, whose bits are a _U, of which _P are the fraction. A number
   // beyond the code __largest gives the code __beyond, unless it is rounded towards zero.
   template <class _U, int _P, class _F>
-  static __KILN_INLINE unsigned __encode(_F __x, __rounding __m, unsigned __largest, unsigned __beyond) {
+  static unsigned __encode(_F __x, __rounding __m, unsigned __largest, unsigned __beyond) {
     constexpr int __top = 8 * sizeof(_U) - 1, __least = (1 << (__top - _P - 1)) - __bias;
     const _U __b = __bits<_U>(fabs(__x)), __one = 1;
     const bool __negative = signbit(__x), __away = __m == (__negative ? __rd : __ru);
@@ -22,7 +22,7 @@ template <int _E, int _M> struct __format {
     const unsigned __end = __m == __rn || __away || isinf(__x) ? __beyond : __largest;
     return __x != __x ? __nan : (__code > __largest ? __end : __code) | (__negative ? __sign : 0);
   }
-  static __KILN_INLINE unsigned __from(float __x, __rounding __m = __rn, unsigned __largest = __infinity - 1, unsigned __beyond = __infinity) {
+  static unsigned __from(float __x, __rounding __m = __rn, unsigned __largest = __infinity - 1, unsigned __beyond = __infinity) {
     return __encode<unsigned, 23>(__x, __m, __largest, __beyond);
   }
   static unsigned __from(double __x, __rounding __m = __rn, unsigned __largest = __infinity - 1, unsigned __beyond = __infinity) {
@@ -30,7 +30,7 @@ template <int _E, int _M> struct __format {
   }
 
   // __value takes the codes from __special on for infinity and NaNs.
-  static __KILN_INLINE float __value(unsigned __code, unsigned __special = __infinity) {
+  static float __value(unsigned __code, unsigned __special = __infinity) {
     if (_E == 8) return __bits<float>(__code << (23 - _M));
     const unsigned __rest = __code & (__sign - 1), __wide = __rest << (23 - _M);
     const float __small = int(__rest) * (1.0f / (1 << (_E == 8 ? 0 : __bias - 1 + _M)));

@@ -51,12 +51,12 @@ struct alignas(4) __KILN_H2 {
 #define __KILN_F __KILN_NAME(__, 2float)
 #define __KILN_ROUND(...) __KILN_H(__KILN_RAW{(unsigned short)__KILN_FORMAT::__from(__VA_ARGS__)})
 
-__KILN_INLINE short __KILN_NAME(__, _as_short)(__KILN_H __a) { return __kiln::__bits<short>(__a); }
-__KILN_INLINE unsigned short __KILN_NAME(__, _as_ushort)(__KILN_H __a) { return __kiln::__bits<unsigned short>(__a); }
-__KILN_INLINE __KILN_H __KILN_NAME(__short_as_, )(short __v) { return __KILN_RAW{(unsigned short)__v}; }
-__KILN_INLINE __KILN_H __KILN_NAME(__ushort_as_, )(unsigned short __v) { return __KILN_RAW{__v}; }
-__KILN_INLINE float __KILN_F(__KILN_H __a) { return __KILN_FORMAT::__value(__kiln::__bits<unsigned short>(__a)); }
-__KILN_INLINE __KILN_H __KILN_NAME(__float2, )(float __v) { return __KILN_ROUND(__v); }
+inline short __KILN_NAME(__, _as_short)(__KILN_H __a) { return __kiln::__bits<short>(__a); }
+inline unsigned short __KILN_NAME(__, _as_ushort)(__KILN_H __a) { return __kiln::__bits<unsigned short>(__a); }
+inline __KILN_H __KILN_NAME(__short_as_, )(short __v) { return __KILN_RAW{(unsigned short)__v}; }
+inline __KILN_H __KILN_NAME(__ushort_as_, )(unsigned short __v) { return __KILN_RAW{__v}; }
+inline float __KILN_F(__KILN_H __a) { return __KILN_FORMAT::__value(__kiln::__bits<unsigned short>(__a)); }
+inline __KILN_H __KILN_NAME(__float2, )(float __v) { return __KILN_ROUND(__v); }
 inline __KILN_H __KILN_NAME(__double2, )(double __v) { return __KILN_ROUND(__v); }
 inline signed char __KILN_NAME(__, 2char_rz)(__KILN_H __a) { return __kiln::__saturate<signed char>(__KILN_F(__a)); }
 inline unsigned char __KILN_NAME(__, 2uchar_rz)(__KILN_H __a) { return __kiln::__saturate<unsigned char>(__KILN_F(__a)); }
@@ -106,7 +106,8 @@ __KILN_PART(__low, x) __KILN_PART(__high, y)
 
 __KILN_MATH(trunc) __KILN_MATH(ceil) __KILN_MATH(floor) __KILN_MATH(rint) __KILN_MATH(sqrt) __KILN_MATH(rsqrt)
 __KILN_MATH(log) __KILN_MATH(log2) __KILN_MATH(log10) __KILN_MATH(exp) __KILN_MATH(exp2) __KILN_MATH(exp10)
-__KILN_MATH(sin) __KILN_MATH(cos) __KILN_MATH(tanh) __KILN_1(htanh_approx, h2tanh_approx, tanhf)
+__KILN_1(hsin, h2sin, __builtin_sinf) __KILN_1(hcos, h2cos, __builtin_cosf)  // Fast math leaves these alone.
+__KILN_MATH(tanh) __KILN_1(htanh_approx, h2tanh_approx, tanhf)
 __KILN_1(hrcp, h2rcp, 1 /) __KILN_1(__habs, __habs2, fabsf) __KILN_1(__hneg, __hneg2, -)
 __KILN_SUM(__hadd, +) __KILN_SUM(__hsub, -) __KILN_SUM(__hmul, *) __KILN_2(__hdiv, __h2div, __p / __q)
 __KILN_PICK(__hmax, fmaxf) __KILN_PICK(__hmin, fminf)
