@@ -46,7 +46,7 @@ var Identity = sync.OnceValue(func() string {
 //
 // Two exports may have kernels of one name and still be linked into one program, so the source
 // must define its kernels' data with __attribute__((weak)), and all else with internal linkage.
-// The code reaches the data through local aliases. It includes no file, and needs only libc.
+// The code reaches the data through aliases of its own. It includes no file, and needs only libc.
 func Wrap(image *driver.Image, name string) (code, header string, err error) {
 	m := newModule(image, name)
 	declarations := m.declarations()
@@ -101,19 +101,19 @@ func newModule(image *driver.Image, source string) *module {
 }
 
 func (m *module) manual() string {
-	compiler, fast := "cc", "-O3 -march=native -fno-math-errno -fno-trapping-math"
+	compile := "is right with cc -O2, and fast with -O3 -march=native -fno-math-errno -fno-trapping-math"
 	if m.language == driver.CUDA {
-		compiler, fast = "c++", "the flags at its top"
+		compile = "is C++, and starts with the command that compiles it"
 	}
 	return fmt.Sprintf(`%s
  *
  * The kernels of %s, for C and C++ programs on Linux. Link with -pthread -lm.
- * Exported source is right with %s -O2, and fast with %s.
+ * Exported source %s.
  * It must not be compiled with -ffast-math.
  *
  * A kernel's function returns once all its threads have ended: with KILN_OK, or with another
  * status, which it explains in *error unless that is null. Any thread may call it.
- */`, mark, remark(m.source), compiler, fast)
+ */`, mark, remark(m.source), compile)
 }
 
 // declarations is the part of the header that the code has too.
@@ -159,8 +159,7 @@ func (m *module) code(declarations string) (string, error) {
 		}
 	}
 	for i, v := range m.image.Variables {
-		fmt.Fprintf(&b, "static char kilnx_variable%d __attribute__((alias(%s)));\nvoid *%s(void) { return &kilnx_variable%[1]d; }\n\n",
-			i, quote(v.Symbol), m.variables[i])
+		fmt.Fprintf(&b, "void *%s(void) { return &%s; }\n\n", m.variables[i], alias(&b, "char", m.variables[i], v.Symbol))
 	}
 	m.defineLookup(&b)
 	b.WriteString(m.description())

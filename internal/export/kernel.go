@@ -65,9 +65,9 @@ func (f *function) define(b *strings.Builder, ts *types) error {
 		return err
 	}
 	offsets, size := f.Layout()
-	fmt.Fprintf(b, "static const kiln_kernel kilnx_code%d __attribute__((alias(%s)));\n", f.index, quote(entry.Prefix+f.Symbol))
-	fmt.Fprintf(b, "static kilnx_entry kilnx_entry%d = {&kilnx_code%[1]d, %s, {%d, %d, %d}, %s, %d, %d, %d, 0};\n",
-		f.index, quote(f.Name), f.Block[0], f.Block[1], f.Block[2], sites, len(f.Sites), bit(prints(*f.Kernel)), append(offsets, 0)[len(f.Params)])
+	code := alias(b, "const kiln_kernel", f.name, entry.Prefix+f.Symbol)
+	fmt.Fprintf(b, "static kilnx_entry kilnx_entry%d = {&%s, %s, {%d, %d, %d}, %s, %d, %d, %d, 0};\n",
+		f.index, code, quote(f.Name), f.Block[0], f.Block[1], f.Block[2], sites, len(f.Sites), bit(prints(*f.Kernel)), append(offsets, 0)[len(f.Params)])
 
 	fmt.Fprintf(b, "static int kilnx_call%d(kiln_shape shape, void *const *arguments, kiln_error *error) {\n", f.index)
 	b.WriteString("\tstatic const kilnx_pointer pointers[] = {")
@@ -84,6 +84,12 @@ func (f *function) define(b *strings.Builder, ts *types) error {
 	fmt.Fprintf(b, "%s {\n\tvoid *const kilnx_arguments[] = {%s0};\n\treturn kilnx_call%d(shape, kilnx_arguments, error);\n}\n\n",
 		f.prototype(ts), addresses, f.index)
 	return nil
+}
+
+// alias declares and returns a name for this source's definition of a symbol, which other exports may define too.
+func alias(b *strings.Builder, cType, function, symbol string) string {
+	fmt.Fprintf(b, "extern %s kilnx_for_%s __attribute__((alias(%s), visibility(\"hidden\")));\n", cType, function, quote(symbol))
+	return "kilnx_for_" + function
 }
 
 // defineSites returns the name of the table.
