@@ -25,7 +25,7 @@ func compileSets() []set {
 		{21, []work{
 			{"hit in memory, by key", 10_000, only(memoryHits(byKey)), []target{under(2e-6)}},
 			{"hit in memory, by text", 10_000, only(memoryHits(byText)), nil},
-			{"hit on disk, heavy headers", 1, only(diskHits), []target{under(2e-3)}},
+			{"hit on disk, heavy headers", 1, only(diskHits(cudaSource(heavyHeaders))), []target{under(2e-3)}},
 		}},
 	}
 }
@@ -83,22 +83,24 @@ func memoryHits(sourceOf func(text string) kiln.Source) func(b *bench) (action, 
 }
 
 // diskHits gives each look-up a compiler of its own, whose memory is empty.
-func diskHits(b *bench) (action, error) {
-	known := kiln.Text("k.cu", source(heavyHeaders))
-	return repeated(func() error {
-		compiler, err := kiln.NewCompiler(kiln.CompilerConfig{})
-		if err != nil {
+func diskHits(source func() kiln.Source) func(b *bench) (action, error) {
+	return func(b *bench) (action, error) {
+		known := source()
+		return repeated(func() error {
+			compiler, err := kiln.NewCompiler(kiln.CompilerConfig{})
+			if err != nil {
+				return err
+			}
+			program, err := compiler.Compile(b.ctx, b.dev.Info().Target, known)
+			if err != nil {
+				return err
+			}
+			module, err := b.dev.Load(program)
+			if err != nil {
+				return err
+			}
+			_, err = module.Kernel("")
 			return err
-		}
-		program, err := compiler.Compile(b.ctx, b.dev.Info().Target, known)
-		if err != nil {
-			return err
-		}
-		module, err := b.dev.Load(program)
-		if err != nil {
-			return err
-		}
-		_, err = module.Kernel("k")
-		return err
-	}), nil
+		}), nil
+	}
 }

@@ -36,6 +36,10 @@ func random[T any](in *inputs, n int, draw func() T) *kiln.Buffer[T] {
 	for i := range values {
 		values[i] = draw()
 	}
+	return upload(in, values)
+}
+
+func upload[T any](in *inputs, values []T) *kiln.Buffer[T] {
 	buffer, err := kiln.Upload(in.dev, values)
 	in.err = cmp.Or(in.err, err)
 	return buffer
@@ -114,7 +118,7 @@ func kernelSets() (sets []set) {
 			l := each.make(in)
 			ours, ourResults, errOurs := b.kernelAction(kiln.Text("kernels.go", goKernels), each.name, l, l.ours)
 			theirs, theirResults, errTheirs := b.kernelAction(kiln.File(cubin), each.name, l, l.nvcc)
-			return contest{us: ours, floor: theirs}, cmp.Or(built, in.err, errOurs, errTheirs, agree(ourResults, theirResults))
+			return contest{us: ours, floor: theirs}, cmp.Or(built, in.err, errOurs, errTheirs, agree(ourResults, theirResults, "nvcc", 1e-5))
 		}
 		name := "Go kernel " + each.name
 		sets = append(sets, set{11, []work{{name, 10, prepare, []target{faster(name, floor, 1/1.2)}}}})
@@ -136,13 +140,18 @@ func (b *bench) kernelAction(source kiln.Source, name string, l launch, args []a
 	return do, results, errors.Join(err, errRead)
 }
 
-func agree(ours, theirs []float32) error {
-	var difference, size float64
-	for i := range min(len(ours), len(theirs)) {
-		difference, size = difference+math.Pow(float64(ours[i]-theirs[i]), 2), size+math.Pow(float64(theirs[i]), 2)
+func agree(ours, theirs []float32, who string, tolerance float64) error {
+	if len(ours) != len(theirs) {
+		return fmt.Errorf("there are %d results, and %s has %d", len(ours), who, len(theirs))
 	}
-	if relative := math.Sqrt(difference / size); !(relative < 1e-5) {
-		return fmt.Errorf("the results differ from nvcc's by %.2g", relative)
+	var difference, size float64
+	for i := range ours {
+		difference, size = difference+square(ours[i]-theirs[i]), size+square(theirs[i])
+	}
+	if relative := math.Sqrt(difference / size); !(relative < tolerance) {
+		return fmt.Errorf("the results differ from %s's by %.2g", who, relative)
 	}
 	return nil
 }
+
+func square(x float32) float64 { return float64(x) * float64(x) }

@@ -1,20 +1,24 @@
-// Command bench times Kiln beside its peers on an NVIDIA GPU, and prints one table.
+// Command bench times Kiln beside its peers on an NVIDIA GPU or on the CPU, and prints one table.
 //
-// The peers are the bare driver from C++ (which needs g++ and CUDA_HOME), and CuPy
-// and Triton (which need python3). One that cannot run is left out, with the reason.
+// On a GPU the peers are the bare driver from C++ (which needs g++ and CUDA_HOME), and CuPy
+// and Triton (which need python3). On the CPU they are plain Go, OpenMP (which needs g++)
+// and OpenCL on PoCL. One that cannot run is left out, with the reason.
 // All take turns at each piece of work, so that a machine's moods fall on them alike.
 package main
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kiln/kiln"
@@ -22,14 +26,16 @@ import (
 
 func main() {
 	log.SetFlags(0)
+	device := flag.String("device", "", "cuda or cpu (default KILN_DEVICE, or the best)")
+	odd := flag.Bool("odd", false, "on the CPU, use sizes that are no multiples of a block")
 	filter := flag.String("only", "", "time only the work whose name matches this `pattern`")
 	alone := flag.Bool("alone", false, "leave out the peers that are programs of their own")
 	flag.Parse()
-	pattern, err := regexp.Compile(*filter)
+	wanted, err := regexp.Compile(*filter)
 	if err != nil {
 		log.Fatal(err)
 	}
-	if err := run(pattern, *alone); err != nil {
+	if err := run(*device, wanted, *alone, *odd); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -63,23 +69,43 @@ type set struct {
 	works  []work
 }
 
+// plan is what is timed on one kind of device.
+type plan struct {
+	// title says what the figures were measured on, and columns who takes part.
+	title   string
+	columns []string
+	sets    []set
+	// peers builds the peers that are programs.
+	peers func(b *bench) []*exec.Cmd
+	// rest is the pause after each turn, in which threads that look for more work go to sleep.
+	rest time.Duration
+}
+
+func gpuPlan(info kiln.Info) plan {
+	return plan{
+		title: info.Model + ", CUDA " + info.DriverVersion, columns: []string{us, floor, cupy, triton}, peers: (*bench).gpuPeers,
+		sets: slices.Concat(runtimeSets(), compileSets(), goCompileSets(), kernelSets()),
+	}
+}
+
 // bench is the state of one run.
 type bench struct {
-	ctx context.Context
-	dev *kiln.Device
+	ctx  context.Context
+	dev  *kiln.Device
+	plan plan
 	// dir holds every cache, so that each run starts cold.
 	dir     string
 	peers   []*peer
 	results results
 }
 
-func run(pattern *regexp.Regexp, alone bool) error {
+func run(device string, wanted *regexp.Regexp, alone, odd bool) error {
 	dir, err := os.MkdirTemp("", "kiln-bench")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	for _, variable := range []string{"KILN_CACHE", "CUPY_CACHE_DIR", "TRITON_CACHE_DIR"} {
+	for _, variable := range []string{"KILN_CACHE", "CUPY_CACHE_DIR", "TRITON_CACHE_DIR", "POCL_CACHE_DIR"} {
 		if err := os.Setenv(variable, filepath.Join(dir, variable)); err != nil {
 			return err
 		}
@@ -88,12 +114,22 @@ func run(pattern *regexp.Regexp, alone bool) error {
 	if err := os.Setenv("CUDA_CACHE_DISABLE", "1"); err != nil {
 		return err
 	}
-	dev, err := kiln.Open(kiln.Named("cuda"))
+	dev, err := kiln.Open(kiln.Named(device))
 	if err != nil {
 		return err
 	}
 	defer dev.Close()
 	b := &bench{ctx: context.Background(), dev: dev, dir: dir, results: results{}}
+	switch info := dev.Info(); {
+	case strings.HasPrefix(info.Name, "cpu:"):
+		b.plan = cpuPlan(info, odd)
+	case odd:
+		return errors.New("-odd is for -device cpu")
+	case info.GPU:
+		b.plan = gpuPlan(info)
+	default:
+		return fmt.Errorf("there is no table for %s; 'kiln devices' says why there is no better device", info.Name)
+	}
 	if err := os.CopyFS(dir, peerFiles); err != nil {
 		return err
 	}
@@ -101,14 +137,14 @@ func run(pattern *regexp.Regexp, alone bool) error {
 		defer b.startPeers()()
 	}
 	var done []work
-	for _, s := range slices.Concat(runtimeSets(), compileSets(), goCompileSets(), kernelSets()) {
-		s.works = slices.DeleteFunc(s.works, func(w work) bool { return !pattern.MatchString(w.name) })
+	for _, s := range b.plan.sets {
+		s.works = slices.DeleteFunc(s.works, func(w work) bool { return !wanted.MatchString(w.name) })
 		if err := b.measure(s); err != nil {
 			return err
 		}
 		done = append(done, s.works...)
 	}
-	return b.results.print(os.Stdout, dev.Info(), done)
+	return b.results.print(os.Stdout, b.plan, done)
 }
 
 // measure runs a set's rounds, after one that is not counted.
@@ -139,6 +175,7 @@ func (b *bench) round(w work, actions contest, counted bool) error {
 			return err
 		}
 		times[who] = time.Since(start).Seconds()
+		time.Sleep(b.plan.rest)
 	}
 	for _, p := range b.peers {
 		p.ask(w, times)

@@ -31,8 +31,7 @@ func (b *bench) command(name string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// startPeers returns a function that ends them.
-func (b *bench) startPeers() (stop func()) {
+func (b *bench) gpuPeers() []*exec.Cmd {
 	cuda := os.Getenv("CUDA_HOME")
 	program, lib := filepath.Join(b.dir, "floor"), filepath.Join(cuda, "lib64")
 	err := b.command("g++", "-O2", "-std=c++17", "-pthread", "-o", program, "peers/floor.cc", "-I"+filepath.Join(cuda, "include"),
@@ -40,7 +39,12 @@ func (b *bench) startPeers() (stop func()) {
 	if err != nil {
 		log.Print("building the C++ peer: ", err)
 	}
-	for _, cmd := range []*exec.Cmd{b.command(program), b.command("python3", "peers/peers.py")} {
+	return []*exec.Cmd{b.command(program), b.command("python3", "peers/peers.py")}
+}
+
+// startPeers returns a function that ends them.
+func (b *bench) startPeers() (stop func()) {
+	for _, cmd := range b.plan.peers(b) {
 		requests, inErr := cmd.StdinPipe()
 		answers, outErr := cmd.StdoutPipe()
 		if err := cmp.Or(inErr, outErr, cmd.Start()); err != nil {

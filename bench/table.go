@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-
-	"github.com/kiln/kiln"
 )
 
 // The columns. The peers answer with the same names.
@@ -17,6 +15,9 @@ const (
 	floor  = "C++"
 	cupy   = "CuPy"
 	triton = "Triton"
+	goLoop = "Go"
+	openMP = "OpenMP"
+	pocl   = "PoCL"
 )
 
 type cell struct{ work, who string }
@@ -32,6 +33,7 @@ func median(values []float64) float64 {
 }
 
 // target is a bound for Kiln: on its speed over another cell's, or with no cell, on its seconds.
+// A bound of 0 asks only for the ratio.
 type target struct {
 	text  string
 	of    cell
@@ -48,6 +50,8 @@ func format(seconds float64) string {
 	switch {
 	case seconds == 0:
 		return ""
+	case seconds < 0.9995e-7:
+		return fmt.Sprintf("%.3g ns", seconds*1e9)
 	case seconds < 0.9995e-3:
 		return fmt.Sprintf("%.3g µs", seconds*1e6)
 	case seconds < 0.9995:
@@ -65,8 +69,11 @@ func (r results) judge(ours []float64, t target) string {
 	for i, theirs := range r[t.of] {
 		ratios = append(ratios, theirs/ours[i])
 	}
-	if len(ratios) == 0 {
-		return fmt.Sprintf("%.2fx %s: not compared", t.bound, t.text)
+	switch {
+	case len(ratios) == 0:
+		return "not compared: " + t.of.who + " is absent"
+	case t.bound == 0:
+		return fmt.Sprintf("%.2fx %s", median(ratios), t.text)
 	}
 	return verdict(median(ratios), t)
 }
@@ -77,13 +84,12 @@ func verdict(ratio float64, t target) string {
 	return fmt.Sprintf("%.2fx %s, for %.2fx: %s", ratio, t.text, t.bound, verdicts[ratio >= t.bound])
 }
 
-func (r results) print(w io.Writer, info kiln.Info, works []work) error {
+func (r results) print(w io.Writer, p plan, works []work) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	columns := []string{us, floor, cupy, triton}
-	fmt.Fprintf(table, "%s, CUDA %s; medians\n\nWork\t%s\tTarget\n", info.Model, info.DriverVersion, strings.Join(columns, "\t"))
+	fmt.Fprintf(table, "%s; medians\n\nWork\t%s\tTarget\n", p.title, strings.Join(p.columns, "\t"))
 	for _, row := range works {
 		fmt.Fprint(table, row.name)
-		for _, who := range columns {
+		for _, who := range p.columns {
 			fmt.Fprint(table, "\t", format(median(r[cell{row.name, who}])))
 		}
 		var judged []string
@@ -94,7 +100,7 @@ func (r results) print(w io.Writer, info kiln.Info, works []work) error {
 	}
 	var logs []float64
 	for _, row := range works {
-		if strings.HasPrefix(row.name, "Go kernel ") {
+		if strings.HasPrefix(row.name, "Go kernel ") && slices.Contains(p.columns, floor) {
 			logs = append(logs, math.Log(median(r[cell{row.name, floor}])/median(r[cell{row.name, us}])))
 		}
 	}
