@@ -187,11 +187,14 @@ func Variable[T any](m *Module, name string) (b *Buffer[T], err error) {
 			return err
 		}
 		t := reflect.TypeFor[T]()
-		if err := errors.Join(abi.CheckElement(t), checkAlignment[T](address)); err != nil {
+		if err := abi.CheckElement(t); err != nil {
 			return err
 		}
 		if size%sizeOf[T]() != 0 {
 			return fmt.Errorf("%s has %d bytes, which is not a whole number of %v", strings.TrimSpace(name), size, t)
+		}
+		if err := checkAlignment[T](address); err != nil {
+			return err
 		}
 		b = &Buffer[T]{view: view{owner: m.owner, address: address, size: size, home: m.dev.main, borrowed: true}}
 		return nil

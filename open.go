@@ -13,8 +13,10 @@ import (
 	"github.com/kiln/kiln/internal/backend/cpu"
 	"github.com/kiln/kiln/internal/backend/culike"
 	"github.com/kiln/kiln/internal/backend/interp"
+	"github.com/kiln/kiln/internal/cc"
 	"github.com/kiln/kiln/internal/gokernel"
 	"github.com/kiln/kiln/internal/hostcuda"
+	"github.com/kiln/kiln/internal/logs"
 	"github.com/kiln/kiln/internal/nvrtc"
 )
 
@@ -145,6 +147,8 @@ func parseDevice(name string) (family string, index int, err error) {
 	return family, index, nil
 }
 
+var warnings logs.Once
+
 func choose(name string) (Info, error) {
 	family, index, err := parseDevice(name)
 	if err != nil {
@@ -160,6 +164,9 @@ func choose(name string) (Info, error) {
 		infos, err := devicesOf(each)
 		if err != nil && !errors.Is(err, ErrAbsent) {
 			return Info{}, err
+		}
+		if name == "" && errors.Is(err, cc.ErrMisnamed) {
+			warnings.Warn("passing over the device cpu", "cause", err)
 		}
 		reasons = append(reasons, err)
 		for _, info := range infos {

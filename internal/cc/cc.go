@@ -61,6 +61,9 @@ type search struct {
 	named, path, level string
 }
 
+// ErrMisnamed is the kind of driver.ErrAbsent where CC or CXX is set.
+var ErrMisnamed = fmt.Errorf("names a compiler that is %w", driver.ErrAbsent)
+
 var found sync.Map // From search to *Tool.
 
 // Find returns the compiler that CC or CXX names, or else the first on PATH. It
@@ -142,7 +145,7 @@ func (s search) command() ([]string, error) {
 	for i, word := range command {
 		switch path, err := locate(word); {
 		case i == 0 && err != nil:
-			return nil, fmt.Errorf("the %s compiler in %s=%q is %w: %w", l.name, l.variable, s.named, driver.ErrAbsent, err)
+			return nil, fmt.Errorf("%s=%q %w: %w", l.variable, s.named, ErrMisnamed, err)
 		case err == nil && (i == 0 || strings.Contains(word, "/")):
 			command[i] = path
 		}
