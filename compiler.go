@@ -10,6 +10,7 @@ import (
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/build"
+	"github.com/kiln/kiln/internal/cc"
 	"github.com/kiln/kiln/internal/worker"
 )
 
@@ -90,6 +91,12 @@ func (c *Compiler) build(ctx context.Context, r *build.Request, target string, s
 	}
 	if r.Compiler, err = build.FindCompiler(r.Driver, r.Language); err != nil {
 		return nil, fmt.Errorf("target %q: %w", target, err)
+	}
+	if r.Driver == "cpu" {
+		// This machine's level goes into the key by name, as it does for the device.
+		if r.Job.Arch, err = cc.Level(r.Job.Arch); err != nil {
+			return nil, fmt.Errorf("target %q: %w", target, err)
+		}
 	}
 	return c.builder.Build(ctx, r)
 }

@@ -86,8 +86,12 @@ func (r devicesReport) String() string {
 		if d.DriverVersion != "" {
 			fmt.Fprintf(&b, ", driver %s", d.DriverVersion)
 		}
-		fmt.Fprintf(&b, ", %s of memory (%s free), %d multiprocessors\n",
-			humanize.IBytes(uint64(d.Memory)), humanize.IBytes(uint64(d.FreeMemory)), d.Multiprocessors)
+		units := "cores"
+		if d.GPU {
+			units = "multiprocessors"
+		}
+		fmt.Fprintf(&b, ", %s of memory (%s free), %d %s\n",
+			humanize.IBytes(uint64(d.Memory)), humanize.IBytes(uint64(d.FreeMemory)), d.Multiprocessors, units)
 		fmt.Fprintf(&b, "  warps of %d threads; blocks of up to %d threads and %d bytes of shared memory\n",
 			d.WarpSize, d.MaxThreads, d.SharedMemory)
 	}

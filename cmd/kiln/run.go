@@ -97,6 +97,9 @@ func (r *runCommand) parse(args []string) (err error) {
 		}
 		r.outputs = append(r.outputs, output{name, path})
 	}
+	if r.device == "" && os.Getenv("KILN_DEVICE") == "" && filepath.Ext(r.file) == ".so" {
+		r.device = "cpu"
+	}
 	if r.launch, err = r.shape(); err != nil {
 		return err
 	}

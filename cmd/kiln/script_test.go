@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/kiln/kiln/internal/fakecuda"
+	"github.com/kiln/kiln/internal/testenv"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"kiln": main}) }
@@ -36,7 +38,14 @@ func useFake(t *testing.T) []string {
 
 func TestWithToolkit(t *testing.T) { runScripts(t, "toolkit", useFake(t)) }
 
-func TestWithGoAlone(t *testing.T) { runScripts(t, "bare", nil) }
+func TestWithGoAlone(t *testing.T) { runScripts(t, "bare", []string{"CC=no-cc", "CXX=no-cxx"}) }
+
+func TestWithHostCompilers(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("exports are for Linux")
+	}
+	runScripts(t, "host", []string{"CC=" + testenv.Tool(t, "gcc"), "CXX=" + testenv.Tool(t, "g++")})
+}
 
 func runScripts(t *testing.T, dir string, environment []string) {
 	testscript.Run(t, testscript.Params{

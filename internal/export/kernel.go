@@ -117,6 +117,9 @@ func (f *function) defineSites(b *strings.Builder) (string, error) {
 
 // listPointers writes a kilnx_pointer for each pointer and slice in a value.
 func listPointers(b *strings.Builder, t *driver.Type, offset int, name string) {
+	if t.Size == 0 { // An array of nothing can be of any length.
+		return
+	}
 	switch t.Kind {
 	case driver.Slice, driver.Address:
 		fmt.Fprintf(b, "{%s, %d, %d, %d}, ", quote(name), offset, max(t.Elem.Align, 1), bit(t.Kind == driver.Slice))
