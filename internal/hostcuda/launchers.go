@@ -13,6 +13,7 @@ import (
 const (
 	// variablePrefix, and then the compiler's symbol, names a variable in a library.
 	variablePrefix = "kiln_variable_"
+	staticsSymbol  = "kiln_statics"
 	// launchersFile is where errors in the code of this file are placed.
 	launchersFile = "<launchers>"
 
@@ -31,7 +32,7 @@ const (
 // The source's macros are in force there, so every name is a reserved one.
 func (b *build) launchers(s *survey, kernels []kernel) string {
 	var text strings.Builder
-	if len(s.variables) > 0 {
+	if len(s.image.Variables) > 0 {
 		text.WriteString(b.instances())
 	}
 	fmt.Fprintf(&text, "#line 1 %q\n", launchersFile)
@@ -44,6 +45,9 @@ func (b *build) launchers(s *survey, kernels []kernel) string {
 	}
 	for i, k := range kernels {
 		text.WriteString(k.launcher(i, weak))
+	}
+	if s.statics {
+		fmt.Fprintf(&text, "extern \"C\" { %s__KILN_EXPORTED char %s = 0; }\n", weak, staticsSymbol)
 	}
 	for _, v := range s.variables {
 		fmt.Fprintf(&text, "extern \"C\" %s__KILN_EXPORTED char %s%s[%d] __attribute__((__alias__(%[3]q)));\n", weak, variablePrefix, v.symbol, v.size)

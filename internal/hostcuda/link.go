@@ -87,7 +87,7 @@ func (b *build) objects(ctx context.Context, s *survey, wrappers string) ([][]by
 	switch {
 	case !s.has(lockstep):
 		stepped, others = nil, s.kernels
-	case len(s.variables) == 0 && wrappers == "":
+	case len(s.image.Variables) == 0 && wrappers == "":
 		stepped = slices.DeleteFunc(slices.Clone(s.kernels), func(k kernel) bool { return k.mode != lockstep })
 		others = slices.DeleteFunc(slices.Clone(s.kernels), func(k kernel) bool { return k.mode == lockstep })
 	}
@@ -133,7 +133,9 @@ func (b *build) library(ctx context.Context) (*driver.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.image.Code, _, err = b.run(ctx, &cc.Request{Objects: append(objects, object), Flags: []string{"-Wl,-z,norelro"}, Format: driver.Shared})
+	// Two objects of one source may both define its extern constants. No variable may become read-only.
+	flags := []string{"-Wl,-z,muldefs,-z,norelro"}
+	s.image.Code, _, err = b.run(ctx, &cc.Request{Objects: append(objects, object), Flags: flags, Format: driver.Shared})
 	if err != nil {
 		return nil, err
 	}

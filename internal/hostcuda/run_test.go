@@ -121,14 +121,14 @@ func TestFaultsLeaveTheDeviceUsable(t *testing.T) {
 		}{
 			{"asserts", "assertion failed: !CULPRIT", 4, 1, 5},
 			{"traps", "__trap", 5, 1, 5},
-			{"null_straight", "memory access, at address 0x0, by some thread", 0, 1, 0},
+			{"null_straight", "memory access, at address 0x0, in block [1 0 0]", 0, -1, -1},
 			{"wild", "memory access, at address 0x100", 0, 1, 5},
 			{"bad_text", "memory access", 0, 1, 5},
 			{"bad_mask", "0x00000001", 0, 1, 5},
 			{"deadlock", "0xffffffdf wait at __syncthreads", 0, 1, 5},
-			{"past_dynamic", "0 bytes of dynamic shared memory", 0, 1, 0},
+			{"past_dynamic", "0 bytes of dynamic shared memory", 0, -1, -1},
 			{"overflows", "stack overflow", 0, 1, 5},
-			{"abandons", "__trap", 23, 0, 5},
+			{"abandons", "__trap", 22, 0, 5},
 		} {
 			out := must(kiln.Alloc[int32](dev, 3))(t)
 			check(t, must(m.Kernel(c.kernel))(t).Launch(kiln.Grid(2).Block(64), out))

@@ -56,6 +56,9 @@ type survey struct {
 	variables []variable
 	// dynamic has the symbols of the extern __shared__ arrays.
 	dynamic []string
+	// statics says that some function has a static variable. Clang cannot export those, so one byte stands
+	// for them all among the variables, and gives each user of the program a library of its own.
+	statics bool
 }
 
 func (s *survey) has(m mode) bool {
@@ -128,12 +131,18 @@ func (b *build) survey(ctx context.Context) (*survey, error) {
 			s.image.Kernels, s.kernels = append(s.image.Kernels, described), append(s.kernels, k)
 		case isDynamicShared(symbol):
 			s.dynamic = append(s.dynamic, symbol.Symbol)
-		case b.isVariable(symbol, len(aliases[symbol]) > 0):
+		case !b.isVariable(symbol, len(aliases[symbol]) > 0):
+		case strings.HasPrefix(symbol.Symbol, "_ZZ"):
+			s.statics = s.statics || symbol.Writes
+		default:
 			s.image.Variables = append(s.image.Variables, driver.Variable{
 				Symbol: variablePrefix + symbol.Symbol, Name: symbol.Name, Aliases: aliases[symbol], Constant: symbol.Retained,
 			})
 			s.variables = append(s.variables, variable{symbol.Symbol, symbol.Size, !symbol.Writes})
 		}
+	}
+	if s.statics {
+		s.image.Variables = append(s.image.Variables, driver.Variable{Symbol: staticsSymbol, Name: "(static variables of functions)"})
 	}
 	for i := range s.kernels {
 		k := &s.kernels[i]

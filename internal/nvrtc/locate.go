@@ -21,7 +21,7 @@ import (
 
 // generator stands for the code that prepares source for NVRTC and describes its output.
 // TestGenerator gives the new value whenever that code changes.
-const generator = "d075b4fd9fa20900"
+const generator = "044239e148dc82d9"
 
 const installAdvice = "install the CUDA toolkit 12 or 13, or conda's cuda-nvrtc, or pip's nvidia-cuda-nvrtc; KILN_NVRTC can name the library"
 

@@ -17,6 +17,7 @@ import (
 const (
 	// sectionRetained is SHF_GNU_RETAIN.
 	sectionRetained elf.SectionFlag = 0x200000
+	relocations                     = elf.SHT_RELA //nolint:misspell // It is ELF's name.
 	// tagParameterPack is DW_TAG_GNU_formal_parameter_pack.
 	tagParameterPack dwarf.Tag = 0x4108
 )
@@ -63,7 +64,7 @@ func ReadHost(code []byte) (*HostObject, error) {
 	}
 	contents := map[string][]byte{}
 	for _, s := range f.Sections {
-		if s.Type == elf.SHT_RELA || strings.HasPrefix(s.Name, ".debug_") {
+		if s.Type == relocations || strings.HasPrefix(s.Name, ".debug_") {
 			if contents[s.Name], err = s.Data(); err != nil {
 				return nil, err
 			}
@@ -106,7 +107,7 @@ func (o *HostObject) link(f *elf.File, table []elf.Symbol, contents map[string][
 	}
 	for _, section := range f.Sections {
 		users := bySection[elf.SectionIndex(section.Info)]
-		if section.Type != elf.SHT_RELA || len(users) == 0 {
+		if section.Type != relocations || len(users) == 0 {
 			continue
 		}
 		for entry := range slices.Chunk(contents[section.Name], relocationSize) {
@@ -141,8 +142,8 @@ func isCall(kind uint32, function bool, in *elf.Section, offset uint64) bool {
 }
 
 // relocate fills in a section's offsets and addresses. The upper half of an address is the number of its section.
-func relocate(data, relocations []byte, table []elf.Symbol) {
-	for entry := range slices.Chunk(relocations, relocationSize) {
+func relocate(data, entries []byte, table []elf.Symbol) {
+	for entry := range slices.Chunk(entries, relocationSize) {
 		at, info := data[le.Uint64(entry):], le.Uint64(entry[8:])
 		if elf.R_SYM64(info) == 0 {
 			continue

@@ -133,7 +133,11 @@ static void __after_fault(__worker* w, int signal, char* address, char* stack) {
   if (signal != SIGSEGV && signal != SIGBUS) message = "an illegal instruction, as at __builtin_unreachable or a missing return";
   else if (address < w->top && address > stack - (128 << 10)) message = "stack overflow";
   else __libc::snprintf(text, sizeof text, "an illegal or misaligned memory access, at address 0x%lx", (unsigned long)address);
-  __abandon(w, message, nullptr, 0, w->fiber ? w->fiber->place : __no_place);
+  if (w->fiber) __abandon(w, message, nullptr, 0, w->fiber->place);
+  // A loop over threads keeps their index in no one place.
+  char placed[192];
+  __libc::snprintf(placed, sizeof placed, "%s, in block [%u %u %u]", message, w->__block[0], w->__block[1], w->__block[2]);
+  __abandon(w, placed, nullptr, 0, __no_place);
 }
 
 static void __handle(int signal, void* info, void* context, void* guard) {

@@ -17,8 +17,10 @@ static void __before_step(__worker* w) {
 
 static unsigned __next_group(__worker* w) {
   __warp& p = *w->warp;
-  // A group that spins while others wait for it may be waiting for them. It sits out the rest of the warp's turn.
-  if (p.strain >= 1 << 18) p.parked |= p.group & p.stepping, p.stepping &= ~p.group, p.strain = 0;
+  // Lanes that spin while others wait for them may be waiting for those. They sit out the rest of the warp's turn.
+  const unsigned limit = 1 << 17;
+  p.strained = p.strain < limit / 2 ? 0 : p.strained | p.group;
+  if (p.strain >= limit) p.parked |= p.strained & p.stepping, p.stepping &= ~p.strained, p.strain = 0;
   if (!p.stepping || ++p.steps % 256 == 0) return 0;
   const __stepper* least = nullptr;
   _KILN_LANES(lane, p.stepping) {

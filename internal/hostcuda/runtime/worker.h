@@ -33,8 +33,8 @@ struct alignas(16) __stepper {
 struct __warp {
   unsigned alive, unstarted;
   unsigned ready, at_barrier, at_meeting, stepping, parked;
-  // Under lockstep: the lanes of the present step, the steps so far, and how much those lanes seem to spin.
-  unsigned group, steps, strain;
+  // Under lockstep: the lanes of the present step, the steps so far, how much lanes seem to spin, and which.
+  unsigned group, steps, strain, strained;
   unsigned masks[32];
   unsigned long long given[32], values[33];
 };
@@ -57,6 +57,7 @@ struct __worker : __task {
   __warp warps[32];
 };
 
+// The place, the block and the thread of a fault that cannot be traced to a thread.
 enum : unsigned { __no_place = ~0u };
 
 static inline const kiln_report* __report_of(__worker* w) { return (const kiln_report*)(w->__launch->args + w->program.__report); }
@@ -69,10 +70,10 @@ static void __record(__worker* w, const char* message, const char* file, int lin
   fault->kernel = report->kernel, fault->site = ~0u, fault->line = line;
   __atomic_store_n(&fault->step, report->step, __ATOMIC_RELAXED);
   __libc::snprintf(fault->file, sizeof fault->file, "%s", file ? file : "");
-  __libc::snprintf(fault->text, sizeof fault->text, "%s%s", message, place == __no_place ? ", by some thread of the block" : "");
+  __libc::snprintf(fault->text, sizeof fault->text, "%s", message);
   for (int i = 0; i < 3; i++) {
-    fault->block[i] = w->__block[i];
-    fault->thread[i] = place == __no_place ? 0 : place >> 11 * i & 2047;
+    fault->block[i] = place == __no_place ? __no_place : w->__block[i];
+    fault->thread[i] = place == __no_place ? __no_place : place >> 11 * i & 2047;
   }
 }
 
