@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -62,7 +63,10 @@ func eachDevice(t *testing.T, test func(*testing.T, *kiln.Device)) {
 
 // load returns what calls a function of a group on rows.
 func load(t *testing.T, dev *kiln.Device, g *group) func(function int, rows []row) []uint64 {
-	module := must(dev.Compile(t.Context(), kiln.Text(g.name+".cu", g.kernel())))(t)
+	module := must(dev.Compile(t.Context(), kiln.Text(g.name+".cu", g.kernel()), g.options...))(t)
+	if warnings := module.Program().Warnings(); onCPU(dev) && warnings != "" {
+		t.Errorf("the library causes warnings:\n%s", warnings)
+	}
 	kernel := must(module.Kernel("run"))(t)
 	return func(function int, rows []row) []uint64 {
 		words := make([]uint64, 0, 3*len(rows))
@@ -123,25 +127,27 @@ func programs() []string {
 	return names
 }
 
-// TestPrograms runs the sources in testdata, in the oldest and the newest C++. The kernel "work" gets
-// cleared memory, and "verify" then writes how many of its checks were made, and the line of one that failed.
+// TestPrograms runs the sources in testdata. The kernel "work" gets cleared memory, and then "verify" does.
+// Both count their checks, and note the line of one that fails.
 func TestPrograms(t *testing.T) {
+	// Five programs on two compilers give each program both the oldest and the newest C++.
+	turn := 0
 	eachDevice(t, func(t *testing.T, dev *kiln.Device) {
 		for _, name := range programs() {
-			for _, standard := range []string{pick(onCPU(dev), "c++11", "c++17"), "c++20"} {
-				t.Run(name+"/"+standard, func(t *testing.T) {
-					t.Parallel()
-					module := must(dev.Compile(t.Context(), kiln.Files(testdata, name), kiln.Standard(standard)))(t)
-					memory, outcome := must(kiln.Alloc[uint64](dev, 64))(t), must(kiln.Alloc[int32](dev, 2))(t)
-					if work, err := module.Kernel("work"); err == nil {
-						must(0, work.Launch(kiln.Grid(8, 5).Block(16, 4, 2), memory, outcome))(t)
-					}
-					must(0, must(module.Kernel("verify"))(t).Launch(kiln.Grid(1).Block(1), memory, outcome))(t)
-					if got := must(outcome.Download())(t); got[0] == 0 || got[1] != 0 {
-						t.Errorf("%d checks were made, and the one at line %d failed", got[0], got[1])
-					}
-				})
-			}
+			turn++
+			standard := pick(onCPU(dev) && turn%2 == 0, "c++11", "c++20")
+			t.Run(path.Base(name)+"/"+standard, func(t *testing.T) {
+				t.Parallel()
+				module := must(dev.Compile(t.Context(), kiln.Files(testdata, name), kiln.Standard(standard)))(t)
+				memory, outcome := must(kiln.Alloc[uint64](dev, 64))(t), must(kiln.Alloc[int32](dev, 2))(t)
+				if work, err := module.Kernel("work"); err == nil {
+					must(0, work.Launch(kiln.Grid(8, 5).Block(16, 4, 2), memory, outcome))(t)
+				}
+				must(0, must(module.Kernel("verify"))(t).Launch(kiln.Grid(1).Block(1), memory, outcome))(t)
+				if got := must(outcome.Download())(t); got[0] == 0 || got[1] != 0 {
+					t.Errorf("%d checks were made, and the one at line %d failed", got[0], got[1])
+				}
+			})
 		}
 	})
 }

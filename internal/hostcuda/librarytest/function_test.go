@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/kiln/kiln"
 )
 
 const blockSize = 128
@@ -44,10 +46,11 @@ type function struct {
 type group struct {
 	name, prelude string
 	functions     []*function
+	options       []kiln.Option
 }
 
 var groups = sync.OnceValue(func() []*group {
-	return []*group{mathGroup(), intrinsicsGroup(), narrowGroup(), atomicGroup(), warpGroup()}
+	return []*group{mathGroup(), intrinsicsGroup(), narrowGroup(), atomicGroup(), warpGroup(), fastMathGroup()}
 })
 
 // add takes a reference on bits.
@@ -99,9 +102,8 @@ func (f *function) within(ulps uint64, absolute float64) *function {
 	return f
 }
 
-func (f *function) where(domain func(a, b, c float64) bool) *function {
+func (f *function) where(domain func(a, b, c float64) bool) {
 	f.domain = func(r row) bool { return domain(f.floats(r)) }
-	return f
 }
 
 // rows makes n sets of arguments, from the edges of their kinds and at random.

@@ -6,6 +6,8 @@ import (
 	"math/big"
 	"math/bits"
 	"slices"
+
+	"github.com/kiln/kiln"
 )
 
 // arithmetic is the reference for an operation that is rounded once.
@@ -109,6 +111,17 @@ func (g *group) addFast() {
 		where(func(a, b, _ float64) bool { return math.Abs(a) < 10 && math.Abs(a) > 0.1 && math.Abs(b) < 4 })
 	g.real("__fdividef(a, b)", f32, of2(func(a, b float64) float64 { return a / pick(math.Abs(b) > 0x1p126, b*inf, b) }), f32, f32).within(2, 0).
 		where(func(_, b, _ float64) bool { return b == 0 || !(math.Abs(b) < 0x1p-126) })
+}
+
+// fastMathGroup shows that the plain names are the fast intrinsics.
+func fastMathGroup() *group {
+	g := &group{name: "fast", options: []kiln.Option{kiln.FastMath()}}
+	small := func(a, _, _ float64) bool { return math.Abs(a) < math.Pi }
+	g.real("sinf(a)", f32, of1(math.Sin), f32).within(0, 4e-7).where(small)
+	g.real("cos(a)", f32, of1(math.Cos), f32).within(0, 4.5e-7).where(small)
+	g.real("powf(a, 2.7f)", f32, of1(func(a float64) float64 { return math.Pow(a, float64(float32(2.7))) }), f32).within(0, 2e-5).where(small)
+	g.real("powf(a, b)", f32, of1(func(float64) float64 { return nan }), f32, f32).where(func(a, _, _ float64) bool { return a < -1 })
+	return g
 }
 
 func (g *group) addInteger() {

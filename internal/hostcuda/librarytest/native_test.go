@@ -84,6 +84,7 @@ func ownHeaders(t *testing.T) []string {
 
 // TestToolkitAgrees shows that the references for narrow floats are what the toolkit computes on a host.
 func TestToolkitAgrees(t *testing.T) {
+	t.Parallel()
 	g := *groups()[2]
 	g.prelude = "#include <cstring>\n" + g.prelude
 	g.functions = slices.DeleteFunc(slices.Clone(g.functions), func(f *function) bool { return !f.onHost })
@@ -92,6 +93,7 @@ func TestToolkitAgrees(t *testing.T) {
 
 // TestArm64 runs what one thread does alone. Rounding modes, char and long double are otherwise there.
 func TestArm64(t *testing.T) {
+	t.Parallel()
 	compiler := append([]string{testenv.Tool(t, "aarch64-linux-gnu-g++"), "-O1", "-static"}, ownHeaders(t)...)
 	for _, g := range groups()[:3] {
 		t.Run(g.name, func(t *testing.T) { checkNatively(t, g, []string{testenv.Tool(t, "qemu-aarch64")}, compiler) })

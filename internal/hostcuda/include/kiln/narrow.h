@@ -12,14 +12,14 @@ template <int _E, int _M> struct __format {
   static unsigned __encode(_F __x, __rounding __m, unsigned __largest, unsigned __beyond) {
     constexpr int __top = 8 * sizeof(_U) - 1, __least = (1 << (__top - _P - 1)) - __bias;
     const _U __b = __bits<_U>(fabs(__x)), __one = 1;
-    const bool __negative = signbit(__x), __away = __m == (__negative ? __rd : __ru);
+    const bool __negative = ::signbit(__x), __away = __m == (__negative ? __rd : __ru);
     // Exponents have the source's bias, and __least is that of this format's subnormals.
     const int __e = __b >> _P ? int(__b >> _P) : 1, __kept = __e > __least ? __e : __least;
     const int __shift = __kept - __e > _M + 2 ? _P + 2 : _P - _M + __kept - __e;
     const _U __digits = __b - (_U(__e - 1) << _P), __lost = (__one << __shift) - 1;
     const _U __up = __m == __rn ? __lost / 2 + (__digits >> __shift & 1) : __away ? __lost : 0;
     const unsigned __code = ((__kept - __least) << _M) + unsigned((__digits + __up) >> __shift);
-    const unsigned __end = __m == __rn || __away || isinf(__x) ? __beyond : __largest;
+    const unsigned __end = __m == __rn || __away || ::isinf(__x) ? __beyond : __largest;
     return __x != __x ? __nan : (__code > __largest ? __end : __code) | (__negative ? __sign : 0);
   }
   static unsigned __from(float __x, __rounding __m = __rn, unsigned __largest = __infinity - 1, unsigned __beyond = __infinity) {
