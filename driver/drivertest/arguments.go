@@ -40,7 +40,6 @@ func manyValues(t *trial) {
 }
 
 func narrowFloats(t *trial) {
-	t.needCUDA()
 	widen, out := t.kernel("narrow", "widen"), zeros[float32](t, 6)
 	check(t, widen.Launch(one, out, 0.1, 3.14159, 0.3, 100.0, [2]float32{1.5, -2}))
 	holds(t, out, 0.0999755859375, 3.140625, 0.3125, 96, 1.5, -2)

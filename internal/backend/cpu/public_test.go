@@ -151,18 +151,29 @@ func TestLaunchesAndWaitsDoNotAllocate(t *testing.T) {
 	}
 }
 
+// repeat times work with its wait. The median says more than the mean on a busy machine.
+func repeat(b *testing.B, dev *kiln.Device, queue func() error) {
+	var times []time.Duration
+	for ctx := b.Context(); b.Loop(); {
+		start := time.Now()
+		if err := errors.Join(queue(), dev.Stream().Wait(ctx)); err != nil {
+			b.Fatal(err)
+		}
+		times = append(times, time.Since(start))
+	}
+	slices.Sort(times)
+	b.ReportMetric(float64(times[0]), "least-ns")
+	b.ReportMetric(float64(times[len(times)/2]), "median-ns")
+}
+
 func BenchmarkLaunchAndWait(b *testing.B) {
 	dev := open(b)
 	for _, name := range []string{"Saxpy", "saxpy"} {
-		for _, n := range []int{32, 1 << 16, 1 << 18, 1 << 20, 1 << 25} {
+		for _, n := range []int{256, 1 << 16, 1 << 18, 1 << 20, 1 << 25} {
 			k, x, y := kernel(b, dev, name), floats(b, dev, n, 1), floats(b, dev, n, 1)
 			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
 				b.SetBytes(int64(12 * n))
-				for ctx, shape, s := b.Context(), kiln.For(n), dev.Stream(); b.Loop(); {
-					if err := errors.Join(k.Launch(shape, 2, x, y), s.Wait(ctx)); err != nil {
-						b.Fatal(err)
-					}
-				}
+				repeat(b, dev, func() error { return k.Launch(kiln.For(n), 2, x, y) })
 			})
 		}
 	}
@@ -173,11 +184,7 @@ func BenchmarkScaling(b *testing.B) {
 	k, y := kernel(b, dev, "Churn"), floats(b, dev, 1<<14, 1)
 	for _, rounds := range []int{16, 64, 512} {
 		b.Run(fmt.Sprint(rounds), func(b *testing.B) {
-			for ctx, s := b.Context(), dev.Stream(); b.Loop(); {
-				if err := errors.Join(k.Launch(kiln.For(y.Len()), y, rounds), s.Wait(ctx)); err != nil {
-					b.Fatal(err)
-				}
-			}
+			repeat(b, dev, func() error { return k.Launch(kiln.For(y.Len()), y, rounds) })
 		})
 	}
 }
@@ -197,9 +204,8 @@ func BenchmarkTransfers(b *testing.B) {
 		{"Fill", func() error { return x.Fill(1.5) }},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			for b.SetBytes(4 * n); b.Loop(); {
-				check(b, c.run(), dev.Wait(b.Context()))
-			}
+			b.SetBytes(4 * n)
+			repeat(b, dev, c.run)
 		})
 	}
 }

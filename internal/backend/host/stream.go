@@ -11,18 +11,17 @@ import (
 // maxBacklog is how many tasks a stream holds before it makes its caller wait.
 const maxBacklog = 1024
 
-// stream runs its tasks on a goroutine that lives while there are any. A caller that goes on to
+// stream runs its tasks on a goroutine of its own. A caller that goes on to
 // wait hands its core straight to that goroutine, and gets it back the same way, so no thread has to wake.
 type stream struct {
 	dev *Device
 	// passed counts the tasks that are done. It changes under mu.
 	passed atomic.Uint64
-	// start is the method drain, bound once so that starting it does not allocate.
-	start func()
 
 	mu sync.Mutex
-	// moved is signalled when a full stream has emptied by half.
-	moved       sync.Cond
+	// fed is signalled when an idle stream gets a task or is closed, and moved when a full one has emptied by half.
+	fed, moved  sync.Cond
+	closed      bool
 	sleepers    []*sleeper
 	queued      uint64
 	first, last *task
@@ -42,10 +41,11 @@ type task struct {
 	next     *task
 }
 
-// NewStream makes a stream, which holds no goroutine while it is idle.
+// NewStream makes a stream. Its goroutine lasts from the first task until Close,
+// since growing a new one's stack would take longer than a small launch.
 func (d *Device) NewStream() (driver.Stream, error) {
 	s := &stream{dev: d}
-	s.start, s.moved.L = s.drain, &s.mu
+	s.fed.L, s.moved.L = &s.mu, &s.mu
 	return s, nil
 }
 
@@ -63,19 +63,28 @@ func (s *stream) push(work task) {
 	s.spare = t.next
 	work.call.Args = append(t.call.Args[:0], work.call.Args...)
 	*t = work
-	s.queued++
+	if s.queued++; s.queued == 1 {
+		go s.serve()
+	}
 	if s.first == nil {
 		s.first = t
-		go s.start()
+		s.fed.Signal()
 	} else {
 		s.last.next = t
 	}
 	s.last = t
 }
 
-func (s *stream) drain() {
+func (s *stream) serve() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for s.drain(); !s.closed; s.drain() {
+		s.fed.Wait()
+	}
+}
+
+// drain unlocks the stream while a task runs.
+func (s *stream) drain() {
 	for t := s.first; t != nil; t = s.first {
 		s.mu.Unlock()
 		t.do(s, t)
@@ -179,4 +188,10 @@ func (s *stream) Launch(f driver.Function, call *driver.Call) error {
 
 func (s *stream) Handle() uintptr { return 0 }
 
-func (s *stream) Close() error { return nil }
+func (s *stream) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	s.fed.Signal()
+	return nil
+}

@@ -14,8 +14,8 @@ template <class T> struct Once { static __device__ T& get() { static T value; re
 __device__ int launches;
 __global__ void count(int* out) { *out = ++launches + ++Once<int>::get(); }
 
-__global__ void hold(volatile int* flag) {
-  while (!*flag) {}
+__global__ void hold(int* flag) {
+  while (!atomicAdd(flag, 0)) {}
 }
 
 __global__ void shape(unsigned* out) { out[0] = blockDim.x, out[1] = blockDim.y, out[2] = blockDim.z; }
