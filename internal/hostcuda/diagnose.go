@@ -55,16 +55,23 @@ var features = cxx.Rules{
 	{`nvcuda|wmma|mma\.h`, "tensor cores (wmma)"},
 	{`cuda(Launch\w*|GetParameterBuffer\w*|DeviceSynchronize|Stream\w+|Event\w+|Mem(cpy|set)\w*Async)|cuda_device_runtime_api\.h`, "dynamic parallelism"},
 	{`__cluster\w+|this_cluster|cluster_group`, "thread block clusters"},
-	{`__pipeline_\w+|cuda_(pipeline|awbarrier)\w*\.h|cuda/(pipeline|barrier)`, "asynchronous copies and barriers"},
+	{`__pipeline_\w+|cuda_(pipeline|awbarrier)\w*\.h|cuda/(pipeline|barrier)`, "pipelines and asynchronous barriers"},
 	{`(cuda|nv)/.*`, "libcu++"},
 	{`cub/.*`, "CUB"},
 	{`thrust/.*`, "Thrust"},
 	{`curand.*\.h`, "cuRAND"},
 }
 
+var ourInclude = regexp.MustCompile(`(?m)^In file included from kiln\.cc:\d+:\n|,\n +from kiln\.cc:\d+`)
+
+// restore makes a log speak of the user's files alone.
+func (b *build) restore(log string) string {
+	return b.unit.Restore(ourInclude.ReplaceAllString(log, ""))
+}
+
 // failure explains a log.
 func (b *build) failure(raw string, options []string) *driver.CompileError {
-	log := b.unit.Restore(raw)
+	log := b.restore(raw)
 	e := &driver.CompileError{File: b.job.Name, Message: "the compile failed", Log: log, Options: options}
 	if m := sourceError.FindStringSubmatch(log); m != nil {
 		e.Message = cmp.Or(refused.FindString(m[3]), m[3])

@@ -2,14 +2,15 @@ package hostcuda_test
 
 import (
 	"errors"
-	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"os/signal"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kiln/kiln"
 )
@@ -172,16 +173,16 @@ func TestLibrariesUnloadAndGoKeepsItsSignals(t *testing.T) {
 		__global__ void k(int* out) { __shared__ Slot slot; slot.x = ++counter<int>(); *out = slot.x; }`
 	eachCompiler(t, func(t *testing.T) {
 		dev := open(t)
-		one, before := [3]int{1, 1, 1}, 0
+		one, before := [3]int{1, 1, 1}, mappings(t)
 		for range 3 {
 			m := must(dev.Compile(t.Context(), kiln.Text("k.cu", source)))(t)
 			expect(t, dev, m, "k", one, one, func(_, _, _ int) int { return 1 })
 			expect(t, dev, m, "k", one, one, func(_, _, _ int) int { return 2 })
 			check(t, errors.Join(m.Close(), dev.Wait(t.Context())))
-			if now := mappings(t); before > 0 && now > before {
-				t.Errorf("the executable mappings went from %d to %d", before, now)
-			} else {
-				before = now
+		}
+		for deadline := time.Now().Add(5 * time.Second); mappings(t) > before; time.Sleep(time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("the executable mappings went from %d to %d", before, mappings(t))
 			}
 		}
 		var null *int
@@ -245,7 +246,50 @@ func TestPrintf(t *testing.T) {
 		cmd := exec.CommandContext(t.Context(), must(os.Executable())(t), "-test.run=^TestPrintf$")
 		cmd.Env = append(os.Environ(), child+"=1")
 		if out, err := cmd.CombinedOutput(); err != nil || !strings.HasPrefix(string(out), "0% of 2.5\n1% of 2.5\n") {
-			t.Error(fmt.Sprint(err, "\n", string(out)))
+			t.Errorf("%v\n%s", err, out)
+		}
+	})
+}
+
+func TestDialect(t *testing.T) {
+	eachCompiler(t, func(t *testing.T) {
+		dev := open(t)
+		m := must(dev.Compile(t.Context(), kiln.File("testdata/dialect.cu"), kiln.Instantiate("bounded<int,64>")))(t)
+		for name := range strings.FieldsSeq("bounded<int,64> bounded<int,99> befriended declared fwrite run") {
+			expect(t, dev, m, name, [3]int{1, 1, 1}, [3]int{64, 1, 1}, func(_, t, _ int) int { return t + 1 })
+		}
+		err := must(m.Kernel("bounded<int,64>"))(t).Launch(kiln.Grid(1).Block(73), nil)
+		if err == nil || !strings.Contains(err.Error(), "at most 72 threads") {
+			t.Errorf("a block above the bounds gave: %v", err)
+		}
+	})
+}
+
+// Such kernels run in several copies, which are chosen by the block and by guesses at their limits.
+func TestEachThreadOfALoopRunsOnce(t *testing.T) {
+	const source = `
+		template <class I> __global__ void k(int* out, I h, I w) {
+			I x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+			if (x > 0 && x < w - 1 && y < h) out[y * w + x] += x + 1000 * y;
+		}`
+	eachCompiler(t, func(t *testing.T) {
+		dev, names := open(t), []string{"k<int>", "k<unsigned>", "k<long>"}
+		m, random := must(dev.Compile(t.Context(), kiln.Text("k.cu", source), kiln.Instantiate(names...)))(t), rand.New(rand.NewPCG(1, 2))
+		for i := range 300 {
+			w, h, nx, ny := 1+random.IntN(200), 1+random.IntN(200)*random.IntN(2), 1+random.IntN(70), 1+random.IntN(4)
+			gx := (w+nx-1)/nx + random.IntN(3) - min(1, w/(nx+1))
+			out := must(kiln.Alloc[int32](dev, w*h))(t)
+			check(t, must(m.Kernel(names[i%3]))(t).Launch(kiln.Grid(gx, (h+ny-1)/ny).Block(nx, ny), out, h, w))
+			for at, got := range must(out.Download())(t) {
+				x, want := at%w, 0
+				if x > 0 && x < w-1 && x < gx*nx {
+					want = x + 1000*(at/w)
+				}
+				if int(got) != want {
+					t.Fatalf("%s of %d by %d, in %d blocks of %d by %d: element %d is %d, want %d", names[i%3], w, h, gx, nx, ny, at, got, want)
+				}
+			}
+			check(t, out.Close())
 		}
 	})
 }

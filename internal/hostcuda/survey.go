@@ -114,7 +114,7 @@ func (b *build) survey(ctx context.Context) (*survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &survey{image: &driver.Image{Format: cmp.Or(b.job.Format, driver.Shared), Log: strings.TrimSpace(b.unit.Restore(log))}}
+	s := &survey{image: &driver.Image{Format: cmp.Or(b.job.Format, driver.Shared), Log: strings.TrimSpace(b.restore(log))}}
 	aliases, graph, paths := b.aliases(object), newGraph(object), map[string]int{}
 	for _, symbol := range object.Symbols {
 		switch {

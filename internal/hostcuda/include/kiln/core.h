@@ -136,7 +136,5 @@ static __KILN_INLINE void __yield() {
 
 }
 
-// __syncthreads and its _count, _and and _or forms, __trap, __brkpt, assert, printf, malloc, free, new,
-// delete, memcpy, memset, alloca, clock, clock64, NULL, va_list, std::move, std::forward and
-// std::initializer_list are in kiln/core_builtins.h. The rest of NVRTC's built-in names are the library's.
+// The block's barriers, and the parts of C and C++ that NVRTC has built in, are in kiln/core_builtins.h.
 #endif
