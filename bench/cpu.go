@@ -105,19 +105,24 @@ func (s sizes) computeSets() (sets []set) {
 		for i := range bodies {
 			bodies[i] = kernels.Body{X: rand.Float32(), Y: rand.Float32(), Z: rand.Float32(), M: rand.Float32() / float32(s.bodies)}
 		}
-		return launch{shape: kiln.For(s.bodies), results: 3 * s.bodies, ours: []any{upload(in, bodies)}}, func(out []float32) { gravity(out, bodies) }
+		return launch{shape: kiln.For(s.bodies), results: 3 * s.bodies, ours: []any{upload(in, bodies)}}, func(out []float32) {
+			parallel(len(bodies), 32, func(start, end int) { gravity(out, bodies, start, end) })
+		}
 	})
 	add("Go kernel Black-Scholes", "BlackScholes", 1e-5, func(in *inputs) (launch, func([]float32)) {
 		const rate, volatility = 0.02, 0.3
 		prices, strikes, years := pattern(s.options, 0), pattern(s.options, 1), pattern(s.options, 2)
 		args := []any{upload(in, prices), upload(in, strikes), upload(in, years), rate, volatility}
-		return launch{shape: kiln.For(s.options), results: s.options, ours: args},
-			func(out []float32) { blackScholes(out, prices, strikes, years, rate, volatility) }
+		return launch{shape: kiln.For(s.options), results: s.options, ours: args}, func(out []float32) {
+			parallel(len(out), 4096, func(start, end int) { blackScholes(out, prices, strikes, years, rate, volatility, start, end) })
+		}
 	})
 	// Fused products change the counts of a few points at the edge of the set.
 	add("Go kernel Mandelbrot", "Mandelbrot", 0.02, func(*inputs) (launch, func([]float32)) {
 		n, limit := s.pictureSide, 256
-		return launch{shape: kiln.For(n, n), results: n * n, ours: []any{n, limit}}, func(out []float32) { mandelbrot(out, n, limit) }
+		return launch{shape: kiln.For(n, n), results: n * n, ours: []any{n, limit}}, func(out []float32) {
+			parallel(n, 1, func(row, _ int) { mandelbrot(out, n, limit, row) })
+		}
 	})
 	return sets
 }
