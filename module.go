@@ -31,6 +31,8 @@ type loaded struct {
 	native driver.Module
 	// access is what a launch does to the variables.
 	access access
+	// modules counts the open ones that share the code. The mu of its loads guards that.
+	modules int
 
 	mu        sync.Mutex
 	functions map[*driver.Kernel]*function
@@ -78,7 +80,7 @@ func (d *Device) withBetterDevices(err error) error {
 	return err
 }
 
-// Load loads a program. Code without variables is loaded once, however often it is asked for.
+// Load loads a program. Modules of code without variables share one load of it.
 func (d *Device) Load(program *Program) (m *Module, err error) {
 	if program == nil || program.entry == nil {
 		return nil, errors.New("kiln: load: the program is nil")
@@ -102,6 +104,7 @@ func (d *Device) shared(program *Program) (*loaded, error) {
 	loads.mu.Lock()
 	defer loads.mu.Unlock()
 	if l, ok := loads.on[d]; ok {
+		l.modules++
 		return l, nil
 	}
 	l, err := d.load(image)
@@ -112,7 +115,7 @@ func (d *Device) shared(program *Program) (*loaded, error) {
 		loads.on = map[*Device]*loaded{}
 	}
 	maps.DeleteFunc(loads.on, func(other *Device, _ *loaded) bool { return other.gate.isShut() })
-	loads.on[d] = l
+	loads.on[d], l.modules = l, 1
 	return l, nil
 }
 
@@ -204,11 +207,25 @@ func Variable[T any](m *Module, name string) (b *Buffer[T], err error) {
 
 // Close ends the use of the module, its kernels and its variables. Queued
 // kernels still run, and other modules of the same program are not affected.
+// On the CPU, closing the last module that uses a library unloads it.
 func (m *Module) Close() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.closed.Swap(true) || len(m.program.entry.Image.Variables) == 0 {
-		return nil // Shared code stays loaded while it is cached or in use.
+	if m.closed.Swap(true) || len(m.program.entry.Image.Variables) == 0 && !m.unshare() {
+		return nil
 	}
 	return m.owner.close()
+}
+
+// unshare reports whether shared code is to be unloaded. Other than a library,
+// it is slow to load, and stays while it is cached or in use.
+func (m *Module) unshare() bool {
+	loads := &m.program.entry.State
+	loads.mu.Lock()
+	defer loads.mu.Unlock()
+	if m.modules--; m.modules > 0 || m.program.entry.Image.Format != driver.Shared {
+		return false
+	}
+	delete(loads.on, m.dev)
+	return true
 }

@@ -101,6 +101,9 @@ func (r *resource) close() error {
 		return nil
 	}
 	last := []use{{r, releases}}
+	if r.release != nil && d.local && r.idle() { // A GPU's driver may wait for all its streams.
+		return r.release()
+	}
 	if r.release != nil {
 		d.gate.spawn(func() { d.note(r.releaseWhenIdle()) })
 		return nil
@@ -139,6 +142,13 @@ func (r *resource) untrack() (q *queue, first bool) {
 		return r.stamps[0].q, true
 	}
 	return d.reaper.q, true
+}
+
+// idle reports whether the work that has been queued with the resource is known to be done.
+func (r *resource) idle() bool {
+	r.dev.mu.Lock()
+	defer r.dev.mu.Unlock()
+	return !slices.ContainsFunc(r.stamps, func(s stamp) bool { return s.used > s.q.passed.Load() })
 }
 
 // releaseWhenIdle waits for the queues that use a closed resource.

@@ -7,7 +7,9 @@ import (
 	"testing"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/cc"
 	"github.com/kiln/kiln/internal/fakecuda"
+	"github.com/kiln/kiln/internal/testenv"
 )
 
 // TestDevice runs the suite on the device that KILN_TEST_DEVICE names, such as "cuda:0".
@@ -20,6 +22,13 @@ func TestDevice(t *testing.T) {
 }
 
 func TestInterp(t *testing.T) { Run(t, "interp") }
+
+func TestCPU(t *testing.T) {
+	if _, err := cc.Find(cc.C); err != nil {
+		testenv.Missing(t, "%v", err)
+	}
+	Run(t, "cpu")
+}
 
 // hostKernels lists what the fake driver must be able to run.
 var hostKernels = map[string][]string{

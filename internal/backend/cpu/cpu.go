@@ -5,6 +5,7 @@ package cpu
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/kiln/kiln/driver"
@@ -46,12 +47,19 @@ func (family) Open(index int) (driver.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &device{level: level, scratch: newScratchPool()}, nil
+	cores := max(runtime.NumCPU(), runtime.GOMAXPROCS(0))
+	kernels := max(cores, leastKernels)
+	return &device{level: level, running: make(chan struct{}, kernels), scratch: make(scratchPool, kernels+cores)}, nil
 }
+
+// leastKernels can run at once on the fewest cores, so that a long one does not hold up other streams.
+const leastKernels = 16
 
 type device struct {
 	host.Device
-	level   string
+	level string
+	// running holds a token for each kernel that runs, since each takes a thread and a scratch.
+	running chan struct{}
 	scratch scratchPool
 }
 

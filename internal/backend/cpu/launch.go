@@ -70,6 +70,8 @@ type launch struct {
 var launches = sync.Pool{New: func() any { return new(launch) }}
 
 func (f *function) Run(call *driver.Call) error {
+	f.dev.running <- struct{}{}
+	defer func() { <-f.dev.running }()
 	l := launches.Get().(*launch)
 	defer launches.Put(l)
 	if len(l.args) < len(call.Args) {

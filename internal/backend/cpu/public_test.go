@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
+	"runtime/pprof"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -96,7 +98,36 @@ func TestModulesOfCUDAStayApartAndAreUnloaded(t *testing.T) {
 	for _, m := range modules {
 		check(t, m.Close())
 	}
-	eventually(t, "the libraries are gone", func() bool { return mapped(t) == before })
+	if mapped(t) != before {
+		t.Error("the libraries are still loaded")
+	}
+}
+
+func TestSharedCodeGoesWithItsLastModule(t *testing.T) {
+	dev, before := open(t), mapped(t)
+	for range 2 {
+		source, y := kiln.File("testdata/kernels.go"), floats(t, dev, 1, 0)
+		first, second := must(dev.Compile(t.Context(), source))(t), must(dev.Compile(t.Context(), source))(t)
+		check(t, first.Close(), first.Close(), must(second.Kernel("Churn"))(t).Launch(one, y, 1_000_000), second.Close())
+		if got := must(y.Download())(t); got[0] != 2 {
+			t.Errorf("the queued kernel left %v", got)
+		}
+		eventually(t, "the library is gone", func() bool { return mapped(t) == before })
+	}
+}
+
+func TestManyStreamsTakeFewThreads(t *testing.T) {
+	dev, flag := open(t), []int32{0}
+	hold, lent, threads := kernel(t, dev, "hold"), must(kiln.Lend(dev, flag))(t), pprof.Lookup("threadcreate")
+	before, most := threads.Count(), 24+2*runtime.NumCPU()
+	for range 3 * most {
+		check(t, hold.Launch(one.On(must(dev.NewStream(kiln.Unordered()))(t)), lent))
+	}
+	time.Sleep(300 * time.Millisecond)
+	atomic.StoreInt32(&flag[0], 1)
+	if check(t, dev.Wait(t.Context())); threads.Count()-before > most {
+		t.Errorf("%d streams took %d threads", 3*most, threads.Count()-before)
+	}
 }
 
 func TestCallsReturnWhileAKernelRuns(t *testing.T) {

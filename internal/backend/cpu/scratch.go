@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"errors"
-	"runtime"
 	"sync/atomic"
 
 	"github.com/kiln/kiln/internal/backend/host"
@@ -30,10 +29,6 @@ type scratchPool []scratchSlot
 type scratchSlot struct {
 	atomic.Pointer[scratch]
 	_ [120]byte
-}
-
-func newScratchPool() scratchPool {
-	return make(scratchPool, 2*max(runtime.NumCPU(), runtime.GOMAXPROCS(0)))
 }
 
 func (p scratchPool) get(seat int, size uint64) (*scratch, error) {

@@ -86,7 +86,7 @@ func (f *function) argument(call *driver.Call) report.Argument {
 
 // report tells the host of a fault.
 func (f *function) report(found *fault, call *driver.Call) error {
-	described := host.Fault{Block: found.block, Thread: found.thread, File: found.pos.File, Line: int(found.pos.Line), Text: found.text}
+	described := host.Fault{Block: found.block, Thread: found.thread, File: found.pos.File, Line: found.pos.Line, Text: found.text}
 	if described.Report(f.argument(call)) || !found.illegal {
 		return nil // A kernel with nowhere to report just ends.
 	}
