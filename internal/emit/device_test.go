@@ -102,7 +102,7 @@ func (d *probeDriver) Compile(ctx context.Context, job *driver.Job, _ driver.Fil
 		if err != nil {
 			return nil, err
 		}
-		request := &cc.Request{Source: string(lanes.Module(kernels, lanes.Options{})), Flags: lanes.Flags(tool.Clang()), Format: driver.Shared}
+		request := &cc.Request{Source: lanes.Prelude + lanes.Kernel(kernels[0], lanes.Options{}), Flags: lanes.Flags(tool.Clang()), Format: driver.Shared}
 		if image.Code, image.Log, err = tool.Build(ctx, request); err != nil {
 			return nil, fmt.Errorf("%w: %s", err, image.Log)
 		}

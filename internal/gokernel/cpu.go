@@ -1,89 +1,125 @@
 package gokernel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/cc"
 	"github.com/kiln/kiln/internal/emit/lanes"
 	"github.com/kiln/kiln/internal/entry"
 	"github.com/kiln/kiln/internal/export"
-	"github.com/kiln/kiln/internal/ir"
 	"github.com/kiln/kiln/internal/lower"
 )
 
 // CPU returns the compiler for the host's cores, which hands C to the host's compiler.
-func CPU() driver.Compiler { return cpuCompiler{compiler{inC}} }
+func CPU() driver.Compiler { return cpuCompiler{} }
 
 type cpuCompiler struct{ compiler }
-
-func inC(job *driver.Job) (lower.Config, Emit, error) {
-	level, err := cc.Level(job.Arch)
-	config := lower.Config{WarpSize: entry.WarpSize, Plain: job.Debug, Lanes: true, Fuse: !job.NoFusion && level != "x86-64" && level != "x86-64-v2"}
-	switch {
-	case err != nil:
-		return config, nil, err
-	case job.Format == driver.IR:
-		return config, asIR, nil
-	case !slices.Contains([]driver.Format{"", driver.Source, driver.Object, driver.Shared}, job.Format):
-		return config, nil, fmt.Errorf("cpu has no %s", job.Format)
-	}
-	options := lanes.Options{Scalar: job.Debug, LineInfo: job.Debug || job.LineInfo}
-	return config, func(kernels []*ir.Kernel) (driver.Format, []byte) {
-		return driver.Source, lanes.Module(kernels, options)
-	}, nil
-}
 
 func (cpuCompiler) Toolchain() (driver.Toolchain, error) {
 	tool, err := cc.Find(cc.C)
 	if err != nil {
 		return driver.Toolchain{}, err
 	}
-	return driver.Toolchain{Description: tool.Description, Identity: identity() + " " + tool.Identity}, nil
+	return driver.Toolchain{Description: tool.Description, Identity: identity() + " " + export.Identity() + " " + tool.Identity}, nil
 }
 
-func (c cpuCompiler) Compile(ctx context.Context, job *driver.Job, files driver.Files) (*driver.Image, error) {
-	image, err := c.compiler.Compile(ctx, job, files)
-	if err != nil || image.Format == driver.IR {
-		return image, err
+func (cpuCompiler) Compile(ctx context.Context, job *driver.Job, files driver.Files) (*driver.Image, error) {
+	level, err := cc.Level(job.Arch)
+	if err != nil {
+		return nil, err
 	}
+	if !slices.Contains([]driver.Format{"", driver.IR, driver.Source, driver.Object, driver.Shared}, job.Format) {
+		return nil, fmt.Errorf("cpu has no %s", job.Format)
+	}
+	hasFMA := level != "x86-64" && level != "x86-64-v2"
+	kernels, err := lowered(ctx, job, files, lower.Config{WarpSize: entry.WarpSize, Plain: job.Debug, Lanes: true, Fuse: !job.NoFusion && hasFMA})
+	if err != nil {
+		return nil, err
+	}
+	if job.Format == driver.IR {
+		return imageOf(kernels, asIR), nil
+	}
+	var parts []string
+	for _, k := range kernels {
+		parts = append(parts, lanes.Kernel(k, lanes.Options{Scalar: job.Debug, LineInfo: job.Debug || job.LineInfo}))
+	}
+	image := &driver.Image{Format: cmp.Or(job.Format, driver.Shared), Kernels: descriptions(kernels)}
 	if job.Format != "" {
 		var wrappers string
 		if wrappers, image.Header, err = export.Wrap(image, job.Name); err != nil {
 			return nil, err
 		}
-		if image.Code = append(image.Code, wrappers...); job.Format == driver.Source {
+		if parts = []string{strings.Join(parts, "") + wrappers}; job.Format == driver.Source {
+			image.Code = []byte(lanes.Prelude + parts[0])
 			return image, nil
 		}
 	}
+	if image.Code, err = buildAll(ctx, job, shareOut(parts), image.Format); err != nil {
+		return nil, err
+	}
+	return image, nil
+}
+
+// minUnit is the least C, in bytes, that is worth a process of its own.
+const minUnit = 24 << 10
+
+// shareOut joins kernels into files of like size, for the cores to compile at once.
+func shareOut(parts []string) []string {
+	total := 0
+	for _, part := range parts {
+		total += len(part)
+	}
+	units := make([]string, max(min(total/minUnit, len(parts), runtime.GOMAXPROCS(0)), 1))
+	slices.SortStableFunc(parts, func(a, b string) int { return len(b) - len(a) })
+	for _, part := range parts {
+		slices.SortStableFunc(units, func(a, b string) int { return len(a) - len(b) })
+		units[0] += part
+	}
+	return units
+}
+
+func buildAll(ctx context.Context, job *driver.Job, units []string, format driver.Format) ([]byte, error) {
+	if len(units) == 1 {
+		return build(ctx, job, &cc.Request{Source: lanes.Prelude + units[0], Format: format})
+	}
+	objects := make([][]byte, len(units))
+	group, each := errgroup.WithContext(ctx)
+	for i, unit := range units {
+		group.Go(func() (err error) {
+			objects[i], err = build(each, job, &cc.Request{Source: lanes.Prelude + unit, Format: driver.Object})
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return build(ctx, job, &cc.Request{Objects: objects, Format: format})
+}
+
+func build(ctx context.Context, job *driver.Job, request *cc.Request) ([]byte, error) {
 	tool, err := cc.Find(cc.C)
 	if err != nil {
 		return nil, err
 	}
-	request := &cc.Request{Source: string(image.Code), Level: job.Arch, Flags: flags(job, tool.Clang()), Format: driver.Shared}
-	if job.Format == driver.Object {
-		request.Format = driver.Object
+	request.Level, request.Flags = job.Arch, lanes.Flags(tool.Clang())
+	switch {
+	case job.Debug:
+		request.Flags = append(request.Flags, "-g", "-O0")
+	case job.LineInfo:
+		request.Flags = append(request.Flags, "-g1")
 	}
 	code, log, err := tool.Build(ctx, request)
 	if errors.Is(err, cc.ErrRejected) {
 		return nil, fmt.Errorf("%s rejects the C that Kiln made of %s:\n%s", tool.Description, job.Name, log)
-	} else if err != nil {
-		return nil, err
 	}
-	image.Format, image.Code = request.Format, code
-	return image, nil
-}
-
-func flags(job *driver.Job, clang bool) []string {
-	list := lanes.Flags(clang)
-	switch {
-	case job.Debug:
-		list = append(list, "-g", "-O0")
-	case job.LineInfo:
-		list = append(list, "-g1")
-	}
-	return list
+	return code, err
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // generator stands for the code of the compiler. TestGenerator gives the new value whenever that changes.
-const generator = "54f2be51211e241d"
+const generator = "4907d6ac01f7047f"
 
 // Target checks a job, and says how its kernels are lowered and then printed.
 type Target func(job *driver.Job) (lower.Config, Emit, error)
@@ -56,26 +56,36 @@ func (compiler) Toolchain() (driver.Toolchain, error) {
 }
 
 func (c compiler) Compile(ctx context.Context, job *driver.Job, files driver.Files) (*driver.Image, error) {
-	if len(job.Flags) > 0 || len(job.IncludeDirs) > 0 || job.Standard != "" {
-		return nil, errors.New("flags, include folders and a standard are for C++, not for Go kernels")
-	}
 	config, emit, err := c.target(job)
 	if err != nil {
 		return nil, err
 	}
-	kernels, err := gofront.Compile(ctx, job, files)
+	kernels, err := lowered(ctx, job, files, config)
 	if err != nil {
 		return nil, err
 	}
-	for i, k := range kernels {
-		if kernels[i], err = lower.Run(ctx, k, config); err != nil {
-			return nil, err
-		}
+	return imageOf(kernels, emit), nil
+}
+
+func lowered(ctx context.Context, job *driver.Job, files driver.Files, config lower.Config) ([]*ir.Kernel, error) {
+	if len(job.Flags) > 0 || len(job.IncludeDirs) > 0 || job.Standard != "" {
+		return nil, errors.New("flags, include folders and a standard are for C++, not for Go kernels")
 	}
-	image := new(driver.Image)
-	image.Format, image.Code = emit(kernels)
+	kernels, err := gofront.Compile(ctx, job, files)
+	for i := 0; i < len(kernels) && err == nil; i++ {
+		kernels[i], err = lower.Run(ctx, kernels[i], config)
+	}
+	return kernels, err
+}
+
+func imageOf(kernels []*ir.Kernel, emit Emit) *driver.Image {
+	format, code := emit(kernels)
+	return &driver.Image{Format: format, Code: code, Kernels: descriptions(kernels)}
+}
+
+func descriptions(kernels []*ir.Kernel) (list []driver.Kernel) {
 	for _, k := range kernels {
-		image.Kernels = append(image.Kernels, k.Kernel)
+		list = append(list, k.Kernel)
 	}
-	return image, nil
+	return list
 }

@@ -22,7 +22,7 @@ func fuse(k *ir.Kernel) (changed bool) {
 		b.Append(in)
 	})
 	if changed {
-		sweep(k)
+		Prune(k)
 	}
 	return changed
 }

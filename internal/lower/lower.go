@@ -108,7 +108,7 @@ func (p *pipeline) simplify(name string, narrow *widths) *simplifier {
 	s := newSimplifier(p, narrow)
 	p.k, p.widths = s.run(), &s.widths
 	p.apply(name, func(k *ir.Kernel) bool {
-		sweep(k)
+		Prune(k)
 		k.Body = untangle(k.Body, nil, 0)
 		return true
 	})

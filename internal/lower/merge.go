@@ -13,7 +13,7 @@ import (
 func mergeChecks(k *ir.Kernel) bool {
 	m := merger{b: ir.NewBuilder(k), marks: make([]runMark, k.Instrs), set: map[*ir.Var]bool{}}
 	m.list(&k.Body)
-	sweep(k)
+	Prune(k)
 	return true
 }
 

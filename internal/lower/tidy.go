@@ -33,8 +33,8 @@ func untangle(body []*ir.Instr, exit *ir.Instr, depth int) []*ir.Instr {
 	return body
 }
 
-// sweep removes what has no effect.
-func sweep(k *ir.Kernel) {
+// Prune removes what has no effect.
+func Prune(k *ir.Kernel) {
 	s := sweeper{live: make([]bool, k.Instrs), sets: make([][]*ir.Instr, len(k.Vars)), overwritten: make([]int, len(k.Vars))}
 	k.Body = s.dropOverwritten(k.Body)
 	s.homes = ir.Homes(k)

@@ -13,6 +13,7 @@ const (
 	// parted is one where some threads wait at its end for the others.
 	parted
 	// masked is within a sweep, where every thread computes all of it and keeps what is its own.
+	// A Loop has a sweep to itself, which is repeated until all its threads have left.
 	masked
 	// alone is within a sweep, where each thread in turn runs it as it is written.
 	alone
@@ -35,8 +36,8 @@ type analysis struct {
 	patient bool
 	// spins holds the loops that may wait for another thread.
 	spins map[*ir.Instr]bool
-	// scattered holds the accesses that are known to be, which compilers cannot mask.
-	scattered map[*ir.Instr]bool
+	// unmasked holds what has been found to keep a construct from being masked: scattered accesses, and checks of data.
+	unmasked map[*ir.Instr]bool
 	// localSize is the Local memory of a thread.
 	localSize int64
 }
@@ -134,6 +135,8 @@ func (a *analysis) place(c *ir.Instr) {
 	case (splits(c) || c.Op == ir.Block) && a.maskable(c) &&
 		(varies(c) || c.Op == ir.Block && ir.Contains(whole, varies) || splits(c) && size(whole) <= maxMasked && !ir.Contains(whole, isAccess)):
 		a.places[c.ID], a.changed = masked, true
+	case c.Op == ir.Loop && onlyComputes(c) && a.maskable(c) && ir.Contains(whole, func(in *ir.Instr) bool { return varies(in) && breaksOut(in) }):
+		a.places[c.ID], a.changed = masked, true
 	case splits(c):
 		a.part(c)
 	}
@@ -173,6 +176,10 @@ func closed(c *ir.Instr, unwanted func(*ir.Instr) bool) bool {
 	})
 }
 
+func onlyComputes(c *ir.Instr) bool {
+	return !ir.Contains(c.Body, func(in *ir.Instr) bool { return isAccess(in) || in.Op == ir.Check })
+}
+
 func breaksOut(c *ir.Instr) bool { return !closed(c, func(*ir.Instr) bool { return false }) }
 
 // noVectorForm reports whether an operation is one that CPUs do for one value at a time.
@@ -183,7 +190,8 @@ func noVectorForm(in *ir.Instr) bool {
 
 func (a *analysis) maskable(c *ir.Instr) bool {
 	return closed(c, func(in *ir.Instr) bool {
-		return in.Op == ir.Loop || in.Op == ir.Check || in.Op == ir.Return || in.Op == ir.Shuffle || noVectorForm(in) || a.scattered[in]
+		panics := in.Op == ir.Check && in.Args[0].Op == ir.Const
+		return in.Op == ir.Loop && in != c || panics || in.Op == ir.Return || in.Op == ir.Shuffle || noVectorForm(in) || a.unmasked[in]
 	})
 }
 

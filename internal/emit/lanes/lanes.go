@@ -38,35 +38,36 @@ const (
 	maxSweeps, maxInstrs = 200, 20_000
 	// cacheLine is also put between arrays, so that they do not all fall in the same sets of the cache.
 	cacheLine = 64
+	// margin is how many values may be read before and after an array.
+	margin = 16
 )
 
-// Module returns a source file with the entries of package entry. The kernels have been lowered with their checks kept.
-// It changes them, and may add to their sites.
-func Module(kernels []*ir.Kernel, options Options) []byte {
-	out := []byte(entry.Header + "\n" + clike.C.Prelude + "\n" + runtime)
-	for _, k := range kernels {
-		scalar := options.Scalar || size(k.Body) > maxInstrs
-		if !scalar {
-			prepare(k)
-		}
-		p := newPlan(analyse(k, scalar))
-		if p.sweeps > maxSweeps && !p.scalar {
-			p = newPlan(analyse(k, true))
-		}
-		out = append(out, newKernel(p, options).print()...)
+// Prelude starts a source file.
+var Prelude = entry.Header + "\n" + clike.C.Prelude + "\n" + runtime
+
+// Kernel returns the code of a kernel, and its entry as package entry has it. The kernel has
+// been lowered for lanes. It is consumed, but for its description, which may gain sites.
+func Kernel(k *ir.Kernel, options Options) string {
+	spins, scalar := findSpins(k), options.Scalar || size(k.Body) > maxInstrs
+	if !scalar {
+		prepare(k)
 	}
-	return out
+	p := newPlan(analyse(k, spins, scalar))
+	if p.sweeps > maxSweeps && !p.scalar {
+		p = newPlan(analyse(k, spins, true))
+	}
+	return newKernel(p, options).print()
 }
 
 // Flags returns the options with which gcc or clang makes the most of a module. It is right without them.
 func Flags(clang bool) []string {
 	// Kernels read neither errno nor the floating-point flags, and either would stop vectorisation.
-	list := []string{"-std=gnu11", "-w", "-O2", "-fno-math-errno", "-fno-trapping-math", "-fno-stack-protector"}
+	list := []string{"-std=gnu11", "-w", "-fno-math-errno", "-fno-trapping-math", "-fno-stack-protector"}
 	if clang {
-		return append(list, "-fno-slp-vectorize")
+		return append(list, "-O2", "-fno-slp-vectorize")
 	}
-	// The last three would turn choices back into branches.
-	return append(list, "-ftree-vectorize", "-fvect-cost-model=dynamic", "-fno-tree-slp-vectorize", "-fno-thread-jumps", "-fno-tree-pre", "-fno-tree-sink")
+	// The code is optimised already, and -O2 only takes longer. The last two would turn choices back into branches.
+	return append(list, "-O1", "-ftree-loop-vectorize", "-fvect-cost-model=dynamic", "-fno-thread-jumps", "-fno-tree-sink")
 }
 
 // kernel prints the function that runs a kernel's blocks.
@@ -120,7 +121,7 @@ func (k *kernel) array(name string, t ir.Type) string {
 	if t == ir.Bool {
 		t = ir.I32
 	}
-	return fmt.Sprintf("((kiln_%s *)%s)", t, k.scratch(name, k.lanes*t.Size()))
+	return fmt.Sprintf("((kiln_%s *)%s + %d)", t, k.scratch(name, (k.lanes+2*margin)*t.Size()), margin)
 }
 
 func (k *kernel) flags() string { return k.array("flags", ir.Bool) }
@@ -136,7 +137,7 @@ func (k *kernel) capture(print func()) []byte {
 
 const deadlock = "deadlock: the threads of a group wait at different barriers or warp operations"
 
-func (k *kernel) print() []byte {
+func (k *kernel) print() string {
 	source := k.k
 	firstDeadlock := len(source.Sites)
 	for _, in := range k.parking {
@@ -181,7 +182,7 @@ func (k *kernel) print() []byte {
 	k.Line("}")
 	k.Line("}")
 	k.describe(shared)
-	return k.Bytes()
+	return k.String()
 }
 
 // localStep is how far apart the Local memories of threads are. They can share one if each ends before the next starts.

@@ -30,7 +30,7 @@ type sweep struct {
 	vars    []*ir.Var
 	// reloads are the imports that a variable still holds.
 	reloads []*ir.Instr
-	// loop is the innermost around it.
+	// loop is the innermost around it, or the masked one that it runs.
 	loop *ir.Instr
 	// serial says that it cannot be vectorised, and ifFlagged that it runs only if the last tally had a false.
 	serial, ifFlagged bool
@@ -102,6 +102,11 @@ func (l *planner) instr(in *ir.Instr, rest []*ir.Instr) {
 	switch {
 	case in.Op >= ir.If && l.places[in.ID] <= parted:
 		l.control(in)
+	case in.Op == ir.Loop && l.places[in.ID] == masked:
+		l.close()
+		l.sweep().loop = in
+		l.add(in, nil)
+		l.close()
 	case in.Op.Meets() || in.Op == ir.Fence:
 		l.meet(in)
 	case in.Op == ir.Check:
@@ -204,14 +209,14 @@ func (a *analysis) hinders(in *ir.Instr) bool {
 	if isAccess(in) {
 		return a.pattern(in) == scattered || a.pattern(in) == single && in.Op == ir.Store
 	}
-	return a.places[in.ID] == alone || noVectorForm(in) && a.kind(in) == varying
+	return a.places[in.ID] == alone || in.Op == ir.Check && a.kind(in.Args[0]) == varying || noVectorForm(in) && a.kind(in) == varying
 }
 
 // workAhead reports whether a list starts with enough that can be vectorised.
 func (l *planner) workAhead(rest []*ir.Instr) bool {
 	work := 0
 	for _, in := range rest[:min(len(rest), 8*minWork)] {
-		if l.hinders(in) || in.Op >= ir.If && l.places[in.ID] != masked || in.Op == ir.Check && l.kind(in.Args[0]) == varying {
+		if l.hinders(in) || in.Op >= ir.If && l.places[in.ID] != masked || in.Op == ir.Loop {
 			break
 		}
 		if in.Op >= ir.If || in.Op.Info().Effect == ir.Pure && l.kind(in) == varying {

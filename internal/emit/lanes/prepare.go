@@ -3,7 +3,9 @@ package lanes
 import (
 	"slices"
 
+	"github.com/kiln/kiln/internal/entry"
 	"github.com/kiln/kiln/internal/ir"
+	"github.com/kiln/kiln/internal/lower"
 )
 
 // prepare rewrites a kernel so that more of its values are seen to be uniform, or to follow the thread's index.
@@ -16,11 +18,21 @@ func prepare(k *ir.Kernel) {
 		switch in.Op {
 		case ir.If:
 			joinGuards(b, in)
+		case ir.Shuffle:
+			if from := in.Args[1]; from.Op == ir.Xor && from.Args[0].Op == ir.Lane && isButterfly(from.Args[1]) {
+				in.N, in.Args[1] = from.Args[1].N, from.Args[1]
+			}
 		case ir.Offset:
 			in.Args[1] = b.Convert(ir.I64, in.Args[1])
 		}
 		b.Append(in)
 	})
+	lower.Prune(k)
+}
+
+// isButterfly reports whether lanes that differ by a mask are a fixed distance apart. Such a Shuffle gets the distance as its N.
+func isButterfly(mask *ir.Instr) bool {
+	return mask.Op == ir.Const && mask.N > 0 && mask.N < entry.WarpSize && mask.N&(mask.N-1) == 0
 }
 
 // shareCounters finds the variables that are set just before a loop and only added to within it. Each gives way to
@@ -30,7 +42,7 @@ func shareCounters(b *ir.Builder, body []*ir.Instr, l liveness) {
 	for _, in := range body {
 		if in.Op == ir.Loop {
 			for _, v := range counters(in) {
-				if set := starts[v]; set != nil {
+				if set := starts[v]; set != nil && !(onlyComputes(in) && l[in].after.has(v)) {
 					shareCounter(b, in, set, l)
 				}
 			}

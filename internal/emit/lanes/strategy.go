@@ -17,17 +17,12 @@ const (
 )
 
 // analyse chooses how a kernel is run.
-func analyse(k *ir.Kernel, scalar bool) *analysis {
-	a := &analysis{k: k, homes: ir.Homes(k), live: liveness{}, spins: map[*ir.Instr]bool{}}
+func analyse(k *ir.Kernel, spins map[*ir.Instr]bool, scalar bool) *analysis {
+	a := &analysis{k: k, homes: ir.Homes(k), live: liveness{}, spins: spins}
 	a.live.before(k.Body, noVars, true)
 	for _, m := range k.Memories {
 		if m.Space == ir.Local {
 			a.localSize += roundUp(m.Size, ir.Align)
-		}
-	}
-	for _, loop := range lower.OpenEnded(k) {
-		if waits(k, loop) {
-			a.spins[loop] = true
 		}
 	}
 	small := k.Block != [3]int{} && k.Block[0] < minThreads
@@ -35,10 +30,10 @@ func analyse(k *ir.Kernel, scalar bool) *analysis {
 	a.scalar = scalar || a.patient || a.localSize > maxLocal || small
 	a.restart(nil)
 	if !a.scalar {
-		a.scattered = map[*ir.Instr]bool{}
+		a.unmasked = map[*ir.Instr]bool{}
 		ir.Walk(k.Body, func(in *ir.Instr) {
-			if isAccess(in) && a.pattern(in) == scattered {
-				a.scattered[in] = true
+			if isAccess(in) && a.pattern(in) == scattered || in.Op == ir.Check && a.kind(in.Args[0]) == varying {
+				a.unmasked[in] = true
 			}
 		})
 		a.restart(a.loneLoops())
@@ -58,10 +53,17 @@ func (a *analysis) restart(lone []*ir.Instr) {
 	a.settle()
 }
 
-// waits reports whether a loop with no counter may be waiting for what another thread does atomically.
-func waits(k *ir.Kernel, loop *ir.Instr) bool {
-	own := retried(loop)
-	return ir.Contains(loop.Body, func(in *ir.Instr) bool { return in.Op.IsAtomic() && in != own && !lower.Reports(k, in) })
+// findSpins returns the loops that may be waiting for what another thread does atomically.
+func findSpins(k *ir.Kernel) map[*ir.Instr]bool {
+	spins := map[*ir.Instr]bool{}
+	for _, loop := range lower.OpenEnded(k) {
+		own := retried(loop)
+		looks := func(x *ir.Instr) bool { return x.Op.IsAtomic() && x != own && !lower.Reports(k, x) }
+		if ir.Contains(loop.Body, func(in *ir.Instr) bool { return slices.ContainsFunc(in.Args, looks) }) {
+			spins[loop] = true
+		}
+	}
+	return spins
 }
 
 // retried returns the AtomicCAS of a loop that goes round again only if another thread has just changed the memory.

@@ -1,6 +1,7 @@
 package lanes
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -73,12 +74,16 @@ func (t *thread) print() {
 		t.oneByOne()
 		return
 	}
+	if t.repeats() {
+		t.repeat()
+		return
+	}
 	var late []string
-	for _, in := range t.instrs {
+	ir.Walk(t.instrs, func(in *ir.Instr) {
 		if in.Op == ir.Check {
 			late = append(late, t.first(in.Args[0]))
 		}
-	}
+	})
 	if late != nil {
 		t.Line("if (kiln_rare(!(%s))) {", strings.Join(late, " & "))
 		t.oneByOne()
@@ -93,6 +98,22 @@ func (t *thread) print() {
 	t.Line("KILN_INDEPENDENT for (i64 j = 0; j < n; j++) {")
 	t.body()
 	t.Line("}")
+}
+
+// batch is how many threads go round a masked loop together: enough vectors to hide the latency of each.
+const batch = 64
+
+// repeat prints the sweep of a masked loop. It fills its last vector with threads that have left, so that none goes round alone.
+func (t *thread) repeat() {
+	t.add("if (n > %d) n = %[1]d;", batch)
+	t.Line("kiln_i32 *going = (kiln_i32 *)%s, any;", t.scratch("going", 4*batch))
+	t.Line("for (i32 j = 0; j < %d; j++) going[j] = j < (i32)n;", batch)
+	t.Line("do {")
+	t.Line("any = 0;")
+	t.Line("KILN_INDEPENDENT for (i64 j = 0; j < ((n + %d) & -%d); j++) {", margin-1, margin)
+	t.body()
+	t.Line("}")
+	t.Line("} while (any);")
 }
 
 // hoisted reports whether a vectorised piece does an instruction once. No store comes before such a load in its sweep.
@@ -168,20 +189,19 @@ func (t *thread) Takes(in *ir.Instr) bool {
 	case in.Type != ir.Void && t.kind(in) != varying, t.hoisted(in), in.Op == ir.Check && t.next == "":
 	case in.Op == ir.Check:
 		t.Place(in)
-		t.Line("if (kiln_rare(!%s)) { %s goto %s; }", t.Value(in.Args[0]), fail(in, "l + j, 1", t.Value), t.next)
+		t.Line("if (kiln_rare(%s && !%s)) { %s goto %s; }", cmp.Or(t.mask, "1"), t.Value(in.Args[0]), fail(in, "l + j, 1", t.Value), t.next)
 	case in.Op == ir.Return:
 		t.Line("kiln_put(b.gone, run, l + j, 1);")
 		t.Line("goto %s;", t.next)
 	case in.Op == ir.Shuffle:
-		source := t.array(fmt.Sprint("shuffled", in.ID), in.Type)
-		t.Define(in.Type, t.Value(in), fmt.Sprintf("%s[((i32)(l + j) & ~31) | ((i32)%s & 31)]", source, t.Value(in.Args[1])))
+		t.shuffled(in)
 	case in.Op == ir.Convert && in.Type.IsFloat() && t.widens(in.Args[0]):
 		t.Define(in.Type, t.Value(in), t.float(in.Type, in.Args[0]))
 	case t.serial:
 		return false
 	case isAccess(in):
 		t.access(in)
-	case in.Op == ir.Set && t.mask != "":
+	case in.Op == ir.Set && t.mask != "" && !t.forgotten(in):
 		t.Line("%s = %s ? %s : %[1]s;", t.Var(in.Var), t.mask, t.Value(in.Args[0]))
 	case in.Op >= ir.If:
 		t.flatten(in)
@@ -189,6 +209,23 @@ func (t *thread) Takes(in *ir.Instr) bool {
 		return false
 	}
 	return true
+}
+
+// forgotten reports whether only threads that have left a masked loop are kept from a Set, and have no more use for its variable.
+func (t *thread) forgotten(set *ir.Instr) bool {
+	return t.repeats() && t.homes[set.ID] == t.loop && !t.live[t.loop].after.has(set.Var)
+}
+
+func (t *thread) repeats() bool { return t.loop != nil && t.places[t.loop.ID] == masked }
+
+func (t *thread) shuffled(in *ir.Instr) {
+	source, name := t.array(fmt.Sprint("shuffled", in.ID), in.Type), t.Value(in)
+	if in.N == 0 {
+		t.Define(in.Type, name, fmt.Sprintf("%s[((i32)(l + j) & ~31) | ((i32)%s & 31)]", source, t.Value(in.Args[1])))
+		return
+	}
+	t.Line("%s below%s = %s[l + j - %d], above%[2]s = %[3]s[l + j + %[4]d];", clike.Type(in.Type), name, source, in.N)
+	t.Define(in.Type, name, fmt.Sprintf("((i32)l + (i32)j) & %d ? below%s : above%[2]s", in.N, name))
 }
 
 // widens reports whether a value is an index that is worth converting by way of 32 bits.
@@ -217,15 +254,11 @@ func (t *thread) access(in *ir.Instr) {
 
 // flatten prints a masked construct, or a Break within one.
 func (t *thread) flatten(in *ir.Instr) {
-	outer := t.mask
-	all := outer
-	if all == "" {
-		all = "1"
-	}
+	outer, all := t.mask, cmp.Or(t.mask, "1")
 	under := func(mask string, body []*ir.Instr) string {
 		t.labels++
 		t.mask = fmt.Sprint("mask", t.labels)
-		t.Define(ir.Bool, t.mask, mask)
+		t.Line("_Bool %s = %s;", t.mask, mask)
 		t.List(body)
 		return t.mask
 	}
@@ -237,6 +270,14 @@ func (t *thread) flatten(in *ir.Instr) {
 	case ir.If:
 		condition := t.Value(in.Args[0])
 		ends = []string{under(all+" & "+condition, in.Body), under(all+" & !"+condition, in.Else)}
+	case ir.Loop:
+		t.Line("_Bool goes = going[j];")
+		for range min(max(maxMasked*2/size(in.Body), 1), 4) { // A short body is repeated while its variables are in registers.
+			t.Line("{")
+			t.Line("goes = %s;", under("goes", in.Body))
+			t.Line("}")
+		}
+		t.Line("any |= going[j] = goes;")
 	default:
 		t.breaks[in] = nil
 		end := under(all, in.Body)
