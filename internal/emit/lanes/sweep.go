@@ -158,7 +158,12 @@ func (t *thread) body() {
 		}
 	})
 	for _, v := range t.vars {
-		if changed[v] && t.lasting[v.ID] {
+		switch {
+		case !changed[v] || !t.lasting[v.ID]:
+		case t.repeats() && !t.live[t.loop].after.has(v):
+			// It has been set without a mask, and a thread that only fills the vector has its own value.
+			t.Line("%s = went ? %s : %[1]s;", t.slot(t.Var(v), v.Type), t.Var(v))
+		default:
 			t.Line("%s = %s;", t.slot(t.Var(v), v.Type), t.Var(v))
 		}
 	}
@@ -271,7 +276,7 @@ func (t *thread) flatten(in *ir.Instr) {
 		condition := t.Value(in.Args[0])
 		ends = []string{under(all+" & "+condition, in.Body), under(all+" & !"+condition, in.Else)}
 	case ir.Loop:
-		t.Line("_Bool goes = going[j];")
+		t.Line("_Bool went = going[j], goes = went;")
 		for range min(max(maxMasked*2/size(in.Body), 1), 4) { // A short body is repeated while its variables are in registers.
 			t.Line("{")
 			t.Line("goes = %s;", under("goes", in.Body))
