@@ -25,7 +25,9 @@ func lastLane(live uint64, first, count uint32) (lane uint32, found bool) {
 }
 
 // isLast reports whether the caller is the last live lane.
-func isLast(t Thread, live uint64) bool { return live>>prim.Lane(prim.Thread(t)) == 1 }
+func isLast(t Thread, live uint64) bool {
+	return prim.Lane(prim.Thread(t)) == maxLanes-1-uint32(prim.LeadingZeros(live))
+}
 
 // previousLane returns the v of the live lane before the caller's.
 func previousLane[T Number](t Thread, live uint64, v T) (before T, found bool) {

@@ -74,7 +74,8 @@ func Flags(clang bool) []string {
 type kernel struct {
 	*plan
 	clike.Printer
-	bounded []bool
+	bounded  []bool
+	pointers *lower.Pointers
 	// lanes is the most threads of a block, in whole warps.
 	lanes int64
 	// fixed is how much scratch memory has been given out, and offsets says to what.
@@ -86,13 +87,15 @@ type kernel struct {
 	// waiting holds the set of each parted construct that is being printed.
 	waiting map[*ir.Instr]int
 	labels  int
+	// trails counts the loads whose last address is kept.
+	trails int
 }
 
 func newKernel(p *plan, options Options) *kernel {
 	k := &kernel{plan: p, bounded: lower.Bounded(p.k), lanes: roundUp(int64(mostThreads(p.k)), entry.WarpSize), offsets: map[string]int64{}, waiting: map[*ir.Instr]int{}}
-	pointers := lower.AnalyzePointers(p.k)
+	k.pointers = lower.AnalyzePointers(p.k)
 	k.Printer = clike.Printer{Dialect: clike.C, Lines: options.LineInfo, Private: func(x *ir.Instr) bool {
-		space, known := pointers.Space(x)
+		space, known := k.pointers.Space(x)
 		return known && space == ir.Shared
 	}}
 	k.Scope = blockScope{k}
@@ -168,6 +171,7 @@ func (k *kernel) print() string {
 	k.Line("const ptr locals = scratch + %d;", k.fixed)
 	k.fixed += k.localSize - k.localStep()
 	k.Line("const ptr dynamic = scratch + %d + %d * (i64)(width * height * %s);", k.fixed, k.localStep(), k.blockSize(2))
+	k.Line("u64 trail[%d] = {0};", k.trails+1)
 	k.Line("i32 trues = 0, total = 0;")
 	declared := slices.Clone(k.apart)
 	ir.Walk(source.Body, func(in *ir.Instr) {

@@ -140,6 +140,13 @@ KILN_INLINE i64 kiln_cut(i64 n, u64 past, u64 mask, i64 step) {
 	return kiln_rare(stride >> 40 || stride * (u64)(n - 1) > room) ? kiln_reach(n, room, stride) : n;
 }
 
+/* Asks for the memory that a load will want three turns on, if it goes on as it has since its last address. */
+KILN_INLINE void kiln_prefetch(u64 *last, ptr now, i64 size) {
+	u64 next = (u64)now + 3 * ((u64)now - *last);
+	*last = (u64)now;
+	KILN_SERIAL for (i64 at = 0; at < size; at += 64) __builtin_prefetch((const void *)(next + (u64)at));
+}
+
 /* The bits of the threads from l up to hi that are in the warp of l. */
 KILN_INLINE u32 kiln_warp_bits(i64 l, i64 hi) { return (hi > (l | 31) ? ~0u : ~(~0u << (hi & 31))) & ~0u << (l & 31); }
 

@@ -93,6 +93,9 @@ func (t *thread) print() {
 	for _, in := range t.instrs {
 		if t.hoisted(in) {
 			t.Statement(in)
+		} else if t.streams(in) {
+			t.Line("kiln_prefetch(trail + %d, %s, n * %d);", t.trails, t.first(in.Args[0]), in.Type.Size())
+			t.trails++
 		}
 	}
 	t.Line("KILN_INDEPENDENT for (i64 j = 0; j < n; j++) {")
@@ -114,6 +117,15 @@ func (t *thread) repeat() {
 	t.body()
 	t.Line("}")
 	t.Line("} while (any);")
+}
+
+// streams reports whether an instruction loads a row of a buffer in each turn of a loop. The rows may be too far apart for the CPU to foresee.
+func (t *thread) streams(in *ir.Instr) bool {
+	if in.Op != ir.Load || t.loop == nil || t.spreads[in.Args[0].ID].step != in.Type.Size() {
+		return false
+	}
+	space, _ := t.pointers.Space(in.Args[0])
+	return space == ir.Global
 }
 
 // hoisted reports whether a vectorised piece does an instruction once. No store comes before such a load in its sweep.
