@@ -62,6 +62,7 @@ type launch struct {
 	team        host.Team
 
 	// The first worker alone uses the rest. It has done so many blocks in that time.
+	_     [64]byte
 	own   *scratch
 	done  uint64
 	spent time.Duration
@@ -142,13 +143,10 @@ func (l *launch) Work(seat *host.Seat) {
 	l.dev.scratch.put(seat.Number, s)
 }
 
-// epoch lets the monotonic clock be read alone, in half the time of time.Now.
-var epoch = time.Now()
-
 func (l *launch) timed(first, end uint64) {
-	start := time.Since(epoch)
+	start := host.Clock()
 	l.call(l.own, first, end)
-	l.done, l.spent = l.done+end-first, l.spent+time.Since(epoch)-start
+	l.done, l.spent = l.done+end-first, l.spent+host.Clock()-start
 }
 
 // call counts as a system call, so Go's scheduler and collector do not wait for it.

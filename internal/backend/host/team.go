@@ -13,6 +13,14 @@ const (
 	// linger is how long a worker looks out for more before it gives up its core.
 	// Waking it again takes several times as long as a short launch does.
 	linger = 200 * time.Microsecond
+
+	// Go's monitor thread takes the processor from a native call that it sees twice, or from a goroutine
+	// that has not yielded for 10 ms, and then wakes every few dozen microseconds at the workers' cost.
+	// So a range lasts about rangeTime, and a worker that is kept busy yields every yieldTime.
+	rangeTime = 30 * time.Microsecond
+	yieldTime = 3 * time.Millisecond
+	// firstGrains is the longest range of a worker that has not timed one yet.
+	firstGrains = 16
 )
 
 // Plan is how a [Team] divides the numbers from First up to End.
@@ -55,11 +63,16 @@ type Seat struct {
 	helper *helper
 	// visited counts the parts that the worker has found empty.
 	visited int
+	// length is that of the last range, claimed is when it was, and yielded is when the worker last gave way.
+	length           uint64
+	claimed, yielded time.Duration
+
+	_ [64]byte
 
 	// The seat's part is from next up to end.
 	next atomic.Uint64
 	end  uint64
-	_    [80]byte // To the next seat's cache lines.
+	_    [64]byte
 }
 
 // Run returns when all the work is done, or all workers have returned.
@@ -79,7 +92,7 @@ func (t *Team) Run(plan Plan, w Worker) {
 	each, over, first := count/uint64(t.parts), count%uint64(t.parts), plan.First
 	for i := range t.seats {
 		s := &t.seats[i]
-		s.Number, s.team, s.visited, s.end = i, t, 0, first+each
+		s.Number, s.team, s.visited, s.length, s.end = i, t, 0, 0, first+each
 		if uint64(i) < over {
 			s.end++
 		}
@@ -98,21 +111,48 @@ func (s *Seat) Claim() (first, end uint64, ok bool) {
 	if s.Number == 0 {
 		t.recruit() // Another team may have let some go.
 	}
+	longest := s.pace()
 	for ; s.visited < t.parts; s.visited++ {
 		part := &t.seats[(s.Number+s.visited)%t.parts]
 		for first = part.next.Load(); first < part.end; first = part.next.Load() {
-			left, length := part.end-first, t.plan.Grain
-			if len(t.seats) == 1 {
-				length = left
-			} else if !t.plan.InStep {
-				length = max(length, left/8)
+			left := part.end - first
+			if s.length = left; len(t.seats) > 1 {
+				s.length = min(max(min(left/4, longest), t.plan.Grain), left)
 			}
-			if end = first + min(length, left); part.next.CompareAndSwap(first, end) {
+			if end = first + s.length; part.next.CompareAndSwap(first, end) {
 				return first, end, true
 			}
 		}
 	}
 	return 0, 0, false
+}
+
+var epoch = time.Now()
+
+// Clock is the monotonic clock alone, which takes half as long as time.Now.
+func Clock() time.Duration { return time.Since(epoch) }
+
+// pace yields if that is due, and returns the length of range that the worker does in rangeTime.
+func (s *Seat) pace() uint64 {
+	t := s.team
+	if len(t.seats) == 1 {
+		return 0
+	}
+	now, longest := Clock(), firstGrains*t.plan.Grain
+	if spent := now - s.claimed; s.length > 0 {
+		longest = uint64(float64(s.length) * float64(rangeTime) / float64(spent+1))
+	} else if spent > yieldTime {
+		s.yielded = now
+	}
+	if now-s.yielded > yieldTime {
+		runtime.Gosched()
+		now = Clock()
+		s.yielded = now
+	}
+	if s.claimed = now; t.plan.InStep {
+		return 0
+	}
+	return longest
 }
 
 // helper is a goroutine that serves any team, and ends when none has needed it for a while.
@@ -174,7 +214,7 @@ func (t *Team) dismiss() {
 		}
 	}
 	if t.busy.Load() > 0 {
-		for start := time.Now(); t.busy.Load() > 0 && time.Since(start) < linger; {
+		for start := Clock(); t.busy.Load() > 0 && Clock()-start < linger; {
 			continue
 		}
 	}
@@ -182,7 +222,7 @@ func (t *Team) dismiss() {
 }
 
 func (h *helper) serve() {
-	for idle := time.Now(); ; {
+	for idle := Clock(); ; {
 		s := h.state.Load()
 		switch {
 		case s != waiting && h.state.CompareAndSwap(s, working):
@@ -190,8 +230,8 @@ func (h *helper) serve() {
 			t.worker.Work(s)
 			h.state.Store(waiting)
 			t.leave()
-			idle = time.Now()
-		case time.Since(idle) > linger && h.state.CompareAndSwap(waiting, nil):
+			idle = Clock()
+		case Clock()-idle > linger && h.state.CompareAndSwap(waiting, nil):
 			return
 		}
 	}

@@ -43,7 +43,7 @@ func fill(dst []byte, pattern uint32) {
 func divide(dst, src []byte, pattern uint32) {
 	t := transfers.Get().(*transfer)
 	t.dst, t.src, t.pattern = dst, src, pattern
-	t.team.Run(Plan{End: uint64((len(dst) + unit - 1) / unit), Workers: len(dst) / share, Grain: 4}, t)
+	t.team.Run(Plan{End: uint64((len(dst) + unit - 1) / unit), Workers: len(dst) / share}, t)
 	t.dst, t.src = nil, nil
 	transfers.Put(t)
 }
