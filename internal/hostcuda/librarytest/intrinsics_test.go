@@ -119,7 +119,9 @@ func fastMathGroup() *group {
 	small := func(a, _, _ float64) bool { return math.Abs(a) < math.Pi }
 	g.real("sinf(a)", f32, of1(math.Sin), f32).within(0, 4e-7).where(small)
 	g.real("cos(a)", f32, of1(math.Cos), f32).within(0, 4.5e-7).where(small)
-	g.real("powf(a, 2.7f)", f32, of1(func(a float64) float64 { return math.Pow(a, float64(float32(2.7))) }), f32).within(0, 2e-5).where(small)
+	g.real("powf(a, 2.7f)", f32, of1(func(a float64) float64 { return math.Pow(a, float64(float32(2.7))) }), f32).within(0, 2e-5).
+		// A GPU flushes a negative subnormal to -0, whose power is 0 and not NaN.
+		where(func(a, _, _ float64) bool { return small(a, 0, 0) && !(a < 0 && a > -0x1p-126) })
 	g.real("powf(a, b)", f32, of1(func(float64) float64 { return nan }), f32, f32).where(func(a, _, _ float64) bool { return a < -1 })
 	return g
 }

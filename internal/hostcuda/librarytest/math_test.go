@@ -196,7 +196,12 @@ func (g *group) addOscillating(k kind) {
 		"jn%s(3, a)": func(a float64) float64 { return math.Jn(3, a) }, "yn%s(3, a)": func(a float64) float64 { return math.Yn(3, a) },
 		"jn%s(-1, a)": func(float64) float64 { return nan },
 	} {
-		g.real(fmt.Sprintf(call, f), k, of1(want), k).within(12+goSlack, absolute).where(func(a, _, _ float64) bool { return a == 0 || !(math.Abs(a) < 1e-8) })
+		code := fmt.Sprintf(call, f)
+		g.real(code, k, of1(want), k).within(12+goSlack, absolute).where(func(a, _, _ float64) bool {
+			// A GPU's jn is NaN at 0, where it should be 0, and its yn of doubles is +Inf at -0, where it should be -Inf.
+			quirk := call == "jn%s(3, a)" || code == "yn(3, a)" && math.Signbit(a)
+			return a == 0 && !quirk || !(math.Abs(a) < 1e-8)
+		})
 	}
 	g.real("lgamma"+f+"(a)", k, of1(func(a float64) float64 { y, _ := math.Lgamma(a); return pick(math.IsInf(a, 0), inf, y) }), k).
 		within(6+goSlack, 1e-14).where(func(a, _, _ float64) bool { return !(a < 0 && a > -11) && !(math.Abs(a) < 1e-300) })
