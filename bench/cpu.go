@@ -211,19 +211,20 @@ func (s sizes) memorySets() (sets []set) {
 }
 
 // barrierSets counts a thread's passing of a barrier as one operation, with the work between barriers included.
+// The time is that of one core: a round counts only one core's share of the passes, for the peer too.
 func (s sizes) barrierSets() (sets []set) {
 	add := func(name string, passes int, p besidePeer) {
 		prepare := func(b *bench) (action, error) {
 			do, err := p.prepare(name)(b)
-			return func(count int) error { return do(count / passes) }, err
+			return func(int) error { return do(1) }, err
 		}
-		sets = append(sets, set{7, []work{{name, passes, only(prepare), []target{under(20e-9), faster(name, pocl, 0)}}}})
+		sets = append(sets, set{7, []work{{name, passes / runtime.GOMAXPROCS(0), only(prepare), []target{under(20e-9), faster(name, pocl, 0)}}}})
 	}
 	trees, n, tiles := blocksOf(s.leaves, 256), s.matrixSide, blocksOf(s.matrixSide, 16)
-	add("CUDA C++, a thread at a barrier: tree sum", trees*256*8, besidePeer{cudaOnCPU, "Tree", false, func(in *inputs) launch {
+	add("CUDA C++, a core's time for a thread at a barrier: tree sum", trees*256*8, besidePeer{cudaOnCPU, "Tree", false, func(in *inputs) launch {
 		return launch{shape: kiln.Grid(trees).Block(256), results: trees, ours: []any{upload(in, pattern(s.leaves, 0)), s.leaves}}
 	}})
-	add("CUDA C++, a thread at a barrier: matrix product", tiles*tiles*256*2*tiles, besidePeer{cudaOnCPU, "Product", false, func(in *inputs) launch {
+	add("CUDA C++, a core's time for a thread at a barrier: matrix product", tiles*tiles*256*2*tiles, besidePeer{cudaOnCPU, "Product", false, func(in *inputs) launch {
 		return launch{shape: kiln.Grid(tiles, tiles).Block(16, 16), results: n * n, ours: []any{upload(in, pattern(n*n, 0)), upload(in, pattern(n*n, 1)), n}}
 	}})
 	return sets
