@@ -14,6 +14,12 @@ const Prefix = "kiln_kernel_"
 // WarpSize is that of NVIDIA's GPUs, so that kernels give the same results.
 const WarpSize = 32
 
+// The limits of a block, which are those of a GPU. MaxShared is in bytes.
+const (
+	MaxThreads = 1024
+	MaxShared  = 227 << 10
+)
+
 // Launch is kiln_launch.
 type Launch struct {
 	Grid, Block [3]uint32

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,16 +12,14 @@ import (
 	"github.com/kiln/kiln/internal/export"
 )
 
-var prototype = regexp.MustCompile(`(?m)^(?:int |void \*|const kiln_function \*)(\w+)\(.*\);$`)
-
 // wrap gives the image its header, and returns the code of the functions that it declares.
 func (b *build) wrap(image *driver.Image) (code string, err error) {
 	if code, image.Header, err = export.Wrap(image, b.job.Name); err != nil {
 		return "", err
 	}
 	code += "#ifndef __clang__ // Under -fwhole-program, all else is private.\n"
-	for _, m := range prototype.FindAllStringSubmatch(image.Header, -1) {
-		code += fmt.Sprintf("extern \"C\" __attribute__((__externally_visible__)) decltype(%s) %[1]s;\n", m[1])
+	for _, name := range export.Functions(image, b.job.Name) {
+		code += fmt.Sprintf("extern \"C\" __attribute__((__externally_visible__)) decltype(%s) %[1]s;\n", name)
 	}
 	return code + "#endif\n", nil
 }

@@ -17,10 +17,7 @@ const (
 	// launchersFile is where errors in the code of this file are placed.
 	launchersFile = "<launchers>"
 
-	// maxDynamic is the most shared memory that a launch can ask for.
-	maxDynamic = 227 << 10
-	maxThreads = 1024
-	bestBlock  = 256
+	bestBlock = 256
 
 	// A kernel of up to smallKernel bytes is compiled more than once, and one of up to flatKernel has every call inlined.
 	smallKernel = 8 << 10
@@ -61,7 +58,7 @@ func dynamicShared(symbols []string) string {
 	for _, symbol := range append([]string{"__kiln_dynamic"}, symbols...) {
 		lines += fmt.Sprintf(`.type %s,@tls_object\n%[1]s:\n`, symbol)
 	}
-	return fmt.Sprintf("extern __thread char __kiln_dynamic[];\n__asm__(\"%s.zero %d\\n.popsection\");\n", lines, maxDynamic+4096)
+	return fmt.Sprintf("extern __thread char __kiln_dynamic[];\n__asm__(\"%s.zero %d\\n.popsection\");\n", lines, entry.MaxShared+4096)
 }
 
 // address returns a C++ expression for a pointer to the kernel.
@@ -117,7 +114,7 @@ func (k *kernel) launcher(number int, weak string) string {
 	if k.dynamic {
 		dynamic = "__kiln_dynamic"
 	}
-	most := min(cmp.Or(k.bound, maxThreads), maxThreads)
+	most := min(cmp.Or(k.bound, entry.MaxThreads), entry.MaxThreads)
 	return fmt.Sprintf(launcherText, number, flatten, k.address(), k.size <= smallKernel && k.shared == 0 && !k.dynamic, &at, loop,
 		k.mode, offsets[len(k.Params)], index, dynamic, weak, entry.Prefix+k.Symbol, each, k.shared, most, min(most, bestBlock), k.limits())
 }

@@ -10,13 +10,14 @@ import (
 	"sync/atomic"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/entry"
 	"github.com/kiln/kiln/internal/prim"
 )
 
 // The limits of a block, which are those of a GPU.
 const (
-	MaxThreads   = 1024
-	SharedMemory = 227 << 10
+	MaxThreads   = entry.MaxThreads
+	SharedMemory = entry.MaxShared
 )
 
 // Function is what the modules of a host device return.

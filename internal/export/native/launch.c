@@ -47,7 +47,7 @@ static int kilnx_explain(const kilnx_entry *entry, const struct kiln_fault *faul
 }
 
 /* The limits are those of the cpu device. */
-static const int64_t kilnx_most_block[3] = {1024, 1024, 64}, kilnx_most_grid[3] = {0x7fffffff, 0xffff, 0xffff};
+static const int64_t kilnx_most_block[3] = {kilnx_most_threads, kilnx_most_threads, 64}, kilnx_most_grid[3] = {0x7fffffff, 0xffff, 0xffff};
 
 /* Lays the kernel's best block along x, but for what the other axes can use better. */
 static void kilnx_choose_block(const kiln_kernel *code, kiln_shape *shape) {
