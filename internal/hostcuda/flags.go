@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/cc"
 	"github.com/kiln/kiln/internal/cxx"
 )
 
@@ -78,10 +79,15 @@ func (b *build) meaning() []string {
 	if b.unfused() {
 		fusion = "-ffp-contract=off"
 	}
-	return []string{
+	flags := []string{
 		"-std=" + b.Standard, "-fsigned-char", "-fno-strict-aliasing", fusion, "-fno-math-errno", "-fno-trapping-math",
 		"-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics", "-fcheck-new", "-fno-delete-null-pointer-checks", "-Wno-narrowing",
 	}
+	if b.tool.Clang() {
+		return append(flags, "-fno-strict-return", "-fno-strict-float-cast-overflow")
+	}
+	// GCC would end the loop over threads at the first one with a signed overflow, or an index past an array.
+	return append(flags, "-fno-aggressive-loop-optimizations")
 }
 
 // common are the flags of the runtime too.
@@ -100,7 +106,7 @@ func (b *build) flags(own []string) []string {
 		flags = append(flags, "-w")
 	}
 	if b.tool.Clang() {
-		flags = append(flags, "-fno-strict-return", "-Wno-register", "-Wno-undefined-internal", "-Wno-unused-command-line-argument", "-fbracket-depth=2048",
+		flags = append(flags, "-Wno-register", "-Wno-undefined-internal", "-Wno-unused-command-line-argument", "-fbracket-depth=2048",
 			"-ferror-limit=200", "-fspell-checking-limit=200")
 	} else {
 		// The caret's line would be read from the file that a #line names.
@@ -123,6 +129,15 @@ func (b *build) optimised() []string {
 		flags = append(flags, "-g1")
 	}
 	return flags
+}
+
+// descriptors returns the flag that lets GCC find __shared__ memory once, and not by a call after each wait.
+// Clang does that itself, and on arm64 it is the default.
+func (b *build) descriptors() []string {
+	if level, _ := cc.Level(b.job.Arch); b.tool.Clang() || !strings.HasPrefix(level, "x86-64") {
+		return nil
+	}
+	return []string{"-mtls-dialect=gnu2"}
 }
 
 // watchVolatile returns the flags that put a call before each volatile access.

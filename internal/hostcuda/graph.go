@@ -44,7 +44,7 @@ func (g *graph) measure(function *objfile.HostSymbol) kernel {
 			k.dynamic = true
 		case s.Name == "__kiln::__converged", strings.HasPrefix(s.Name, "__tsan_") && strings.Contains(s.Name, "volatile"):
 			k.mode = lockstep
-		case s.Name == "__kiln::__suspend" && k.mode == straight:
+		case (s.Name == "__kiln::__suspend" || s.Name == "__kiln::__sync") && k.mode == straight:
 			k.mode = fibers
 		}
 	}

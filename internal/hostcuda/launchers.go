@@ -88,8 +88,10 @@ func (k *kernel) limits() string {
 const launcherText = `static %[2]svoid __kiln_threads_%[1]d(__kiln::__task* __t, unsigned __place) {
   __kiln::__kernel<decltype(__kiln::__pointer_type(%[3]s)), %[3]s, %[4]t, __kiln::__limits<%[17]s>%[5]s>::%[6]s(__t, __place);
 }
+static __attribute__((__noinline__)) __kiln::__program __kiln_program_%[1]d() { return {__kiln_threads_%[1]d, __kiln::%[7]s, %[8]d, %[9]s, %[10]s}; }
 static void __kiln_run_%[1]d(const kiln_launch* __l, unsigned long long __first, unsigned long long __end, char* __scratch) {
-  __kiln::__run({__kiln_threads_%[1]d, __kiln::%[7]s, %[8]d, %[9]s, %[10]s}, __l, __first, __end, __scratch);
+  __kiln::__allocate_shared();
+  __kiln::__run(__kiln_program_%[1]d(), __l, __first, __end, __scratch);
 }
 extern "C" { %[11]s__KILN_EXPORTED kiln_kernel %[12]s = {__kiln_run_%[1]d, __kiln::__fixed_scratch, %[13]s, %[14]d, %[15]d, %[16]d, 0}; }
 `

@@ -99,7 +99,7 @@ func (b *build) objects(ctx context.Context, s *survey, wrappers string) ([][]by
 	var errs [2]error
 	var group sync.WaitGroup
 	for i, kernels := range [][]kernel{stepped, others} {
-		if flags := [][]string{b.stepped(), b.optimised()}[i]; len(kernels) > 0 {
+		if flags := [][]string{b.stepped(), append(b.optimised(), b.descriptors()...)}[i]; len(kernels) > 0 {
 			group.Go(func() { objects[i], errs[i] = b.secondPass(ctx, s, kernels, wrappers, append(flags, private...)...) })
 		}
 	}

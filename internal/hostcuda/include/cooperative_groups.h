@@ -3,25 +3,6 @@
 #define _COOPERATIVE_GROUPS_H_
 
 namespace __kiln {
-// __tile_memory is how the warps of a tile that is larger than one work together.
-struct __tile_memory {
-  // By a tile's middle warp, which is no other tile's: how often its warps have come to a barrier.
-  unsigned __arrivals[32];
-  unsigned long long __slots[32][4];
-};
-
-// __sync_warps waits for a tile of whole warps. The first lane of each waits for the other warps.
-inline void __sync_warps(__tile_memory* __memory, unsigned __warps) {
-  if (!__memory) __fail("on the cpu device, a tile of over 32 threads needs this_thread_block(block_tile_memory&)");
-  __syncwarp();
-  if (__lane() == 0) {
-    unsigned& __count = __memory->__arrivals[__rank_in_block() / 32 / __warps * __warps + __warps / 2];
-    const unsigned __round = __count++ / __warps;
-    while (__count / __warps == __round) __yield();
-  }
-  __syncwarp();
-}
-
 // __shuffle_any shuffles a value of any size.
 template <class _T> _T __shuffle_any(unsigned __mask, _T __value, unsigned __from) {
   unsigned long long __words[(sizeof(_T) + 7) / 8] = {};
@@ -38,25 +19,25 @@ class thread_group {
   // __mask has the lanes of a group within one warp, and is 0 for a larger one.
   unsigned __mask;
   unsigned long long __rank, __size;
-  __kiln::__tile_memory* __memory;
   enum __scope { __in_block, __whole_block, __whole_grid } __kind;
 
-  thread_group(__scope __kind, unsigned __mask, unsigned long long __rank, unsigned long long __size, __kiln::__tile_memory* __memory = nullptr)
-      : __mask(__mask), __rank(__rank), __size(__size), __memory(__memory), __kind(__kind) {}
+  thread_group(__scope __kind, unsigned __mask, unsigned long long __rank, unsigned long long __size)
+      : __mask(__mask), __rank(__rank), __size(__size), __kind(__kind) {}
   unsigned long long thread_rank() const { return __rank; }
   unsigned long long num_threads() const { return __size; }
   unsigned long long size() const { return __size; }
   void sync() const {
     if (__kind == __whole_grid) __kiln::__fail("the cpu device does not support grid_group::sync");
-    __kind == __whole_block ? __syncthreads() : __mask ? __syncwarp(__mask) : __kiln::__sync_warps(__memory, __size / 32);
+    __kind == __whole_block ? __syncthreads() : __mask ? __syncwarp(__mask) : void(__kiln::__wait_for(__kiln::__for_tile, __size / 32, 0));
   }
 };
 
-template <unsigned = 1024> struct block_tile_memory : __kiln::__tile_memory {};
+// The runtime has the memory of large tiles, as newer GPUs do.
+template <unsigned = 1024> struct block_tile_memory {};
 
 class thread_block : public thread_group {
  public:
-  explicit thread_block(__kiln::__tile_memory* __memory) : thread_group(__whole_block, 0, thread_rank(), size(), __memory) {}
+  thread_block() : thread_group(__whole_block, 0, thread_rank(), size()) {}
   static void sync() { __syncthreads(); }
   static unsigned thread_rank() { return __kiln::__rank_in_block(); }
   static unsigned num_threads() { return blockDim.x * blockDim.y * blockDim.z; }
@@ -67,12 +48,8 @@ class thread_block : public thread_group {
   static dim3 group_dim() { return blockDim; }
 };
 
-inline thread_block this_thread_block() { return thread_block(nullptr); }
-template <unsigned _N> thread_block this_thread_block(block_tile_memory<_N>& __memory) {
-  if (thread_block::thread_rank() == 0) __builtin_memset(__memory.__arrivals, 0, sizeof __memory.__arrivals);
-  __syncthreads();
-  return thread_block(&__memory);
-}
+inline thread_block this_thread_block() { return {}; }
+template <unsigned _N> thread_block this_thread_block(block_tile_memory<_N>&) { return {}; }
 
 class grid_group : public thread_group {
  public:
@@ -150,16 +127,14 @@ inline unsigned __tile_mask(unsigned __n) { return ~0u >> (32 - __n) << (__kiln:
 
 template <unsigned _N, bool = _N <= 32> class __tile : public __lanes {
  public:
-  explicit __tile(const thread_group& __parent) : __lanes(__tile_mask(_N), __parent.__rank / _N, (__parent.__size + _N - 1) / _N) {
-    __memory = __parent.__memory;
-  }
+  explicit __tile(const thread_group& __parent) : __lanes(__tile_mask(_N), __parent.__rank / _N, (__parent.__size + _N - 1) / _N) {}
   template <class _T> _T shfl_xor(_T __value, unsigned __flips) const { return __at(__value, __flips < _N ? __rank ^ __flips : __rank); }
 };
 
 template <unsigned _N> class __tile<_N, false> : public __part {
  public:
   explicit __tile(const thread_group& __parent)
-      : __part({__in_block, 0, __parent.__rank % _N, _N, __parent.__memory}, __parent.__rank / _N, (__parent.__size + _N - 1) / _N) {}
+      : __part({__in_block, 0, __parent.__rank % _N, _N}, __parent.__rank / _N, (__parent.__size + _N - 1) / _N) {}
   template <class _T> _T shfl(_T __value, unsigned __from) const {
     const unsigned __warp = __from % _N / 32;
     return __fold(__kiln::__shuffle_any(~0u, __value, __from % 32), __warp, __warp + 1, [](_T __a, _T) { return __a; });
@@ -169,9 +144,9 @@ template <unsigned _N> class __tile<_N, false> : public __part {
 
   // __fold takes a value from the last lane of each warp, and combines those of a range of warps.
   template <class _T, class _F> _T __fold(_T __value, unsigned __begin, unsigned __end, _F&& __op) const {
-    static_assert(sizeof(_T) <= sizeof __memory->__slots[0], "a tile of over 32 threads shares values of up to 32 bytes");
+    static_assert(sizeof(_T) <= sizeof *__kiln::__running->__slots, "a tile of over 32 threads shares values of up to 32 bytes");
     sync();
-    auto* __slots = __memory->__slots + (__kiln::__rank_in_block() - __rank) / 32;
+    auto* __slots = __kiln::__running->__slots + (__kiln::__rank_in_block() - __rank) / 32;
     if (__kiln::__lane() == 31) __builtin_memcpy(__slots[__rank / 32], &__value, sizeof(_T));
     sync();
     for (unsigned __i = __begin; __i < __end; __i++) {

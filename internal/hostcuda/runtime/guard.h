@@ -163,7 +163,7 @@ static void __watch(__worker* w) {
   stack_t stack;
   if (__signal_stack == __unknown) __signal_stack = sigaltstack(nullptr, &stack) || !(stack.ss_flags & SS_DISABLE) ? __has_one : __borrows;
   if (__signal_stack == __borrows) {
-    stack.ss_sp = w + 1, stack.ss_size = __fixed_scratch - sizeof *w, stack.ss_flags = 0;
+    stack.ss_sp = w + 1, stack.ss_size = w->fibers - (char*)(w + 1), stack.ss_flags = 0;
     sigaltstack(&stack, nullptr);
   }
   w->guard.handle = __handle, w->guard.worker = w;

@@ -20,7 +20,7 @@ static void __unwatch(__worker*) {}
 }
 #endif
 
-static_assert(sizeof(__kiln::__worker) <= 24 << 10, "the rest of the fixed scratch is a signal stack");
+static_assert(sizeof(__kiln::__worker) <= 26 << 10, "the rest of the fixed scratch is a signal stack");
 #undef _KILN_LANES
 
 #ifndef __KILN_ONE_FILE__

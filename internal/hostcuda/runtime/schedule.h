@@ -9,9 +9,6 @@ namespace __kiln {
 
 #define _KILN_LANES(lane, mask) for (unsigned rest = (mask), lane; rest && (lane = __builtin_ctz(rest), true); rest &= rest - 1)
 
-static inline __fiber* __fiber_at(__worker* w, unsigned rank) { return (__fiber*)(w->fibers + rank * w->stride); }
-static inline __stepper* __stepper_of(__fiber* f) { return (__stepper*)(f + 1); }
-
 static unsigned __next_group(__worker*);
 static void __before_step(__worker*);
 static void __watch(__worker*);
@@ -24,12 +21,16 @@ static inline bool __in_lockstep(__worker* w) { return w->program.__turns == __l
 static inline bool __in_lockstep(__worker*) { return false; }
 #endif
 
+static inline unsigned __stride(__worker* w) { return __in_lockstep(w) ? __lockstep_scratch : __fiber_scratch; }
+static inline __fiber* __fiber_at(__worker* w, unsigned rank) { return (__fiber*)(w->fibers + rank * __stride(w)); }
+static inline __stepper* __stepper_of(__fiber* f) { return (__stepper*)(f + 1); }
+
 static void __start_block(__worker* w) {
   w->alive = w->threads, w->votes = 0;
   for (unsigned rank = 0; rank < w->threads; rank += 32) {
     __warp& p = w->warps[rank / 32];
     p.alive = p.unstarted = p.ready = w->threads - rank < 32 ? (1u << (w->threads - rank)) - 1 : ~0u;
-    p.at_barrier = p.at_meeting = p.stepping = p.parked = p.steps = p.strain = 0;
+    p.at_barrier = p.at_meeting = p.at_tile = p.stepping = p.parked = p.steps = p.strain = 0;
   }
 }
 
@@ -53,9 +54,27 @@ static unsigned __release_meetings(__worker* w) {
   return released;
 }
 
+// Makes ready the tiles of several warps whose threads have all come or returned.
+static void __release_tiles(__worker* w, unsigned warps) {
+  for (unsigned i = 0; i < warps; i++) {
+    if (!w->warps[i].at_tile) continue;
+    const unsigned size = w->warps[i].masks[__builtin_ctz(w->warps[i].at_tile)], first = i & -size;
+    const unsigned end = first + size < warps ? first + size : warps;
+    bool whole = true;
+    for (__warp* p = w->warps + first; p < w->warps + end; p++) {
+      whole &= p->at_tile == p->alive;
+      _KILN_LANES(lane, p->at_tile) whole &= p->masks[lane] == size;
+    }
+    for (__warp* p = w->warps + first; whole && p < w->warps + end; p++) p->ready = p->at_tile, p->at_tile = 0;
+  }
+}
+
 [[noreturn]] static void __deadlock(__worker* w) {
   __warp* p = w->warps;
-  while (!p->at_meeting) p++;
+  while (!p->at_meeting && !p->at_tile) p++;
+  const unsigned first_rank = unsigned(p - w->warps) * 32;
+  if (p->at_tile)
+    __abandon(w, "deadlock: a tile waits for threads that wait elsewhere", nullptr, 0, __fiber_at(w, first_rank + __builtin_ctz(p->at_tile))->place);
   const unsigned lane = __builtin_ctz(p->at_meeting), mask = p->masks[lane];
   unsigned absent = mask & p->at_barrier;
   const char* where = "at __syncthreads";
@@ -65,14 +84,15 @@ static unsigned __release_meetings(__worker* w) {
   }
   char text[160];
   __libc::snprintf(text, sizeof text, "deadlock: a warp function waits for the lanes 0x%08x, of which 0x%08x wait %s", mask, absent, where);
-  __abandon(w, text, nullptr, 0, __fiber_at(w, unsigned(p - w->warps) * 32 + lane)->place);
+  __abandon(w, text, nullptr, 0, __fiber_at(w, first_rank + lane)->place);
 }
 
 // Every warp has had its turn.
 static void __end_pass(__worker* w) {
   const unsigned warps = (w->threads + 31) / 32;
   unsigned busy = 0, meeting = 0;
-  for (unsigned i = 0; i < warps; i++) busy |= w->warps[i].ready | w->warps[i].stepping | w->warps[i].parked, meeting |= w->warps[i].at_meeting;
+  __release_tiles(w, warps);
+  for (__warp* p = w->warps; p < w->warps + warps; p++) busy |= p->ready | p->stepping | p->parked, meeting |= p->at_meeting | p->at_tile;
   if (busy) {
     // The threads may be spinning for a block that has failed.
     const kiln_report* report = __report_of(w);
@@ -104,16 +124,22 @@ static __attribute__((__noinline__)) void __next_round(__worker* w) {
   }
 }
 
+// Asks for the frames of the next fiber but one, and for the fiber that follows them.
+static inline __attribute__((__always_inline__)) void __prefetch_after(__fiber* f) {
+  for (int line = -1; line < 2; line++) __builtin_prefetch((char*)f + 3 * __fiber_scratch + 64 * line);
+}
+
 // Makes the next thread the running one, and reports whether it is new.
 static inline __attribute__((__always_inline__)) bool __choose(__worker* w) {
   if (__builtin_expect(!w->todo, 0)) __next_round(w);
-  const unsigned bit = w->todo & -w->todo;
-  w->lane = __builtin_ctz(w->todo), w->todo ^= bit;
-  w->fiber = __fiber_at(w, w->first_rank + w->lane);
-  for (int line = 0; line < 3; line++) __builtin_prefetch((char*)w->fiber + 2 * w->stride + 64 * line);
+  __warp& p = *w->warp;
+  const unsigned lane = __builtin_ctz(w->todo);
+  w->fiber = __fiber_at(w, w->first_rank + lane);
+  w->lane = lane, w->todo &= w->todo - 1;
+  __prefetch_after(w->fiber);
   if (__in_lockstep(w)) __before_step(w);
-  if (!(w->warp->unstarted & bit)) return false;
-  w->warp->unstarted ^= bit;
+  if (__builtin_expect(!(p.unstarted >> lane & 1), 1)) return false;
+  p.unstarted ^= 1u << lane;
   return true;
 }
 
@@ -122,22 +148,39 @@ static inline unsigned long long __result(__worker* w) {
   return (unsigned long long)(__in_lockstep(w) ? __stepper_of(w->fiber)->seen : w->warp->values);
 }
 
-static inline char* __own_room(__worker* w, __fiber* f) { return (char*)(f + 1) + (__in_lockstep(w) ? sizeof(__stepper) : 0); }
+static inline char* __own_room(__worker* w, __fiber* f) { return (char*)f + __stride(w); }
+
+static void __free_room(__worker* w, __fiber* f) {
+  if (f->context.frames != __own_room(w, f)) __libc::free(f->context.frames - f->room);
+}
 
 static __attribute__((__noinline__)) void __grow(__worker* w, __fiber* f, unsigned long size) {
   if (size > 1 << 20) __abandon(w, "stack overflow: a thread that waits has more than 1 MiB of local variables", nullptr, 0, f->place);
-  size += size / 4;
+  size = (size + size / 4 + 31) & -32ul;
   char* frames = (char*)__libc::malloc(size);
   if (!frames) __abandon(w, "out of memory for the local variables of threads that wait", nullptr, 0, f->place);
-  if (f->context.frames != __own_room(w, f)) __libc::free(f->context.frames);
-  f->context.frames = frames, f->room = unsigned(size), w->grown = true;
+  __free_room(w, f);
+  f->context.frames = frames + size, f->room = unsigned(size), w->grown = true;
+}
+
+// Gives the running thread, once it has room for its frames.
+static inline __attribute__((__always_inline__)) __fiber* __make_room(__worker* w) {
+  const unsigned long size = w->top - __stack_pointer();
+  if (__builtin_expect(size > w->fiber->room, 0)) __grow(w, w->fiber, size);
+  return w->fiber;
+}
+
+// In a streak, lanes in a row reach a plain barrier, and nothing changes but w->fiber. This brings the rest up to date.
+static inline __attribute__((__always_inline__)) void __end_streak(__worker* w) {
+  if (!w->last_old && !w->last_new) return;
+  const unsigned lane = unsigned((char*)w->fiber - w->fibers) / __fiber_scratch % 32, passed = (1u << lane) - (1u << w->lane);
+  w->warp->at_barrier |= passed, w->warp->unstarted &= ~(passed << 1), w->todo &= ~(passed << 1);
+  w->lane = lane, w->last_old = w->last_new = nullptr;
 }
 
 // Lets others run, until the running thread is chosen again.
 static inline __attribute__((__always_inline__)) unsigned long long __pass_turn(__worker* w) {
-  __fiber* from = w->fiber;
-  const unsigned long size = w->top - __stack_pointer();
-  if (__builtin_expect(size > from->room, 0)) __grow(w, from, size);
+  __fiber* from = __make_room(w);
   if (__choose(w)) return kiln_switch(&from->context, &w->starter, w->top, w->fiber->place);
   return kiln_switch(&from->context, &w->fiber->context, w->top, __result(w));
 }
@@ -150,6 +193,7 @@ static __attribute__((__noinline__)) void __bad_mask(__worker* w, unsigned mask)
 
 __KILN_CALL __attribute__((__noinline__)) unsigned long long __suspend(__task* task, __wait what, unsigned mask, unsigned long long value) {
   __worker* w = static_cast<__worker*>(task);
+  __end_streak(w);
   __warp& p = *w->warp;
   const unsigned bit = 1u << w->lane;
   if (what == __for_block) {
@@ -157,6 +201,8 @@ __KILN_CALL __attribute__((__noinline__)) unsigned long long __suspend(__task* t
   } else if (what == __for_warp) {
     if (!(mask & bit)) __bad_mask(w, mask);
     p.at_meeting |= bit, p.masks[w->lane] = mask, p.given[w->lane] = value;
+  } else if (what == __for_tile) {
+    p.at_tile |= bit, p.masks[w->lane] = mask;
   } else if (__in_lockstep(w)) {
     return p.strain += 2048, 0;
   } else {
@@ -165,21 +211,52 @@ __KILN_CALL __attribute__((__noinline__)) unsigned long long __suspend(__task* t
   return __pass_turn(w);
 }
 
+// Reaches a plain barrier, and starts a streak with the lanes that follow the next one without a gap.
+static __attribute__((__noinline__)) unsigned long long __start_streak(__worker* w) {
+  if (__in_lockstep(w)) return __suspend(w, __for_block, 0, 0);
+  __end_streak(w);
+  w->warp->at_barrier |= 1u << w->lane;
+  __fiber* from = __make_room(w);
+  const bool is_new = __choose(w);
+  const unsigned alike = w->todo & (is_new ? w->warp->unstarted : ~w->warp->unstarted);
+  (is_new ? w->last_new : w->last_old) = (char*)w->fiber + __builtin_ctzl(~((unsigned long)alike >> w->lane >> 1)) * __fiber_scratch;
+  return kiln_switch(&from->context, is_new ? &w->starter : &w->fiber->context, w->top, w->fiber->place);
+}
+
+__KILN_CALL __attribute__((__noinline__)) unsigned long long __sync(__task* task) {
+  __worker* w = static_cast<__worker*>(task);
+  __fiber *from = w->fiber, *to = (__fiber*)((char*)from + __fiber_scratch);
+  char* top = w->top;
+  if (__builtin_expect(__stack_pointer() + from->room < top, 0)) return __start_streak(w);
+  if (__builtin_expect((char*)from < w->last_old, 1)) {
+    __prefetch_after(to);
+    return w->fiber = to, kiln_switch(&from->context, &to->context, top, 0);
+  }
+  if ((char*)from < w->last_new) return w->fiber = to, kiln_switch(&from->context, &w->starter, top, to->place);
+  return __start_streak(w);
+}
+
 __KILN_CALL unsigned __finish(__task* task) {
   __worker* w = static_cast<__worker*>(task);
-  if (w->program.__turns == __straight) __leave(w);
+  if (!w->fiber) __leave(w);
+  __end_streak(w);
   w->warp->alive ^= 1u << w->lane, w->alive--;
   if (__choose(w)) return w->fiber->place;
   kiln_resume(nullptr, &w->fiber->context, w->top, __result(w));
 }
 
+__KILN_CALL __attribute__((__noinline__)) void __allocate_shared() {
+  static __thread volatile char any;
+  any = 0;
+}
+
 static void __make_fibers(__worker* w) {
   const unsigned* shape = w->__launch->block;
   w->threads = shape[0] * shape[1] * shape[2];
-  w->stride = w->program.__turns == __lockstep ? __lockstep_scratch : __fiber_scratch;
+  const unsigned room = (__stride(w) - sizeof(__fiber) - (__in_lockstep(w) ? sizeof(__stepper) : 0)) & -32u;
   for (unsigned rank = 0, x = 0, y = 0, z = 0; rank < w->threads; rank++) {
     __fiber* f = __fiber_at(w, rank);
-    f->context.frames = __own_room(w, f), f->room = unsigned((char*)f + w->stride - f->context.frames);
+    f->context.frames = __own_room(w, f), f->room = room;
     f->place = x | y << 11 | z << 22;
     if (++x == shape[0] && (x = 0, ++y == shape[1])) y = 0, z++;
   }
@@ -194,8 +271,9 @@ __KILN_CALL void __run(const __program& program, const kiln_launch* launch, unsi
   w->__launch = launch, w->__left = end - first, w->__spins = 0;
   w->__block[0] = unsigned(first % launch->grid[0]), first /= launch->grid[0];
   w->__block[1] = unsigned(first % launch->grid[1]), w->__block[2] = unsigned(first / launch->grid[1]);
-  w->program = program, w->fibers = scratch + __fixed_scratch, w->fiber = nullptr, w->grown = false;
-  w->starter.size = 0, w->starter.resume = kiln_start;
+  w->program = program, w->fiber = nullptr, w->last_old = w->last_new = nullptr, w->grown = false, w->__slots = w->slots;
+  w->fibers = scratch + __fixed_scratch - 32;  // A fiber and small frames then fill whole lines of the cache.
+  w->starter.resume = kiln_start;
   w->starter.kept[0] = (unsigned long)program.__threads, w->starter.kept[1] = (unsigned long)static_cast<__task*>(w);
   if (program.__turns != __straight) __make_fibers(w);
   const char fence = 0x5a;
@@ -215,10 +293,7 @@ __KILN_CALL void __run(const __program& program, const kiln_launch* launch, unsi
     __libc::snprintf(text, sizeof text, "a write past the launch's %u bytes of dynamic shared memory", launch->shared);
     __record(w, text, nullptr, 0, __no_place);
   }
-  for (unsigned rank = 0; w->grown && rank < w->threads; rank++) {
-    __fiber* f = __fiber_at(w, rank);
-    if (f->context.frames != __own_room(w, f)) __libc::free(f->context.frames);
-  }
+  for (unsigned rank = 0; w->grown && rank < w->threads; rank++) __free_room(w, __fiber_at(w, rank));
 }
 
 }

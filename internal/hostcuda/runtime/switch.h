@@ -7,9 +7,8 @@
 namespace __kiln {
 
 struct __context {
-  // The saved frames, whose size is a multiple of 16.
-  unsigned long size;
-  char* frames;
+  // The stack pointer, and the end of the saved frames. Room for them is a multiple of 32 bytes.
+  char *stack, *frames;
   void (*resume)();
   // The registers that a call keeps. kiln_start finds a function in the first, and its argument in the second.
 #ifdef __x86_64__
@@ -23,8 +22,8 @@ extern "C" {
 #pragma GCC visibility push(hidden)
 // Saves the caller in from, which must have room, and makes the call that saved to give the result.
 unsigned long long kiln_switch(__context* from, const __context* to, char* top, unsigned long long result);
-// Does so with the caller's own stack pointer as the top, which it stores.
-void kiln_enter(__context* from, const __context* to, char** top, unsigned long long result);
+// Does so with a top just under the caller's frames, which it stores, and makes that the stack pointer of to.
+void kiln_enter(__context* from, __context* to, char** top, unsigned long long result);
 // Saves nothing.
 [[noreturn]] void kiln_resume(void*, const __context* to, char* top, unsigned long long result);
 // Where a new thread resumes. The result is its function's second argument.
@@ -45,17 +44,28 @@ static inline char* __stack_pointer() {
 }
 
 #if defined(__x86_64__)
+#ifdef __AVX__
+#define _KILN_COPY(from, to) "vmovups (%" #from ",%r8), %ymm0; vmovups %ymm0, (%" #to ",%r8)\n"
+#define _KILN_COPIED "vzeroupper\n"
+#else
+#define _KILN_COPY(from, to) \
+  "movups (%" #from ",%r8), %xmm0; movups 16(%" #from ",%r8), %xmm1; movups %xmm0, (%" #to ",%r8); movups %xmm1, 16(%" #to ",%r8)\n"
+#define _KILN_COPIED
+#endif
 // Mostly both threads have frames of one size, and then nothing need wait for a new stack pointer.
 // A jump is predicted by its history. A return would be predicted to go where the last call came from.
 __asm__(R"(
 .pushsection .text
 .p2align 4
 kiln_enter:
-  lea 8(%rsp), %rax
+  mov %rsp, %rax
+  and $-64, %rax
   mov %rax, (%rdx)
+  mov %rax, (%rsi)
   mov %rax, %rdx
 kiln_switch:
   pop %rax
+  mov %rsp, (%rdi)
   mov %rax, 16(%rdi)
   mov %rbx, 24(%rdi)
   mov %rbp, 32(%rdi)
@@ -63,37 +73,19 @@ kiln_switch:
   mov %r13, 48(%rdi)
   mov %r14, 56(%rdi)
   mov %r15, 64(%rdi)
-  mov %rdx, %r8
-  sub %rsp, %r8
-  mov %r8, (%rdi)
-  jz kiln_resume
+  mov %rsp, %r8
+  sub %rdx, %r8
+  jae kiln_resume
+  and $-32, %r8
   mov 8(%rdi), %r9
-  cmp (%rsi), %r8
+  cmp (%rsi), %rsp
   jne 1f
   mov 8(%rsi), %r10
-4:movaps -16(%rsp,%r8), %xmm0
-  movaps %xmm0, -16(%r9,%r8)
-  movaps -16(%r10,%r8), %xmm0
-  movaps %xmm0, -16(%rsp,%r8)
-  sub $16, %r8
+4:)" _KILN_COPY(rdx, r9) _KILN_COPY(r10, rdx) R"(
+  add $32, %r8
   jnz 4b
-  jmp 3f
-1:movaps -16(%rsp,%r8), %xmm0
-  movaps %xmm0, -16(%r9,%r8)
-  sub $16, %r8
-  jnz 1b
-kiln_resume:
-  mov (%rsi), %r8
-  mov 8(%rsi), %r9
-  sub %r8, %rdx
-  mov %rdx, %rsp
-  test %r8, %r8
-  jz 3f
-2:movaps -16(%r9,%r8), %xmm0
-  movaps %xmm0, -16(%rdx,%r8)
-  sub $16, %r8
-  jnz 2b
-3:mov 24(%rsi), %rbx
+3:)" _KILN_COPIED R"(
+  mov 24(%rsi), %rbx
   mov 32(%rsi), %rbp
   mov 40(%rsi), %r12
   mov 48(%rsi), %r13
@@ -101,6 +93,20 @@ kiln_resume:
   mov 64(%rsi), %r15
   mov %rcx, %rax
   jmp *16(%rsi)
+1:)" _KILN_COPY(rdx, r9) R"(
+  add $32, %r8
+  jnz 1b
+kiln_resume:
+  mov (%rsi), %rsp
+  mov %rsp, %r8
+  sub %rdx, %r8
+  jae 3b
+  and $-32, %r8
+  mov 8(%rsi), %r10
+2:)" _KILN_COPY(r10, rdx) R"(
+  add $32, %r8
+  jnz 2b
+  jmp 3b
 kiln_start:
   mov %rbp, %rdi
   mov %rax, %rsi
@@ -108,6 +114,8 @@ kiln_start:
   ud2
 .popsection
 )");
+#undef _KILN_COPY
+#undef _KILN_COPIED
 #elif defined(__aarch64__)
 __asm__(R"(
 .pushsection .text
@@ -115,6 +123,7 @@ __asm__(R"(
 kiln_enter:
   mov x4, sp
   str x4, [x2]
+  str x4, [x1]
   mov x2, x4
 kiln_switch:
   stp x30, x19, [x0, 16]
@@ -128,22 +137,22 @@ kiln_switch:
   stp d12, d13, [x0, 144]
   stp d14, d15, [x0, 160]
   mov x4, sp
-  sub x5, x2, x4
-  str x5, [x0]
-  cbz x5, kiln_resume
+  str x4, [x0]
+  subs x5, x4, x2
+  b.hs kiln_resume
   ldr x6, [x0, 8]
-1:subs x5, x5, 16
-  ldr q0, [x4, x5]
+1:ldr q0, [x2, x5]
   str q0, [x6, x5]
+  adds x5, x5, 16
   b.ne 1b
 kiln_resume:
-  ldp x5, x6, [x1]
-  sub x4, x2, x5
+  ldp x4, x6, [x1]
   mov sp, x4
-  cbz x5, 3f
-2:subs x5, x5, 16
-  ldr q0, [x6, x5]
-  str q0, [x4, x5]
+  subs x5, x4, x2
+  b.hs 3f
+2:ldr q0, [x6, x5]
+  str q0, [x2, x5]
+  adds x5, x5, 16
   b.ne 2b
 3:ldp x30, x19, [x1, 16]
   ldp x20, x21, [x1, 32]

@@ -14,7 +14,7 @@ int fflush(void*) __asm__("fflush");
 extern __attribute__((__visibility__("default"))) void* output __asm__("stdout");
 }
 
-// A thread. Room for its frames follows it, until they need more.
+// A thread. Its frames end where the next one starts, until they need more room.
 struct alignas(16) __fiber {
   __context context;
   unsigned room, place;
@@ -32,9 +32,10 @@ struct alignas(16) __stepper {
 // The masks have a bit for each lane. One that is alive is running, or is in one of ready to parked, or in todo.
 struct __warp {
   unsigned alive, unstarted;
-  unsigned ready, at_barrier, at_meeting, stepping, parked;
+  unsigned ready, at_barrier, at_meeting, at_tile, stepping, parked;
   // Under lockstep: the lanes of the present step, the steps so far, how much lanes seem to spin, and which.
   unsigned group, steps, strain, strained;
+  // The mask of each lane at a meeting, or the number of warps in its tile.
   unsigned masks[32];
   unsigned long long given[32], values[33];
 };
@@ -44,17 +45,20 @@ struct __worker : __task {
   struct { void (*handle)(int, void*, void*, void*); __worker* worker; } guard;
   __program program;
   char *top, *fibers;
-  unsigned stride, threads;
+  unsigned threads;
   // The running thread and its warp's lanes that are still to run in this round.
   __fiber* fiber;
   __warp* warp;
   unsigned lane, first_rank, todo;
+  // The last fiber of a streak of threads that have started, or of new ones. Null otherwise.
+  char *last_old, *last_new;
   // Of the block's threads, those that have not returned, and the true votes at the barrier so far.
   unsigned alive, votes;
   // Some fiber has memory from malloc.
   bool grown;
   __context home, starter;
   __warp warps[32];
+  unsigned long long slots[32][4];
 };
 
 // The place, the block and the thread of a fault that cannot be traced to a thread.

@@ -3,19 +3,19 @@
 #include <kiln/math.h>
 
 namespace __kiln {
+// polled passes on the result of an operation. A thread may be waiting for another, above all if it changed nothing.
+template <class T> __KILN_INLINE T polled(T old, bool unchanged) {
+  __yield(unchanged);
+  return old;
+}
+
 // __update replaces *p with what a function makes of it and x, and returns the old value.
 template <class T> __KILN_INLINE T __update(T* p, T x, T (*next)(T, T)) {
   T old, value;
   __atomic_load(p, &old, __ATOMIC_RELAXED);
   do value = next(old, x);
   while (__builtin_memcmp(&value, &old, sizeof old) != 0 && !__atomic_compare_exchange(p, &old, &value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-  return old;
-}
-
-// polled passes on the result of an operation. A thread that changed nothing may be waiting for another.
-template <class T> __KILN_INLINE T polled(T old, bool unchanged) {
-  if (unchanged) __yield();
-  return old;
+  return polled(old, false);  // Most minimums change nothing, and do not wait.
 }
 
 template <class T> __KILN_INLINE T exchange(T* p, T x) {

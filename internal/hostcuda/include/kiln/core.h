@@ -94,17 +94,21 @@ static __KILN_INLINE unsigned __rank_in_block() { return (threadIdx.z * blockDim
 static __KILN_INLINE unsigned __lane() { return __rank_in_block() % 32; }
 
 // Other threads run during a wait, and leave their own index behind.
+#define _KILN_KEEPING_INDEX(call)                                           \
+  const unsigned __x = threadIdx.x, __y = threadIdx.y, __z = threadIdx.z; \
+  const unsigned long long __result = call;                                 \
+  threadIdx.x = __x, threadIdx.y = __y, threadIdx.z = __z;                  \
+  return __result
 static __KILN_INLINE unsigned long long __wait_for(__wait __what, unsigned __mask, unsigned long long __value) {
-  const unsigned __x = threadIdx.x, __y = threadIdx.y, __z = threadIdx.z;
-  const unsigned long long __result = __suspend(__running, __what, __mask, __value);
-  threadIdx.x = __x, threadIdx.y = __y, threadIdx.z = __z;
-  return __result;
+  _KILN_KEEPING_INDEX(__suspend(__running, __what, __mask, __value));
 }
+static __KILN_INLINE unsigned long long __plain_barrier() { _KILN_KEEPING_INDEX(__sync(__running)); }
+#undef _KILN_KEEPING_INDEX
 
 // Waits for every thread of the block that has not returned. __all of them came, and __yes of those
 // with a true vote: the count is __yes, "or" is __yes != 0, and "and" is __yes == __all.
 struct __votes { unsigned __yes, __all; };
-static __KILN_INLINE __votes __barrier(bool __vote = false) {
+static __KILN_INLINE __votes __barrier(bool __vote) {
   __wait_for(__for_block, 0, __vote);
   return {__running->__yes, __running->__all};
 }
@@ -122,11 +126,10 @@ static __KILN_INLINE __meeting __meet(unsigned __mask, unsigned long long __valu
 // lockstep, which is slow, so use it only where the answer shows: in __activemask and coalesced groups.
 static __KILN_INLINE unsigned __active() { return __converged(__running); }
 
-// Lets the other threads of the block run, now and then. Call it where a thread may be spinning: after
-// an atomic operation that left memory as it was (a failed compare-and-swap, an exchange for the same
-// value, adding 0), an atomic load, or __nanosleep. Kernels that may call it are not vectorised.
-static __KILN_INLINE void __yield() {
-  if (++__running->__spins % 32 == 0) __wait_for(__for_others, 0, 0);
+// Lets the other threads of the block run, now and then. Call it wherever a thread may be spinning. That is
+// likely in __nanosleep, and after an atomic operation that left memory as it was. Kernels that may call it are not vectorised.
+static __KILN_INLINE void __yield(bool __likely) {
+  if ((__running->__spins += __likely ? 32 : 1) >= 1024) __running->__spins = 0, __wait_for(__for_others, 0, 0);
 }
 
 // Ends the launch with an error that has the message, the thread, and the place if __file is not null.

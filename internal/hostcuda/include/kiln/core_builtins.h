@@ -3,7 +3,7 @@
 #define _KILN_CORE_BUILTINS_H
 #include <kiln/core.h>
 
-static __KILN_INLINE void __syncthreads() { __kiln::__barrier(); }
+static __KILN_INLINE void __syncthreads() { __kiln::__plain_barrier(); }
 static __KILN_INLINE int __syncthreads_count(int __vote) { return __kiln::__barrier(__vote).__yes; }
 static __KILN_INLINE int __syncthreads_or(int __vote) { return __kiln::__barrier(__vote).__yes != 0; }
 static __KILN_INLINE int __syncthreads_and(int __vote) { return __kiln::__barrier(!__vote).__yes == 0; }

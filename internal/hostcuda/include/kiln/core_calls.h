@@ -21,6 +21,8 @@ struct __task {
   // The votes at the last barrier.
   unsigned __yes, __all;
   unsigned __spins;
+  // A value for each warp, by which those of a larger tile work together.
+  unsigned long long (*__slots)[4];
 };
 
 // How a kernel's threads take turns: not at all, where they wait, or at every step.
@@ -42,11 +44,17 @@ enum : unsigned { __fixed_scratch = 88 << 10, __fiber_scratch = 576, __lockstep_
 // The bytes behind dynamic shared memory that __run watches.
 enum : unsigned { __dynamic_guard = 256 };
 
-enum __wait { __for_block, __for_warp, __for_others };
+enum __wait { __for_block, __for_warp, __for_tile, __for_others };
 
+// Has the host thread's copy of the library's __shared__ variables made. Before glibc 2.40, an access
+// by a TLS descriptor that must do so does not keep the vector registers, as the compiler thinks it does.
+__KILN_CALL void __allocate_shared();
 __KILN_CALL void __run(const __program&, const kiln_launch*, unsigned long long __first, unsigned long long __end, char* __scratch);
 // A wait for the warp gives the address of its lanes' values, and then of the mask of those that are alive.
+// A wait for a tile takes its number of warps for the mask.
 __KILN_CALL unsigned long long __suspend(__task*, __wait, unsigned __mask, unsigned long long __value);
+// A wait for the block, with no vote and no result.
+__KILN_CALL unsigned long long __sync(__task*);
 // Ends a thread. It returns only if another one is to start, and gives its place.
 __KILN_CALL unsigned __finish(__task*);
 __KILN_CALL unsigned __converged(__task*);

@@ -80,21 +80,21 @@ __KILN_INLINE float __tanf(float x) { return __sinf(x) / __cosf(x); }
 __KILN_INLINE float __tanhf(float x) { return tanhf(x); }
 __KILN_INLINE void __sincosf(float x, float* s, float* c) { *s = __sinf(x), *c = __cosf(x); }
 
+// The threads of a block share one thread of the host. A loop that has a fence may be waiting for one of them.
+__KILN_INLINE void __threadfence_block() { __atomic_signal_fence(__ATOMIC_SEQ_CST), __kiln::__yield(false); }
+__KILN_INLINE void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST), __kiln::__yield(false); }
+__KILN_INLINE void __threadfence_system() { __threadfence(); }
+
 // Loads and stores with a hint for the cache. Those that pass a GPU's first cache see what other
 // blocks have stored, so they are never hoisted out of a loop.
 #define KILN_LOAD(name, first) template <class T> __KILN_INLINE T name(const T* p) { first; return *p; }
 #define KILN_STORE(name) template <class T> __KILN_INLINE void name(T* p, typename __kiln::same<T>::type x) { *p = x; }
 KILN_LOAD(__ldg, ) KILN_LOAD(__ldca, ) KILN_LOAD(__ldcs, ) KILN_LOAD(__ldlu, )
-KILN_LOAD(__ldcg, __asm __volatile__("" ::: "memory")) KILN_LOAD(__ldcv, __asm __volatile__("" ::: "memory"))
+KILN_LOAD(__ldcg, __threadfence_block()) KILN_LOAD(__ldcv, __threadfence_block())
 KILN_STORE(__stwb) KILN_STORE(__stcg) KILN_STORE(__stcs) KILN_STORE(__stwt)
 #undef KILN_LOAD
 #undef KILN_STORE
 
-// The threads of a block share one thread of the host.
-__KILN_INLINE void __threadfence_block() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
-__KILN_INLINE void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
-__KILN_INLINE void __threadfence_system() { __threadfence(); }
-
 // To sleep is to wait for another thread.
-inline void __nanosleep(unsigned) { __kiln::__yield(); }
+inline void __nanosleep(unsigned) { __kiln::__yield(true); }
 inline void __prof_trigger(int) {}

@@ -1,0 +1,87 @@
+// Kernels as their owners write them. Each gives thread t of one block of 200 threads the result 1, unless it has returned before.
+#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
+namespace cg = cooperative_groups;
+#define T int(threadIdx.x)
+#define N int(blockDim.x)
+
+struct alignas(64) Cursor { int values[37], *at; };
+__device__ __attribute__((noinline)) void advance(Cursor* c) { __syncthreads(), *c->at++ += T; }
+__global__ void own_address(int* out) {
+  Cursor c = {};
+  c.at = c.values + T % 30;
+  for (int i = 0; i < 3; i++) advance(&c);
+  int* more = (int*)alloca(4 + T * 4);
+  more[T] = c.values[T % 30 + 2];
+  __syncthreads();
+  out[T] = more[T] == T && c.at == c.values + T % 30 + 3 && size_t(&c) % 64 == 0;
+}
+
+template <int Tag> __device__ int mirrored(int x, int times) {
+  __shared__ int tile[256];
+  tile[T] = x + Tag;
+  __syncthreads();
+  x = tile[N - 1 - T];
+  __syncthreads();
+  return times > 1 ? mirrored<Tag>(x, times - 1) : x;
+}
+__device__ int (*const mirrors[])(int, int) = {mirrored<1>, mirrored<10>};
+__global__ void shared_in_functions(int* out) {
+  auto both = [&](int times) { return mirrors[out[T] + 1](mirrors[out[T]](T, times), 1); };
+  out[T] = both(3) == T + 13;
+}
+
+__global__ void partial_warp(int* out) {
+  const unsigned mask = __ballot_sync(~0u, T % 32 < 5);
+  out[T] = 1;
+  if (T % 32 >= 5) return;
+  int x = T % 32;
+  for (int by = 4; by; by /= 2) {
+    const int other = __shfl_down_sync(mask, x, by);
+    if (T % 32 + by < 5) x += other;
+  }
+  out[T] = __shfl_sync(mask, x, 0) == 10;
+}
+
+// No single thread has a loop whose length the overflow could bound.
+__global__ void overflow(int* out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  out[i] = 1;
+  out[256 + i] = i * 1103515245 + 12345;
+}
+
+// An index runs on into the next rows.
+__global__ void flat_rows(int* out) {
+  __shared__ int tile[25][8];
+  if (T == 0)
+    for (int i = 0; i < N; i++) tile[0][i] = i;
+  __syncthreads();
+  out[T] = tile[T / 8][T % 8] == T;
+}
+
+__global__ void large_tiles(int* out) {
+  auto tile = cg::tiled_partition<64>(cg::this_thread_block());
+  out[T] = 1;
+  if (T >= 192) return;
+  out[T] = cg::reduce(tile, T, cg::plus<int>()) == T / 64 * 4096 + 2016;
+  if (T / 32 == 1 || T == 64) return;
+  __shared__ int cells[256];
+  cells[T] = T;
+  tile.sync();
+  out[T] &= T < 128 || cells[T ^ 32] == (T ^ 32);
+}
+
+// The first thread waits for the last.
+#define POLL(name, wait)                                   \
+  __global__ void name(int* out) {                         \
+    __shared__ int flag, *cell;                            \
+    if (T == 0) flag = 0, cell = out + 300;                \
+    __syncthreads();                                       \
+    if (T == 0) wait;                                      \
+    if (T == N - 1) atomicAdd(&flag, 1), atomicAdd(cell, 1); \
+    out[T] = 1;                                            \
+  }
+POLL(poll_maximum, while (!atomicMax(&flag, 0)))
+POLL(poll_fence, while (!flag) __threadfence_block())
+POLL(poll_load, while (!__ldcv(cell)))
+POLL(poll_semaphore, while (atomicSub(&flag, 1) <= 0) atomicAdd(&flag, 1))
