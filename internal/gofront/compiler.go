@@ -51,14 +51,15 @@ type frame struct {
 	leave func(then func())
 }
 
-func lower(p *program, e *entry) *ir.Kernel {
+// lower returns the code that build makes of an entry.
+func lower(p *program, e *entry, build func(*compiler)) *ir.Kernel {
 	k := new(ir.Kernel)
 	k.Name, k.Aliases, k.Block = e.name, e.aliases, e.block
 	c := &compiler{program: p, b: ir.NewBuilder(k), region: &region{list: &k.Body}, plainEnv: newEnv(nil, nil),
 		early: map[earlyKey][]value{}, statics: []*static{{}}, strings: map[string]*ir.Instr{"": {}}}
 	c.frame = c.newFrame(e.decl, c.plainEnv)
 	c.at(e.decl.pos)
-	c.attempt(func() { c.kernel(e) })
+	c.attempt(func() { build(c) })
 	if !c.halted && p.ctx.Err() == nil {
 		c.checkLifetimes()
 	}
@@ -72,11 +73,16 @@ func (c *compiler) newFrame(d *decl, e *env) *frame {
 func (c *compiler) kernel(e *entry) {
 	f, info := e.decl.node.(*ast.FuncDecl), c.frame.unit.info
 	signature := info.Defs[f.Name].Type().(*types.Signature)
-	if e.instance != nil {
-		c.frame.env = newEnv(signature.TypeParams(), c.resolveAll(info.Instances[e.instanceName()].TypeArgs, c.plainEnv))
-	}
+	c.frame.env = newEnv(signature.TypeParams(), c.typeArguments(e))
 	c.bindAll(signature.Params(), c.parameters(signature.Params()))
 	c.statements(f.Body.List)
+}
+
+func (c *compiler) typeArguments(e *entry) []*typ {
+	if e.instance == nil {
+		return nil
+	}
+	return c.resolveAll(c.frame.unit.info.Instances[e.instanceName()].TypeArgs, c.plainEnv)
 }
 
 // at sets the position of what follows. A library's code keeps that of the call that led to it.

@@ -13,7 +13,7 @@ import (
 	"github.com/kiln/kiln/internal/ir"
 )
 
-// entry is a kernel to compile.
+// entry is a kernel or a scalar function to compile.
 type entry struct {
 	decl *decl
 	// shape declares the sizes of its block, and instance its type arguments. Either may be nil.
@@ -104,14 +104,19 @@ func (p *program) addEntries(d *decl) bool {
 		if genericName(text) != d.name() || !generic && strings.TrimSpace(text) == d.name() {
 			continue
 		}
-		if e, bad := p.expression(text, "instance "+text, d.pos); bad != nil {
-			p.problems = append(p.problems, *bad)
-		} else {
-			instance := d.file.newDecl(token.VAR, &ast.ValueSpec{Names: []*ast.Ident{blank(e.Pos())}, Values: []ast.Expr{e}}, blank(e.Pos()))
-			p.entries = append(p.entries, &entry{decl: d, shape: shape, instance: instance, aliases: []string{text}})
-		}
+		p.addInstance(d, shape, text)
 	}
 	return len(p.entries) > before
+}
+
+func (p *program) addInstance(d, shape *decl, text string) {
+	e, bad := p.expression(text, "instance "+text, d.pos)
+	if bad != nil {
+		p.problems = append(p.problems, *bad)
+		return
+	}
+	instance := d.file.newDecl(token.VAR, &ast.ValueSpec{Names: []*ast.Ident{blank(e.Pos())}, Values: []ast.Expr{e}}, blank(e.Pos()))
+	p.entries = append(p.entries, &entry{decl: d, shape: shape, instance: instance, aliases: []string{text}})
 }
 
 var badBlock = refusal{"//kiln:block takes one to three sizes of at least 1, whose product is at most %d", "for example: //kiln:block 16, Tile"}.with(maxBlock)

@@ -30,44 +30,56 @@ const (
 
 // Compile returns the kernels of a job, in the order of the source. Files may be nil if the
 // job has no Paths. Source that does not compile gives a *driver.CompileError.
-func Compile(ctx context.Context, job *driver.Job, files driver.Files) (kernels []*ir.Kernel, err error) {
+func Compile(ctx context.Context, job *driver.Job, files driver.Files) ([]*ir.Kernel, error) {
+	return withFiles(ctx, job, files, func(p *program) (kernels []*ir.Kernel, err error) {
+		err = p.compile(p.findEntries, func(e *entry) {
+			kernels = append(kernels, lower(p, e, func(c *compiler) { c.kernel(e) }))
+		})
+		if err != nil {
+			return nil, err
+		}
+		assignSymbols(kernels)
+		return kernels, nil
+	})
+}
+
+// withFiles compiles with the files that a job names and, if those beside them may matter, again with all.
+func withFiles[T any](ctx context.Context, job *driver.Job, files driver.Files, compile func(*program) (T, error)) (result T, err error) {
 	p := newProgram(newLoader(ctx, files, false), job)
 	defer func() {
 		if cause := recover(); cause != nil {
 			p.refuseJob(internalError.with(cause))
-			kernels, err = nil, compileError(p.problems)
+			err = compileError(p.problems)
 		}
 	}()
-	if kernels, err = p.compile(); p.incomplete && p.failure() == nil {
-		p = newProgram(newLoader(ctx, files, true), job)
-		return p.compile()
+	if first, err := compile(p); !p.incomplete || p.failure() != nil {
+		return first, err
 	}
-	return kernels, err
+	p = newProgram(newLoader(ctx, files, true), job)
+	return compile(p)
 }
 
-func (p *program) compile() (kernels []*ir.Kernel, err error) {
+// compile checks the entries that find adds, and calls build for each.
+func (p *program) compile(find func(roots []*pkg), build func(*entry)) error {
 	roots, err := p.roots(p.job)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if defined := p.define(roots); len(p.problems) == 0 {
-		p.findEntries(roots)
+		find(roots)
 		p.check(append(defined, p.entryDecls()...))
 		p.resolveEntries()
 	}
 	for _, e := range p.entries {
 		if p.failure() == nil && (p.thorough || !p.incomplete) {
-			kernels = append(kernels, lower(p, e))
+			build(e)
 		}
 	}
 	if p.incomplete {
 		p.problems = append(p.problems, p.skipped...)
 	}
-	if err := p.failure(); err != nil {
-		return nil, err
-	} else if len(p.problems) > 0 {
-		return nil, compileError(p.problems)
+	if err := p.failure(); err != nil || len(p.problems) == 0 {
+		return err
 	}
-	assignSymbols(kernels)
-	return kernels, nil
+	return compileError(p.problems)
 }

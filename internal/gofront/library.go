@@ -7,8 +7,9 @@ import (
 	"io/fs"
 	"sync"
 
-	_ "github.com/kiln/kiln/gpu"       // For prim.Sources.
-	_ "github.com/kiln/kiln/gpu/gmath" // For prim.Sources.
+	_ "github.com/kiln/kiln/gpu"              // For prim.Sources.
+	_ "github.com/kiln/kiln/gpu/gmath"        // For prim.Sources.
+	_ "github.com/kiln/kiln/internal/formula" // For prim.Sources.
 	"github.com/kiln/kiln/internal/prim"
 	_ "github.com/kiln/kiln/internal/std/bits"  // For prim.Sources.
 	_ "github.com/kiln/kiln/internal/std/cmplx" // For prim.Sources.

@@ -18,7 +18,11 @@ var primitiveOps = func() map[string]ir.Op {
 
 var noResult = new(typ)
 
-var scalarTypes = [...]types.BasicKind{ir.U16: types.Uint16, ir.U32: types.Uint32, ir.U64: types.Uint64, ir.F32: types.Float32}
+var scalarTypes = [...]types.BasicKind{
+	ir.I8: types.Int8, ir.I16: types.Int16, ir.I32: types.Int32, ir.I64: types.Int64,
+	ir.U8: types.Uint8, ir.U16: types.Uint16, ir.U32: types.Uint32, ir.U64: types.Uint64,
+	ir.F32: types.Float32, ir.F64: types.Float64,
+}
 
 // primitive translates a call of a function of package prim.
 func (c *compiler) primitive(name string, typeArgs []*typ, args []value) []value {

@@ -28,7 +28,7 @@ type pruner struct {
 func prune(l *loader, roots []*decl) *pruner {
 	p := &pruner{loader: l, taken: map[*decl]bool{}, selected: map[string]bool{}, waiting: map[string][]*decl{},
 		decls: map[*pkg][]*decl{}, imports: map[*ast.ImportSpec]*pkg{}}
-	p.wholeLibraries = libraryChecks.Load() >= checksBeforeWhole
+	p.wholeLibraries = !l.sparing && libraryChecks.Load() >= checksBeforeWhole
 	p.take(roots)
 	for ; len(p.queue) > 0; p.queue = p.queue[1:] {
 		p.follow(p.queue[0])

@@ -111,7 +111,9 @@ func (c *checker) unit(p *pkg) *unit {
 	if !found {
 		u = newUnit(p, decls, imports, libraryFiles)
 		libraryUnits.Add(string(key), u)
-		libraryChecks.Add(1)
+		if !c.loader.sparing {
+			libraryChecks.Add(1)
+		}
 	}
 	c.units[p] = u
 	return u
