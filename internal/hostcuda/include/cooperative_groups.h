@@ -28,7 +28,7 @@ class thread_group {
   unsigned long long size() const { return __size; }
   void sync() const {
     if (__kind == __whole_grid) __kiln::__fail("the cpu device does not support grid_group::sync");
-    __kind == __whole_block ? __syncthreads() : __mask ? __syncwarp(__mask) : void(__kiln::__wait_for(__kiln::__for_tile, __size / 32, 0));
+    __kind == __whole_block ? __syncthreads() : __mask ? __syncwarp(__mask) : __kiln::__wait_for(__kiln::__for_tile, __size / 32, 0);
   }
 };
 

@@ -13,6 +13,7 @@ static void __follow(__worker* w) { __stepping = w && __in_lockstep(w) ? w : nul
 
 static void __before_step(__worker* w) {
   for (int i = 0; i < 3; i++) w->program.__index[i] = w->fiber->place >> 11 * i & 2047;
+  w->__values = __stepper_of(w->fiber)->seen;
 }
 
 static unsigned __next_group(__worker* w) {

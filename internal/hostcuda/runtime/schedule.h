@@ -48,7 +48,7 @@ static unsigned __release_meetings(__worker* w) {
   if (!released) return 0;
   p.at_meeting &= ~released;
   __builtin_memcpy(p.values, p.given, sizeof p.given);
-  p.values[32] = p.alive;
+  p.values[32] = p.alive, w->__values = p.values;
   if (__in_lockstep(w))
     _KILN_LANES(lane, released) __builtin_memcpy(__stepper_of(__fiber_at(w, w->first_rank + lane))->seen, p.values, sizeof p.values);
   return released;
@@ -143,10 +143,8 @@ static inline __attribute__((__always_inline__)) bool __choose(__worker* w) {
   return true;
 }
 
-// What the running thread's wait gives.
-static inline unsigned long long __result(__worker* w) {
-  return (unsigned long long)(__in_lockstep(w) ? __stepper_of(w->fiber)->seen : w->warp->values);
-}
+// What a wait gives.
+static inline unsigned long long __result(__worker* w) { return (unsigned long long)static_cast<__task*>(w); }
 
 static inline char* __own_room(__worker* w, __fiber* f) { return (char*)f + __stride(w); }
 
@@ -178,11 +176,15 @@ static inline __attribute__((__always_inline__)) void __end_streak(__worker* w) 
   w->lane = lane, w->last_old = w->last_new = nullptr;
 }
 
+static inline __attribute__((__always_inline__)) unsigned long long __switch_from(__worker* w, __fiber* from, bool to_new) {
+  if (to_new) return kiln_switch(&from->context, &w->starter, w->top, w->fiber->place);
+  return kiln_switch(&from->context, &w->fiber->context, w->top, __result(w));
+}
+
 // Lets others run, until the running thread is chosen again.
 static inline __attribute__((__always_inline__)) unsigned long long __pass_turn(__worker* w) {
   __fiber* from = __make_room(w);
-  if (__choose(w)) return kiln_switch(&from->context, &w->starter, w->top, w->fiber->place);
-  return kiln_switch(&from->context, &w->fiber->context, w->top, __result(w));
+  return __switch_from(w, from, __choose(w));
 }
 
 static __attribute__((__noinline__)) void __bad_mask(__worker* w, unsigned mask) {
@@ -204,7 +206,7 @@ __KILN_CALL __attribute__((__noinline__)) unsigned long long __suspend(__task* t
   } else if (what == __for_tile) {
     p.at_tile |= bit, p.masks[w->lane] = mask;
   } else if (__in_lockstep(w)) {
-    return p.strain += 2048, 0;
+    return p.strain += 2048, __result(w);
   } else {
     p.ready |= bit;
   }
@@ -220,7 +222,7 @@ static __attribute__((__noinline__)) unsigned long long __start_streak(__worker*
   const bool is_new = __choose(w);
   const unsigned alike = w->todo & (is_new ? w->warp->unstarted : ~w->warp->unstarted);
   (is_new ? w->last_new : w->last_old) = (char*)w->fiber + __builtin_ctzl(~((unsigned long)alike >> w->lane >> 1)) * __fiber_scratch;
-  return kiln_switch(&from->context, is_new ? &w->starter : &w->fiber->context, w->top, w->fiber->place);
+  return __switch_from(w, from, is_new);
 }
 
 __KILN_CALL __attribute__((__noinline__)) unsigned long long __sync(__task* task) {
@@ -230,7 +232,7 @@ __KILN_CALL __attribute__((__noinline__)) unsigned long long __sync(__task* task
   if (__builtin_expect(__stack_pointer() + from->room < top, 0)) return __start_streak(w);
   if (__builtin_expect((char*)from < w->last_old, 1)) {
     __prefetch_after(to);
-    return w->fiber = to, kiln_switch(&from->context, &to->context, top, 0);
+    return w->fiber = to, kiln_switch(&from->context, &to->context, top, __result(w));
   }
   if ((char*)from < w->last_new) return w->fiber = to, kiln_switch(&from->context, &w->starter, top, to->place);
   return __start_streak(w);

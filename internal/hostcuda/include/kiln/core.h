@@ -94,15 +94,14 @@ static __KILN_INLINE unsigned __rank_in_block() { return (threadIdx.z * blockDim
 static __KILN_INLINE unsigned __lane() { return __rank_in_block() % 32; }
 
 // Other threads run during a wait, and leave their own index behind.
-#define _KILN_KEEPING_INDEX(call)                                           \
+#define _KILN_KEEPING_INDEX(call)                                         \
   const unsigned __x = threadIdx.x, __y = threadIdx.y, __z = threadIdx.z; \
-  const unsigned long long __result = call;                                 \
-  threadIdx.x = __x, threadIdx.y = __y, threadIdx.z = __z;                  \
-  return __result
-static __KILN_INLINE unsigned long long __wait_for(__wait __what, unsigned __mask, unsigned long long __value) {
+  __running = (__task*)call;                                              \
+  threadIdx.x = __x, threadIdx.y = __y, threadIdx.z = __z
+static __KILN_INLINE void __wait_for(__wait __what, unsigned __mask, unsigned long long __value) {
   _KILN_KEEPING_INDEX(__suspend(__running, __what, __mask, __value));
 }
-static __KILN_INLINE unsigned long long __plain_barrier() { _KILN_KEEPING_INDEX(__sync(__running)); }
+static __KILN_INLINE void __plain_barrier() { _KILN_KEEPING_INDEX(__sync(__running)); }
 #undef _KILN_KEEPING_INDEX
 
 // Waits for every thread of the block that has not returned. __all of them came, and __yes of those
@@ -118,7 +117,8 @@ static __KILN_INLINE __votes __barrier(bool __vote) {
 // and __values[l] what lane l gave; other lanes' are arbitrary. They last until the thread's next call of a primitive.
 struct __meeting { const unsigned long long* __values; unsigned __came; };
 static __KILN_INLINE __meeting __meet(unsigned __mask, unsigned long long __value) {
-  const unsigned long long* __values = (const unsigned long long*)__wait_for(__for_warp, __mask, __value);
+  __wait_for(__for_warp, __mask, __value);
+  const unsigned long long* __values = __running->__values;
   return {__values, __mask & unsigned(__values[32])};
 }
 

@@ -21,6 +21,8 @@ struct __task {
   // The votes at the last barrier.
   unsigned __yes, __all;
   unsigned __spins;
+  // What the lanes gave at the running thread's meeting, and then the mask of those that are alive.
+  const unsigned long long* __values;
   // A value for each warp, by which those of a larger tile work together.
   unsigned long long (*__slots)[4];
 };
@@ -50,10 +52,10 @@ enum __wait { __for_block, __for_warp, __for_tile, __for_others };
 // by a TLS descriptor that must do so does not keep the vector registers, as the compiler thinks it does.
 __KILN_CALL void __allocate_shared();
 __KILN_CALL void __run(const __program&, const kiln_launch*, unsigned long long __first, unsigned long long __end, char* __scratch);
-// A wait for the warp gives the address of its lanes' values, and then of the mask of those that are alive.
+// A wait gives the task's address, which is then at hand for the next one: finding it anew would wait for the thread's frames.
 // A wait for a tile takes its number of warps for the mask.
 __KILN_CALL unsigned long long __suspend(__task*, __wait, unsigned __mask, unsigned long long __value);
-// A wait for the block, with no vote and no result.
+// A wait for the block, with no vote.
 __KILN_CALL unsigned long long __sync(__task*);
 // Ends a thread. It returns only if another one is to start, and gives its place.
 __KILN_CALL unsigned __finish(__task*);
