@@ -34,7 +34,7 @@ type call struct {
 type buffer struct {
 	// names has the name to print first. The other is by the parameter's position.
 	names    []string
-	initial  *array
+	initial  *hostArray
 	memory   *kiln.Buffer[byte]
 	writable bool
 	variable bool
@@ -44,7 +44,7 @@ func isPosition(name string) bool { return name != "" && '0' <= name[0] && name[
 
 // converter returns one whose arrays become buffers, under some names.
 func (c *call) converter(ctx context.Context, names ...string) *converter {
-	place := func(path string, a *array, pointee *driver.Type) (kiln.Pointer, error) {
+	place := func(path string, a *hostArray, pointee *driver.Type) (kiln.Pointer, error) {
 		memory, err := kiln.AllocUninitialized[byte](c.dev, len(a.data))
 		if err != nil {
 			return 0, err
@@ -189,8 +189,8 @@ func (b *buffer) restorer(ctx context.Context) func() error {
 	return func() error { return b.memory.Write(ctx, b.initial.data) }
 }
 
-func (b *buffer) download(ctx context.Context) (*array, error) {
-	a := &array{b.initial.elem, b.initial.shape, make([]byte, len(b.initial.data))}
+func (b *buffer) download(ctx context.Context) (*hostArray, error) {
+	a := &hostArray{b.initial.elem, b.initial.shape, make([]byte, len(b.initial.data))}
 	return a, b.memory.Read(ctx, a.data)
 }
 

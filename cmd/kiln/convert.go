@@ -20,7 +20,7 @@ type converter struct {
 	// inGo says that the kernel is, so that a pointer must have a value to point to.
 	inGo bool
 	// place puts an array on the device, for a pointer to pointee.
-	place func(path string, a *array, pointee *driver.Type) (driver.Pointer, error)
+	place func(path string, a *hostArray, pointee *driver.Type) (driver.Pointer, error)
 }
 
 // at says which part of an argument an error is about.
@@ -93,7 +93,7 @@ func (c *converter) encodeAddress(dst []byte, t *driver.Type, v *value, path str
 }
 
 // array makes values that can be read as elem.
-func (c *converter) array(elem *driver.Type, v *value, path string) (a *array, err error) {
+func (c *converter) array(elem *driver.Type, v *value, path string) (a *hostArray, err error) {
 	switch {
 	case v.form == fileForm:
 		if a, err = readArray(v.text); err == nil {
@@ -115,7 +115,7 @@ func (c *converter) array(elem *driver.Type, v *value, path string) (a *array, e
 	return a, at(path, err)
 }
 
-func withRoundingHint(err error, a *array, wanted *driver.Type, file string) error {
+func withRoundingHint(err error, a *hostArray, wanted *driver.Type, file string) error {
 	if part, lanes := uniform(wanted); err != nil && lanes > 0 && isFloat(part) && isFloat(a.elem) && !agrees(a.elem, part) {
 		return fmt.Errorf("%w; to convert it, write '%s(%s)'", err, scalarName(part), file)
 	}
@@ -123,7 +123,7 @@ func withRoundingHint(err error, a *array, wanted *driver.Type, file string) err
 }
 
 // cast is array, except that a file of floats is rounded to the type.
-func (c *converter) cast(to *driver.Type, v *value) (*array, error) {
+func (c *converter) cast(to *driver.Type, v *value) (*hostArray, error) {
 	if v.form != fileForm {
 		return c.array(to, v, "")
 	}
@@ -137,7 +137,7 @@ func (c *converter) cast(to *driver.Type, v *value) (*array, error) {
 	return a, a.fits(to, v.text)
 }
 
-func (c *converter) zeros(elem *driver.Type, shape []int) (*array, error) {
+func (c *converter) zeros(elem *driver.Type, shape []int) (*hostArray, error) {
 	size := int64(elem.Size)
 	for _, n := range shape {
 		if int64(n) > c.limit/size {
@@ -148,11 +148,11 @@ func (c *converter) zeros(elem *driver.Type, shape []int) (*array, error) {
 	if slices.Contains(shape, 0) {
 		size = 0
 	}
-	return &array{elem, shape, make([]byte, size)}, nil
+	return &hostArray{elem, shape, make([]byte, size)}, nil
 }
 
 // inline converts nested lists. Vectors may also be written as one flat list of their numbers.
-func (c *converter) inline(elem *driver.Type, v *value, path string) (*array, error) {
+func (c *converter) inline(elem *driver.Type, v *value, path string) (*hostArray, error) {
 	wanted := elem
 	if part, lanes := uniform(elem); lanes > 0 && len(v.items) > 0 && v.items[0].form == numberForm && !isElement(v, elem) {
 		elem = part

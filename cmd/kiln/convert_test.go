@@ -22,7 +22,7 @@ var (
 	}}
 )
 
-func convert(elem *driver.Type, text string) (*array, error) {
+func convert(elem *driver.Type, text string) (*hostArray, error) {
 	v, err := parseValue(text, 0)
 	if err != nil {
 		return nil, err
@@ -145,7 +145,7 @@ func TestRandomRange(t *testing.T) {
 }
 
 func TestAbbreviatedJSON(t *testing.T) {
-	a := &array{namedScalar("uint8"), []int{2, jsonLimit}, make([]byte, 2*jsonLimit)}
+	a := &hostArray{namedScalar("uint8"), []int{2, jsonLimit}, make([]byte, 2*jsonLimit)}
 	a.data[2], a.data[len(a.data)-3] = 1, 2
 	got, err := result{name: "y", array: a}.MarshalJSON()
 	want := `{"name":"y","type":"uint8","shape":[2,100000],"values":[[0,0,1,"...",0,0,0],[0,0,0,"...",2,0,0]],"abbreviated":true}`

@@ -23,7 +23,7 @@ type printer struct {
 	json, abbreviated bool
 }
 
-func (p *printer) print(a *array, limit int) {
+func (p *printer) print(a *hostArray, limit int) {
 	count := 1
 	for _, n := range a.shape {
 		count *= max(n, 1)
@@ -79,7 +79,7 @@ func (p *printer) word(text string) {
 }
 
 // String gives the values, and the shape too if some are left out.
-func (a *array) String() string {
+func (a *hostArray) String() string {
 	var p printer
 	if p.print(a, textLimit); p.abbreviated {
 		fmt.Fprintf(&p, " (shape %s)", strings.ReplaceAll(strings.Trim(fmt.Sprint(a.shape), "[]"), " ", "×"))
@@ -90,7 +90,7 @@ func (a *array) String() string {
 // result is an array that is reported: by its values, or by the file that has them.
 type result struct {
 	name, file string
-	array      *array
+	array      *hostArray
 }
 
 func (r result) MarshalJSON() ([]byte, error) {

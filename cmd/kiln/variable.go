@@ -43,7 +43,7 @@ func variableType(ctx context.Context, dev *kiln.Device, file, name string, opti
 // setVariable writes a value of a type to the start of a variable's memory.
 func (c *call) setVariable(ctx context.Context, memory *kiln.Buffer[byte], t *driver.Type, given assignment) (err error) {
 	converter := c.converter(ctx, given.name)
-	a := &array{elem: t}
+	a := &hostArray{elem: t}
 	if t.Kind == driver.Array || t.Size == 0 {
 		a, err = converter.array(innermost(t), &given.value, "")
 	} else {

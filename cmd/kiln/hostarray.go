@@ -9,14 +9,14 @@ import (
 	"github.com/kiln/kiln/npy"
 )
 
-// array is values in the host's memory, laid out as the device has them.
-type array struct {
+// hostArray is values in the host's memory, laid out as the device has them.
+type hostArray struct {
 	elem  *driver.Type
 	shape []int
 	data  []byte
 }
 
-func readArray(path string) (*array, error) {
+func readArray(path string) (*hostArray, error) {
 	file, err := npy.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -25,12 +25,12 @@ func readArray(path string) (*array, error) {
 	if strings.HasPrefix(string(file.Type), "complex") {
 		elem = complexOf(file.Type.Size() / 2)
 	}
-	return &array{elem, file.Shape, file.Data}, nil
+	return &hostArray{elem, file.Shape, file.Data}, nil
 }
 
 // fileType returns the type of a .npy file of the array. NumPy lacks the
 // narrowest floats, which float32 holds exactly.
-func (a *array) fileType() (npy.Type, error) {
+func (a *hostArray) fileType() (npy.Type, error) {
 	part, lanes := uniform(a.elem)
 	switch {
 	case lanes == 0:
@@ -44,7 +44,7 @@ func (a *array) fileType() (npy.Type, error) {
 }
 
 // file gives the members of a vector or a struct a last axis of their own.
-func (a *array) file() (*npy.Array, error) {
+func (a *hostArray) file() (*npy.Array, error) {
 	t, err := a.fileType()
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func (a *array) file() (*npy.Array, error) {
 }
 
 // round changes the elements from one float type to another.
-func (a *array) round(to *driver.Type) error {
+func (a *hostArray) round(to *driver.Type) error {
 	count := len(a.data) / a.elem.Size
 	data := make([]byte, count*to.Size)
 	for i := range count {
@@ -76,7 +76,7 @@ func (a *array) round(to *driver.Type) error {
 
 // fits checks that an array of some scalar or complex type can be read as values of another.
 // Its name is for messages.
-func (a *array) fits(wanted *driver.Type, name string) error {
+func (a *hostArray) fits(wanted *driver.Type, name string) error {
 	part, lanes := uniform(wanted)
 	given, givenLanes := uniform(a.elem)
 	switch {
