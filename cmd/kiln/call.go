@@ -131,17 +131,13 @@ func (c *call) run(ctx context.Context) (time.Duration, error) {
 		ctx, cancel = context.WithTimeout(ctx, c.timeout)
 		defer cancel()
 	}
-	start, err := c.dev.Stream().Record()
-	if err != nil {
-		return 0, err
-	}
-	if err := c.kernel.Launch(c.shape, c.args...); err != nil {
-		return 0, err
-	}
-	var elapsed time.Duration
-	end, err := c.dev.Stream().Record()
-	if err == nil {
-		elapsed, err = end.Since(ctx, start)
+	var refused error
+	elapsed, err := deviceTime(ctx, c.dev.Stream(), func() error {
+		refused = c.kernel.Launch(c.shape, c.args...)
+		return refused
+	})
+	if refused != nil {
+		return 0, refused
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return 0, fmt.Errorf("%s is still running after the --timeout of %v", c.kernel.Name(), c.timeout)
@@ -157,28 +153,21 @@ func (c *call) run(ctx context.Context) (time.Duration, error) {
 }
 
 // median times a number of runs, each of which starts from the given values.
-func (c *call) median(ctx context.Context, runs int) (time.Duration, error) {
+func (c *call) median(ctx context.Context, runs int) (timing, error) {
 	var restorers []func() error
 	for _, b := range c.buffers {
 		if b.writable {
 			restorers = append(restorers, b.restorer(ctx))
 		}
 	}
-	var times []time.Duration
-	for range runs {
+	return timeRuns(ctx, runs, func() (time.Duration, error) {
 		for _, restore := range restorers {
 			if err := restore(); err != nil {
 				return 0, err
 			}
 		}
-		elapsed, err := c.run(ctx)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return 0, err
-		}
-		times = append(times, elapsed)
-	}
-	slices.Sort(times)
-	return (times[(runs-1)/2] + times[runs/2]) / 2, nil
+		return c.run(ctx)
+	})
 }
 
 // restorer returns what resets the buffer: from a copy on the device, if there is room for one.

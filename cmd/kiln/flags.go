@@ -13,6 +13,13 @@ import (
 	"github.com/kiln/kiln"
 )
 
+// The help of the flags that run and eval share.
+const (
+	deviceUsage = "the device `D`, such as cuda:1, cpu or interp (default KILN_DEVICE, or the best)"
+	repeatUsage = "report the median time of `N` more runs"
+	seedUsage   = "the seed `N` of rand"
+)
+
 // compileFlags are the settings of every command that compiles.
 type compileFlags struct {
 	defines, includes, vendor []string

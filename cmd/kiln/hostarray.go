@@ -21,11 +21,15 @@ func readArray(path string) (*hostArray, error) {
 	if err != nil {
 		return nil, err
 	}
+	return fromFile(file), nil
+}
+
+func fromFile(file *npy.Array) *hostArray {
 	elem := namedScalar(string(file.Type))
 	if strings.HasPrefix(string(file.Type), "complex") {
 		elem = complexOf(file.Type.Size() / 2)
 	}
-	return &hostArray{elem, file.Shape, file.Data}, nil
+	return &hostArray{elem, file.Shape, file.Data}
 }
 
 // fileType returns the type of a .npy file of the array. NumPy lacks the

@@ -102,6 +102,16 @@ func checkOutputs(paths, sources []string) error {
 	return nil
 }
 
+// checkResultPaths is checkOutputs for files whose folders must exist.
+func checkResultPaths(paths, sources []string) error {
+	for _, path := range paths {
+		if dir := filepath.Dir(path); !isDir(dir) {
+			return fmt.Errorf("cannot write %s: there is no folder %s", path, dir)
+		}
+	}
+	return checkOutputs(paths, sources)
+}
+
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()

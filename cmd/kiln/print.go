@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -82,15 +83,27 @@ func (p *printer) word(text string) {
 func (a *hostArray) String() string {
 	var p printer
 	if p.print(a, textLimit); p.abbreviated {
-		fmt.Fprintf(&p, " (shape %s)", strings.ReplaceAll(strings.Trim(fmt.Sprint(a.shape), "[]"), " ", "×"))
+		fmt.Fprintf(&p, " (shape %s)", formatShape(a.shape))
 	}
 	return p.String()
+}
+
+func formatShape(shape []int) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(shape), "[]"), " ", "×")
 }
 
 // result is an array that is reported: by its values, or by the file that has them.
 type result struct {
 	name, file string
 	array      *hostArray
+}
+
+func (r result) save(ctx context.Context) error {
+	file, err := r.array.file()
+	if err != nil {
+		return err
+	}
+	return save(ctx, r.file, file)
 }
 
 func (r result) MarshalJSON() ([]byte, error) {

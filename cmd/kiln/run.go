@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -37,8 +37,7 @@ type runReport struct {
 	Kernel  string   `json:"kernel"`
 	Device  string   `json:"device"`
 	Results []result `json:"results"`
-	Repeat  int      `json:"repeat,omitempty"`
-	Seconds *float64 `json:"seconds,omitempty"`
+	timing
 }
 
 func newRun() *cobra.Command {
@@ -56,10 +55,7 @@ type. It is a number, a list such as [1,2,3], zeros(N), rand(N), null or a .npy 
 		Example: `  kiln run saxpy.go --n 3 a=2 'x=[1,2,3]' 'y=zeros(3)'
   kiln run sum.cu 'sum<float,4>' --grid 64 --block 256 in=x.npy 'out=zeros(64)' --out out=sums.npy`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if cmd.Flags().Changed("repeat") && r.repeat < 1 {
-				return errors.New("--repeat must be at least 1")
-			}
-			if err := r.parse(args); err != nil {
+			if err := cmp.Or(checkRepeat(cmd, r.repeat), r.parse(args)); err != nil {
 				return err
 			}
 			return interruptible(func(ctx context.Context) error { return r.run(ctx, cmd) })
@@ -67,12 +63,12 @@ type. It is a number, a list such as [1,2,3], zeros(N), rand(N), null or a .npy 
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&r.device, "device", "", "the device `D`, such as cuda:1, cpu or interp (default KILN_DEVICE, or the best)")
+	flags.StringVar(&r.device, "device", "", deviceUsage)
 	r.shapeFlags.register(flags)
 	flags.StringArrayVar(&r.outs, "out", nil, "save an array instead of printing results, as `NAME=FILE.npy`")
 	flags.StringArrayVar(&r.sets, "set", nil, "set a __constant__ or __device__ variable, as `NAME=VALUE`")
-	flags.IntVar(&r.repeat, "repeat", 0, "report the median time of `N` more runs")
-	flags.Uint64Var(&r.seed, "seed", 0, "the seed `N` of rand")
+	flags.IntVar(&r.repeat, "repeat", 0, repeatUsage)
+	flags.Uint64Var(&r.seed, "seed", 0, seedUsage)
 	r.compileFlags.register(flags, "limit the compile (default 10m) and each run, such as 30s")
 	return cmd
 }
@@ -146,12 +142,9 @@ func (r *runCommand) run(ctx context.Context, cmd *cobra.Command) error {
 func (r *runCommand) checkPaths() error {
 	var paths []string
 	for _, o := range r.outputs {
-		if dir := filepath.Dir(o.path); !isDir(dir) {
-			return fmt.Errorf("cannot write %s: there is no folder %s", o.path, dir)
-		}
 		paths = append(paths, o.path)
 	}
-	return checkOutputs(paths, []string{r.file})
+	return checkResultPaths(paths, []string{r.file})
 }
 
 // needsNames reports whether parameters are given, saved or printed by name.
@@ -236,7 +229,7 @@ func (r *runCommand) execute(ctx context.Context, c *call) (*runReport, error) {
 			return nil, fmt.Errorf("--out %s: %w", o.name, err)
 		}
 	}
-	report := &runReport{Kernel: c.kernel.Name(), Device: c.dev.Info().Name, Repeat: r.repeat}
+	report := &runReport{Kernel: c.kernel.Name(), Device: c.dev.Info().Name}
 	_, err := c.run(ctx)
 	if err == nil {
 		report.Results, err = r.results(ctx, c, saved)
@@ -245,18 +238,12 @@ func (r *runCommand) execute(ctx context.Context, c *call) (*runReport, error) {
 		return nil, err
 	}
 	if r.repeat > 0 {
-		median, err := c.median(ctx, r.repeat)
-		if err != nil {
+		if report.timing, err = c.median(ctx, r.repeat); err != nil {
 			return nil, err
 		}
-		report.Seconds = new(median.Seconds())
 	}
-	for i, o := range r.outputs {
-		file, err := report.Results[i].array.file()
-		if err == nil {
-			err = save(ctx, o.path, file)
-		}
-		if err != nil {
+	for _, each := range report.Results[:len(r.outputs)] {
+		if err := each.save(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -285,8 +272,5 @@ func (r *runReport) String() string {
 			fmt.Fprintf(&b, "%s = %v\n", each.name, each.array)
 		}
 	}
-	if r.Seconds != nil {
-		fmt.Fprintf(&b, "time: %v (median of %d)\n", time.Duration(*r.Seconds*float64(time.Second)), r.Repeat)
-	}
-	return b.String()
+	return b.String() + r.timing.String()
 }
