@@ -4,6 +4,7 @@ package gofront
 func ForgetLibraries() {
 	libraryUnits.Purge()
 	libraryChecks.Store(0)
+	shared.units = nil
 }
 
 // UseWholeLibraries makes later jobs behave as in a process that has compiled many.

@@ -35,26 +35,6 @@ func CompileFunction(ctx context.Context, job *driver.Job, files driver.Files, n
 	})
 }
 
-// LibraryFunction compiles a function of a package that kernels may import, which must exist. If the
-// function is generic, t is its type argument. It checks only the declarations that the function needs.
-func LibraryFunction(importPath, name string, t ir.Type) (f *Function, err error) {
-	p := newProgram(newLoader(context.Background(), nil, false), new(driver.Job))
-	p.sparing = true
-	d := libraries()[importPath]().names[name][0]
-	p.check([]*decl{d})
-	lower(p, &entry{decl: d, name: name}, func(c *compiler) {
-		var typeArgs []*typ
-		if d.node.(*ast.FuncDecl).Type.TypeParams != nil {
-			typeArgs = []*typ{basicTypes[scalarTypes[t]]}
-		}
-		f = c.scalarFunction(d, typeArgs)
-	})
-	if len(p.problems) > 0 {
-		return nil, compileError(p.problems)
-	}
-	return f, nil
-}
-
 func (p *program) findFunction(roots []*pkg, name string) {
 	var found *decl
 	for _, root := range roots {

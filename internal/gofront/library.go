@@ -1,10 +1,15 @@
 package gofront
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"go/ast"
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"maps"
+	"slices"
+	"strings"
 	"sync"
 
 	_ "github.com/kiln/kiln/gpu"              // For prim.Sources.
@@ -75,19 +80,58 @@ func newLibrary(importPath string) *pkg {
 	return p
 }
 
+// addLibraryFile puts off parsing each function until it is needed, since a job reaches few of them.
 func (p *pkg) addLibraryFile(name, text string) {
 	name = p.path + "/" + name
-	p.add(name, must(parser.ParseFile(libraryFiles, name, text, parser.SkipObjectResolution)), true)
-	for _, d := range p.files[len(p.files)-1].decls {
-		if f, ok := d.node.(*ast.FuncDecl); ok && (p.path == prim.Path || p.path == gpuPath && d.name() == "Printf") {
-			// Its body is for the host. An endless loop stands in for it, since that suits any results.
-			stub := *f
-			stub.Body = &ast.BlockStmt{Lbrace: f.Body.Lbrace, Rbrace: f.Body.Rbrace, List: []ast.Stmt{
-				&ast.ForStmt{For: f.Body.Lbrace, Body: &ast.BlockStmt{Lbrace: f.Body.Lbrace, Rbrace: f.Body.Rbrace}},
-			}}
-			d.builtIn = true
-			d.setNode(&stub)
+	rest, functions := splitFunctions(text)
+	p.add(name, must(parser.ParseFile(libraryFiles, name, rest, parser.SkipObjectResolution)), true)
+	f := p.files[len(p.files)-1]
+	for _, d := range f.decls {
+		d.stubIfBuiltIn()
+	}
+	for _, text := range functions {
+		ident := ast.NewIdent(text[len("func "):strings.IndexAny(text, "[(")])
+		d := &decl{file: f, index: p.count, tok: token.FUNC, names: []*ast.Ident{ident}}
+		p.count++
+		d.lazy = sync.OnceFunc(func() {
+			node := must(parser.ParseFile(libraryFiles, name, "package p;"+text, parser.SkipObjectResolution)).Decls[0].(*ast.FuncDecl)
+			ident.NamePos, node.Name = node.Name.Pos(), ident
+			d.pos, d.end = node.Pos(), node.End()
+			d.setNode(node)
+			d.stubIfBuiltIn()
+		})
+		f.index(d)
+	}
+}
+
+// splitFunctions takes the functions, but not the methods, out of a file that is laid out as gofmt does it.
+func splitFunctions(text string) (rest string, functions []string) {
+	var others strings.Builder
+	start, at := -1, 0
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(line, "func ") && !strings.HasPrefix(line, "func (") {
+			start = at
 		}
+		if at += len(line); start < 0 {
+			others.WriteString(line)
+		} else if line[0] != '\t' && strings.HasSuffix(strings.TrimSpace(withoutComment(line)), "}") {
+			start, functions = -1, append(functions, text[start:at])
+		}
+	}
+	return others.String(), functions
+}
+
+func withoutComment(line string) string {
+	code, _, _ := strings.Cut(line, " //")
+	return code
+}
+
+// stubIfBuiltIn drops a body that is for the host. An endless loop stands in for it, since that suits any results.
+func (d *decl) stubIfBuiltIn() {
+	path := d.file.pkg.path
+	if f, ok := d.node.(*ast.FuncDecl); ok && (path == prim.Path || path == gpuPath && d.name() == "Printf") {
+		f.Body.List = []ast.Stmt{&ast.ForStmt{For: f.Body.Lbrace, Body: &ast.BlockStmt{Lbrace: f.Body.Lbrace, Rbrace: f.Body.Rbrace}}}
+		d.builtIn = true
 	}
 }
 
@@ -98,3 +142,14 @@ func must[T any](x T, err error) T {
 	}
 	return x
 }
+
+// LibraryDigest covers the source of the libraries.
+var LibraryDigest = sync.OnceValue(func() string {
+	hash := sha256.New()
+	for _, path := range slices.Sorted(maps.Keys(prim.Sources)) {
+		for _, name := range must(fs.Glob(prim.Sources[path], "*.go")) {
+			hash.Write(must(fs.ReadFile(prim.Sources[path], name)))
+		}
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+})

@@ -30,8 +30,6 @@ type loader struct {
 	fset  *token.FileSet
 	// thorough makes it read the files beside the named ones, and every import whose name is needed.
 	thorough bool
-	// sparing keeps it from checking a whole library, which one small function never pays for.
-	sparing bool
 	// partial says that a file was read without those beside it.
 	partial bool
 

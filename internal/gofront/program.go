@@ -54,8 +54,8 @@ func (p *program) declOf(obj types.Object) *decl {
 // check makes the units that some declarations need, and reports the errors of all that they reach.
 func (p *program) check(roots []*decl) {
 	c := checker{prune(p.loader, roots), map[*pkg]*unit{}}
-	p.units, p.byTypes, p.via = c.units, map[*types.Package]*unit{}, map[*decl]*ast.Ident{}
 	if c.tooDeep.IsValid() {
+		p.units = nil
 		p.refuse(c.tooDeep, refusal{"the syntax nests more than %d deep", "split it into several statements"}.with(maxSyntaxDepth))
 		return
 	}
@@ -64,6 +64,11 @@ func (p *program) check(roots []*decl) {
 			c.unit(d.file.pkg)
 		}
 	}
+	p.use(c.units, roots)
+}
+
+func (p *program) use(units map[*pkg]*unit, roots []*decl) {
+	p.units, p.byTypes, p.via = units, map[*types.Package]*unit{}, map[*decl]*ast.Ident{}
 	for _, u := range p.units {
 		p.byTypes[u.types] = u
 		for _, e := range u.loose {

@@ -14,6 +14,8 @@ type pruner struct {
 	taken          map[*decl]bool
 	queue          []*decl
 	wholeLibraries bool
+	// growing is for units that are added to, whose types can get no more methods later.
+	growing bool
 
 	selected map[string]bool
 	// waiting holds the methods of taken types that nothing selects yet.
@@ -25,20 +27,29 @@ type pruner struct {
 	tooDeep token.Pos
 }
 
-func prune(l *loader, roots []*decl) *pruner {
-	p := &pruner{loader: l, taken: map[*decl]bool{}, selected: map[string]bool{}, waiting: map[string][]*decl{},
+func newPruner(l *loader) *pruner {
+	return &pruner{loader: l, taken: map[*decl]bool{}, selected: map[string]bool{}, waiting: map[string][]*decl{},
 		decls: map[*pkg][]*decl{}, imports: map[*ast.ImportSpec]*pkg{}}
-	p.wholeLibraries = !l.sparing && libraryChecks.Load() >= checksBeforeWhole
+}
+
+func prune(l *loader, roots []*decl) *pruner {
+	p := newPruner(l)
+	p.wholeLibraries = libraryChecks.Load() >= checksBeforeWhole
+	p.reach(roots)
+	return p
+}
+
+func (p *pruner) reach(roots []*decl) {
 	p.take(roots)
 	for ; len(p.queue) > 0; p.queue = p.queue[1:] {
 		p.follow(p.queue[0])
 	}
-	return p
 }
 
 func (p *pruner) take(decls []*decl) {
 	for _, d := range decls {
 		if !p.taken[d] {
+			d.parse()
 			p.taken[d] = true
 			p.queue = append(p.queue, d)
 			p.decls[d.file.pkg] = append(p.decls[d.file.pkg], d)
@@ -69,7 +80,7 @@ func (p *pruner) follow(d *decl) {
 	}
 	if d.tok == token.TYPE {
 		for _, method := range f.pkg.methods[d.name()] {
-			if p.selected[method.name()] {
+			if p.growing || p.selected[method.name()] {
 				p.take([]*decl{method})
 			} else {
 				p.waiting[method.name()] = append(p.waiting[method.name()], method)
@@ -89,7 +100,7 @@ func (p *pruner) takeFrom(f *file, spec *ast.ImportSpec, name string) {
 	}
 }
 
-// takesWhole is always true of prim, or else no two jobs would share what is built on it.
+// takesWhole is true of prim for every job, or else no two jobs would share what is built on it.
 func (p *pruner) takesWhole(from *pkg) bool {
-	return from.path == prim.Path || from.library && p.wholeLibraries
+	return from.path == prim.Path && !p.growing || from.library && p.wholeLibraries
 }

@@ -58,6 +58,14 @@ type decl struct {
 	builtIn bool
 
 	mentions func() *mentions
+	// lazy, for a library's function, fills in all but its file, index, tok and name. The pruner calls it.
+	lazy func()
+}
+
+func (d *decl) parse() {
+	if d.lazy != nil {
+		d.lazy()
+	}
 }
 
 func (d *decl) name() string { return d.names[0].Name }

@@ -16,7 +16,7 @@ import (
 	"github.com/kiln/kiln/internal/prim"
 )
 
-// unit is the part of a package that the pruner took, checked and surveyed. It is not changed once made.
+// unit is the part of a package that the pruner took, checked and surveyed. That of a job is not changed once made.
 type unit struct {
 	id      uint64
 	pkg     *pkg
@@ -52,7 +52,7 @@ func wholeUnit(p *pkg) *unit {
 		imports := map[*ast.ImportSpec]*unit{}
 		for _, f := range p.files {
 			for _, d := range f.decls {
-				if p.path != prim.Path || d.tok == token.TYPE || d.tok == token.FUNC && d.names[0].IsExported() {
+				if d.parse(); p.path != prim.Path || d.tok == token.TYPE || d.tok == token.FUNC && d.names[0].IsExported() {
 					decls = append(decls, d)
 				}
 			}
@@ -111,9 +111,7 @@ func (c *checker) unit(p *pkg) *unit {
 	if !found {
 		u = newUnit(p, decls, imports, libraryFiles)
 		libraryUnits.Add(string(key), u)
-		if !c.loader.sparing {
-			libraryChecks.Add(1)
-		}
+		libraryChecks.Add(1)
 	}
 	c.units[p] = u
 	return u
@@ -128,17 +126,18 @@ func (i importer) Import(path string) (*types.Package, error) { return i[path], 
 var sizes = types.SizesFor("gc", "amd64")
 
 func newUnit(p *pkg, decls []*decl, imports map[*ast.ImportSpec]*unit, fset *token.FileSet) *unit {
-	u := &unit{id: unitIDs.Add(1), pkg: p, imports: imports, decls: map[token.Pos]*decl{}, facts: map[*decl]*facts{},
-		usage: map[*types.Var]usage{}, gotos: map[types.Object]bool{}}
+	u, add := growingUnit(p, decls, imports, fset)
+	add(decls)
+	return u
+}
+
+// growingUnit returns an empty unit with room for some declarations, and the function that checks more into it.
+func growingUnit(p *pkg, room []*decl, imports map[*ast.ImportSpec]*unit, fset *token.FileSet) (u *unit, add func([]*decl)) {
+	u = &unit{id: unitIDs.Add(1), pkg: p, types: types.NewPackage(p.path, p.name), imports: imports,
+		decls: map[token.Pos]*decl{}, facts: map[*decl]*facts{}, usage: map[*types.Var]usage{}, gotos: map[types.Object]bool{}}
 	bytes := 0
-	for _, d := range decls {
+	for _, d := range room {
 		bytes += int(d.end - d.pos)
-		u.facts[d] = new(facts)
-		for _, name := range d.names {
-			if name.Name != "_" {
-				u.decls[name.Pos()] = d
-			}
-		}
 	}
 	u.info = &types.Info{
 		// The sizes are those of usual code, and save most of the growing.
@@ -149,23 +148,33 @@ func newUnit(p *pkg, decls []*decl, imports map[*ast.ImportSpec]*unit, fset *tok
 		Instances:  map[*ast.Ident]types.Instance{},
 	}
 	packages := importer{}
-	for spec, from := range imports {
-		packages[importPath(spec)] = from.types
-	}
-	config := types.Config{Importer: packages, Sizes: sizes, DisableUnusedImportCheck: true, Error: func(err error) {
-		// A message that starts with a tab continues the one before it.
-		if e := (types.Error{}); errors.As(err, &e) && !strings.HasPrefix(e.Msg, "\t") {
-			e.Msg = strings.TrimSuffix(e.Msg, ":")
-			u.blame(decls, e)
+	config := types.Config{Importer: packages, Sizes: sizes, DisableUnusedImportCheck: true}
+	checker := types.NewChecker(&config, fset, u.types, u.info)
+	return u, func(decls []*decl) {
+		for _, d := range decls {
+			u.facts[d] = new(facts)
+			for _, name := range d.names {
+				if name.Name != "_" {
+					u.decls[name.Pos()] = d
+				}
+			}
 		}
-	}}
-	u.types = types.NewPackage(p.path, p.name)
-	// The errors have all been seen.
-	_ = types.NewChecker(&config, fset, u.types, u.info).Files(assemble(p, decls, imports))
-	for _, d := range decls {
-		survey(u, d)
+		for spec, from := range imports {
+			packages[importPath(spec)] = from.types
+		}
+		config.Error = func(err error) {
+			// A message that starts with a tab continues the one before it.
+			if e := (types.Error{}); errors.As(err, &e) && !strings.HasPrefix(e.Msg, "\t") {
+				e.Msg = strings.TrimSuffix(e.Msg, ":")
+				u.blame(decls, e)
+			}
+		}
+		// The errors have all been seen.
+		_ = checker.Files(assemble(p, decls, imports))
+		for _, d := range decls {
+			survey(u, d)
+		}
 	}
-	return u
 }
 
 func (u *unit) blame(decls []*decl, e types.Error) {

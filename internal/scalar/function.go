@@ -53,6 +53,22 @@ type Function struct {
 	Slopes []*Function
 	// Cost is about how many operations it takes.
 	Cost int
+
+	// odd is the type of argument oddAt, if that is not -1. It is the same for all the types of the others.
+	odd   Type
+	oddAt int
+}
+
+// Takes returns the types of the arguments, where those that may have any have t.
+func (f *Function) Takes(t Type) []Type {
+	if f.Class == Exact {
+		return f.Params
+	}
+	params := slices.Repeat([]Type{t}, f.Arity)
+	if f.oddAt >= 0 {
+		params[f.oddAt] = f.odd
+	}
+	return params
 }
 
 var lastID atomic.Uint32

@@ -20,9 +20,6 @@ const (
 type rule struct {
 	Function
 	floats, integers, bools emitter
-	// odd, unless it is Void, is the type of argument oddAt, which takes no part in choosing the code.
-	odd   ir.Type
-	oddAt int
 }
 
 // emitter adds the code of a function, for arguments that suit it.
@@ -31,8 +28,8 @@ type emitter func(b *ir.Builder, t ir.Type, args []*ir.Instr) *ir.Instr
 func (r *rule) emit(b *ir.Builder, args []*ir.Instr) (*ir.Instr, error) {
 	t, suits := ir.Void, len(args) == r.Arity
 	for i, arg := range args {
-		if r.odd != ir.Void && i == r.oddAt {
-			suits = suits && arg.Type == r.odd
+		if i == r.oddAt {
+			suits = suits && arg.Type == r.odd.Computed()
 		} else {
 			t, suits = arg.Type, suits && (t == ir.Void || t == arg.Type)
 		}
@@ -52,7 +49,8 @@ func (r *rule) emit(b *ir.Builder, args []*ir.Instr) (*ir.Instr, error) {
 type table map[string]*rule
 
 func (all table) add(name string, class Class, arity, cost int, floats, integers, bools emitter) *rule {
-	f := Function{ID: lastID.Add(1), Name: name, Code: name, Arity: arity, Class: class, Cost: cost, Slopes: make([]*Function, arity)}
+	f := Function{ID: lastID.Add(1), Name: name, Code: name, Arity: arity, Class: class, Cost: cost, oddAt: -1}
+	f.Slopes = make([]*Function, arity)
 	all[name] = &rule{Function: f, floats: floats, integers: integers, bools: bools}
 	return all[name]
 }
@@ -62,7 +60,9 @@ func (all table) derive(r *rule, cost int, slopes ...emitter) {
 	for i, code := range slopes {
 		if code != nil {
 			slope := all.add(r.Name+slopeMark+strconv.Itoa(i), Floats, r.Arity+2, cost, zeroStaysZero(code), nil, nil)
-			slope.Slopes, slope.odd, slope.oddAt = nil, r.odd, r.oddAt+1
+			if slope.Slopes = nil; r.oddAt >= 0 {
+				slope.odd, slope.oddAt = r.odd, r.oddAt+1
+			}
 			r.Slopes[i] = &slope.Function
 		}
 	}
@@ -142,7 +142,7 @@ func (all table) addFloats() {
 	all.derive(all.add("copysign", Floats, 2, 3, gmath("Copysign"), nil, nil), 10, formulas("Copysign")...)
 
 	ldexp := all.add("ldexp", Floats, 2, 30, gmath("Ldexp"), nil, nil)
-	ldexp.odd, ldexp.oddAt = ir.I32, 1
+	ldexp.odd, ldexp.oddAt = Int32, 1
 	all.derive(ldexp, 30, formulas("Ldexp")...)
 }
 
@@ -219,14 +219,14 @@ func (all table) addLogic() {
 
 	choose := operation(ir.Select)
 	where := all.add("where", Choice, 3, 1, choose, choose, choose)
-	where.odd = ir.Bool
+	where.odd, where.oddAt = Bool, 0
 	all.derive(where, 1, nil, branchSlope(0), branchSlope(1))
 }
 
 func (all table) addRandom() {
 	add := func(name, goName string, result Type, cost int) {
 		r := all.add(name, Exact, 2, cost, nil, compiled(formula.Path, goName), nil)
-		r.Params, r.Result, r.odd, r.oddAt = []Type{Uint64, Int64}, result, ir.I64, 1
+		r.Params, r.Result, r.odd, r.oddAt = []Type{Uint64, Int64}, result, Int64, 1
 	}
 	add("bits64", "Bits64", Uint64, 70)
 	add("uniform32", "Uniform32", Float32, 70)
