@@ -20,19 +20,16 @@ import (
 
 // generator stands for the Go code that prepares source for the compiler and describes its output.
 // TestGenerator gives the new value whenever that code changes.
-const generator = "c2c6b2a8cdb80550"
+const generator = "239133f9da22cf5c"
 
 // New returns the compiler of CUDA C++ for the CPU. It looks for nothing until it is used.
 func New() driver.Compiler { return new(compiler) }
 
-type compiler struct{ runtimes runtimes }
+type compiler struct{}
 
 func (c *compiler) Language() driver.Language { return driver.CUDA }
 
-func (c *compiler) Close() error {
-	c.runtimes.clear()
-	return nil
-}
+func (c *compiler) Close() error { return nil }
 
 func findTool() (*cc.Tool, error) {
 	if runtime.GOOS != "linux" {
@@ -53,16 +50,15 @@ func (c *compiler) Toolchain() (driver.Toolchain, error) {
 // build is one job on its way through the compiler.
 type build struct {
 	*settings
-	job      *driver.Job
-	tool     *cc.Tool
-	unit     *cxx.Unit
-	runtimes *runtimes
+	job  *driver.Job
+	tool *cc.Tool
+	unit *cxx.Unit
 }
 
 func (c *compiler) Compile(ctx context.Context, job *driver.Job, files driver.Files) (*driver.Image, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	b := &build{job: job, runtimes: &c.runtimes}
+	b := &build{job: job}
 	var err error
 	if b.settings, err = settle(job); err != nil {
 		return nil, err

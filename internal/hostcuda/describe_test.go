@@ -17,11 +17,15 @@ import (
 	"github.com/kiln/kiln/internal/testenv"
 )
 
-// eachCompiler runs a test with the compiler in CXX, or else with GCC and with the newest Clang.
-func eachCompiler(t *testing.T, test func(t *testing.T)) {
+func needLinux(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("CUDA C++ on the CPU needs Linux")
 	}
+}
+
+// eachCompiler runs a test with the compiler in CXX, or else with GCC and with the newest Clang.
+func eachCompiler(t *testing.T, test func(t *testing.T)) {
+	needLinux(t)
 	if os.Getenv("CXX") != "" {
 		test(t)
 		return

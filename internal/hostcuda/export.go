@@ -24,6 +24,11 @@ func (b *build) wrap(image *driver.Image) (code string, err error) {
 	return code + "#endif\n", nil
 }
 
+// gccPragmas stand for the flags without which GCC would give other results, or refuse the code.
+const gccPragmas = `#pragma GCC optimize("no-strict-aliasing", "no-aggressive-loop-optimizations", "no-delete-null-pointer-checks", "no-exceptions")
+#pragma GCC diagnostic ignored "-Wnarrowing"
+`
+
 // sourceStart holds the compiler, the level, the flags, and whether the source is for Clang.
 const sourceStart = `// CUDA C++ kernels for the CPU, written by Kiln. Compile this file with:
 // %s -c -march=%s %s
@@ -65,6 +70,9 @@ func (b *build) oneFile(ctx context.Context) (*driver.Image, error) {
 		family, unfused = "clang++", "#pragma STDC FP_CONTRACT OFF\n"
 	}
 	source := fmt.Sprintf(sourceStart, family, level, strings.Join(flags, " "), b.tool.Clang())
+	if !b.tool.Clang() {
+		source += gccPragmas
+	}
 	if b.unfused() {
 		source += unfused
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kiln/kiln/internal/cxx/mathheader"
 	"github.com/kiln/kiln/internal/cxx/stdlib"
 	"github.com/kiln/kiln/internal/entry"
 )
@@ -43,6 +44,7 @@ var library = sync.OnceValue(func() map[string]string {
 
 var libraryDigest = sync.OnceValue(func() string {
 	hash := sha256.New()
+	fmt.Fprintln(hash, mathheader.Identity())
 	for _, name := range slices.Sorted(maps.Keys(library())) {
 		fmt.Fprintln(hash, name, len(library()[name]), library()[name])
 	}

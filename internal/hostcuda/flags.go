@@ -122,6 +122,10 @@ func (b *build) optimised() []string {
 		// Tests that stay apart are ones at which a loop can be split.
 		flags = append(flags, "-fwhole-program", "--param=logical-op-non-short-circuit=0", "--param=max-unswitch-insns=200",
 			"--param=vect-max-version-for-alias-checks=40", "-fno-isolate-erroneous-paths-dereference")
+		// A function that lacks its return then gives some value, as on a GPU. Otherwise it runs on into other code.
+		flags = append(flags, "-fsanitize=unreachable", "-fsanitize-undefined-trap-on-error")
+		// Once a thread's short loop is unrolled, each of its loads walks along memory from thread to thread, which processors prefetch.
+		flags = append(flags, "--param=max-completely-peel-times=64", "--param=max-completely-peeled-insns=500", "--param=max-peel-branches=64")
 	}
 	if b.Has("--device-debug") {
 		flags = append(flags, "-O0", "-g")

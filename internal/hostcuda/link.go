@@ -22,16 +22,14 @@ type variant struct {
 	lockstep    bool
 }
 
-// runtimes keeps the object file of each variant that has been needed.
-type runtimes struct{ objects sync.Map }
-
-func (r *runtimes) clear() { r.objects.Clear() }
+// runtimes keeps the small object file of each variant that the process has needed.
+var runtimes sync.Map
 
 // startRuntime compiles the runtime, unless that has been done, and returns a function that waits for it.
 func (b *build) startRuntime(ctx context.Context, lockstep bool) func() ([]byte, error) {
 	v := variant{b.tool.Identity, b.job.Arch, lockstep}
 	wait := sync.OnceValues(func() ([]byte, error) {
-		if object, ok := b.runtimes.objects.Load(v); ok {
+		if object, ok := runtimes.Load(v); ok {
 			return object.([]byte), nil
 		}
 		r := &cc.Request{Source: "#include <runtime/runtime.h>", Files: map[string]string{}, Level: v.level, Format: driver.Object}
@@ -44,7 +42,7 @@ func (b *build) startRuntime(ctx context.Context, lockstep bool) func() ([]byte,
 		if err != nil {
 			return nil, fmt.Errorf("compiling the runtime of CUDA C++ with %s: %w\n%s", b.tool.Description, err, log)
 		}
-		b.runtimes.objects.Store(v, object)
+		runtimes.Store(v, object)
 		return object, nil
 	})
 	go wait() //nolint:errcheck // Its caller gets the error.

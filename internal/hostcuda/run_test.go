@@ -90,6 +90,25 @@ func TestThreadsTakeTurns(t *testing.T) {
 	})
 }
 
+func TestStyles(t *testing.T) {
+	eachCompiler(t, func(t *testing.T) {
+		dev := open(t)
+		m := must(dev.Compile(t.Context(), kiln.File("testdata/styles.cu")))(t)
+		for name := range strings.FieldsSeq(`own_address shared_in_functions partial_warp flat_rows large_tiles uneven no_return
+			poll_maximum poll_fence poll_load poll_semaphore`) {
+			expect(t, dev, m, name, [3]int{1, 1, 1}, [3]int{200, 1, 1}, func(_, _, _ int) int { return 1 })
+		}
+		expect(t, dev, m, "overflows", [3]int{3, 1, 1}, [3]int{200, 1, 1}, func(b, t, n int) int { return int(int32(b*n+t) * 1103515245) })
+		if strings.Contains(os.Getenv("CXX"), "clang") {
+			expect(t, dev, m, "saturates", [3]int{1, 1, 1}, [3]int{3, 1, 1}, func(_, t, _ int) int { return []int{math.MinInt32, 0, math.MaxInt32}[t] })
+		}
+		check(t, must(m.Kernel("torn_tile"))(t).Launch(kiln.Grid(1).Block(64)))
+		if err := dev.Wait(t.Context()); err == nil || !strings.Contains(err.Error(), "deadlock: a tile") {
+			t.Errorf("a tile that cannot meet gave: %v", err)
+		}
+	})
+}
+
 func TestLockstep(t *testing.T) {
 	prefix := func(_, t, _ int) int { return (t/32*32 + t) * (t%32 + 1) / 2 }
 	eachCompiler(t, func(t *testing.T) {

@@ -157,13 +157,13 @@ func TestSourcesAreCUDA(t *testing.T) {
 	testenv.Dir(t, "CUDA_HOME")
 	t.Parallel()
 	compiler := newCompiler(t)
-	compile := func(source kiln.Source, options ...kiln.Option) {
-		if _, err := compiler.Compile(t.Context(), "cuda:sm_90", source, append(options, kiln.EmitPTX())...); err != nil {
+	compile := func(source kiln.Source) {
+		if _, err := compiler.Compile(t.Context(), "cuda:sm_90", source, kiln.Flags("-Ofc=max"), kiln.EmitPTX()); err != nil {
 			t.Error(explained(err))
 		}
 	}
 	for _, g := range groups() {
-		compile(kiln.Text(g.name+".cu", g.kernel()), kiln.Flags("-Ofc=max"))
+		compile(kiln.Text(g.name+".cu", g.kernel()))
 	}
 	for _, name := range programs() {
 		compile(kiln.Files(testdata, name))

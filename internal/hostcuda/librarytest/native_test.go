@@ -17,13 +17,14 @@ import (
 
 // nativeMain answers records of a function's number and its arguments.
 const nativeMain = `
-extern "C" int getchar(), putchar(int);
+extern "C" long get(int, void*, unsigned long) __asm__("read"), put(int, void*, unsigned long) __asm__("write");
+static word in[4096][4], out[4096];
 int main() {
-  for (word in[4], cell;;) {
-    for (int i = 0, c; i < 32; ((char*)in)[i++] = c)
-      if ((c = getchar()) < 0) return 0;
-    word result = call(in[0], in + 1, &cell);
-    for (int i = 0; i < 64; i += 8) putchar(result >> i & 255);
+  for (long size = 0, n; (n = get(0, (char*)in + size, sizeof in - size)) > 0;) {
+    if ((size += n) % sizeof *in) continue;
+    word cell;
+    for (int i = 0; i < size / sizeof *in; i++) out[i] = call(in[i][0], in[i] + 1, &cell);
+    put(1, out, size / 4), size = 0;
   }
 }`
 

@@ -130,7 +130,7 @@ static bool __divide(greg_t* r) {
 static void __after_fault(__worker* w, int signal, char* address, char* stack) {
   char text[128];
   const char* message = text;
-  if (signal != SIGSEGV && signal != SIGBUS) message = "an illegal instruction, as at __builtin_unreachable or a missing return";
+  if (signal != SIGSEGV && signal != SIGBUS) message = "an illegal instruction, as at __builtin_unreachable";
   else if (address < w->top && address > stack - (128 << 10)) message = "stack overflow";
   else __libc::snprintf(text, sizeof text, "an illegal or misaligned memory access, at address 0x%lx", (unsigned long)address);
   if (w->fiber) __abandon(w, message, nullptr, 0, w->fiber->place);

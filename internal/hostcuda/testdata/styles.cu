@@ -1,4 +1,4 @@
-// Kernels as their owners write them. Each gives thread t of one block of 200 threads the result 1, unless it has returned before.
+// Kernels as their owners write them. Each gives every thread of one block of 200 the result 1.
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
 namespace cg = cooperative_groups;
@@ -43,13 +43,6 @@ __global__ void partial_warp(int* out) {
   out[T] = __shfl_sync(mask, x, 0) == 10;
 }
 
-// No single thread has a loop whose length the overflow could bound.
-__global__ void overflow(int* out) {
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  out[i] = 1;
-  out[256 + i] = i * 1103515245 + 12345;
-}
-
 // An index runs on into the next rows.
 __global__ void flat_rows(int* out) {
   __shared__ int tile[25][8];
@@ -71,17 +64,48 @@ __global__ void large_tiles(int* out) {
   out[T] &= T < 128 || cells[T ^ 32] == (T ^ 32);
 }
 
+// Lanes of one warp wait at different barriers, in frames of different sizes, with gaps between them.
+__device__ __attribute__((noinline)) int deeper(int x) {
+  int kept[9] = {};
+  kept[x % 9] = x;
+  __syncthreads();
+  return kept[T % 9];
+}
+__global__ void uneven(int* out) {
+  __shared__ int cells[256];
+  out[T] = 1;
+  if (T % 37 == 9) return;
+  for (int turn = 0; turn < 4; turn++) {
+    cells[T] = turn;
+    if (T / 3 % 4 == turn) out[T] &= deeper(T) == T;
+    else __syncthreads();
+    out[T] &= cells[0] == turn && cells[N - 1] == turn;
+    __syncthreads();
+  }
+}
+
+__device__ int store(int* out) { for (int i = 0; i <= T % 3; i++) out[T] += i == 0; }
+__global__ void no_return(int* out) { store(out); }
+
 // The first thread waits for the last.
 #define POLL(name, wait)                                   \
   __global__ void name(int* out) {                         \
-    __shared__ int flag, *cell;                            \
-    if (T == 0) flag = 0, cell = out + 300;                \
+    __shared__ int flag;                                   \
+    if (T == 0) flag = 0;                                  \
     __syncthreads();                                       \
     if (T == 0) wait;                                      \
-    if (T == N - 1) atomicAdd(&flag, 1), atomicAdd(cell, 1); \
+    if (T == N - 1) atomicAdd(&flag, 1);                   \
     out[T] = 1;                                            \
   }
 POLL(poll_maximum, while (!atomicMax(&flag, 0)))
 POLL(poll_fence, while (!flag) __threadfence_block())
-POLL(poll_load, while (!__ldcv(cell)))
+POLL(poll_load, while (!__ldcv(&flag)))
 POLL(poll_semaphore, while (atomicSub(&flag, 1) <= 0) atomicAdd(&flag, 1))
+
+// These have other results.
+__global__ void overflows(int* out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  out[i] = i * 1103515245;
+}
+__global__ void saturates(int* out) { out[T] = (T - 1) * 1e20f; }
+__global__ void torn_tile() { T < 32 ? cg::tiled_partition<64>(cg::this_thread_block()).sync() : __syncthreads(); }

@@ -126,10 +126,12 @@ static __KILN_INLINE __meeting __meet(unsigned __mask, unsigned long long __valu
 // lockstep, which is slow, so use it only where the answer shows: in __activemask and coalesced groups.
 static __KILN_INLINE unsigned __active() { return __converged(__running); }
 
+static inline __attribute__((__noinline__)) void __give_way() { __running->__spins = 0, __wait_for(__for_others, 0, 0); }
+
 // Lets the other threads of the block run, now and then. Call it wherever a thread may be spinning. That is
 // likely in __nanosleep, and after an atomic operation that left memory as it was. Kernels that may call it are not vectorised.
 static __KILN_INLINE void __yield(bool __likely) {
-  if ((__running->__spins += __likely ? 32 : 1) >= 1024) __running->__spins = 0, __wait_for(__for_others, 0, 0);
+  if (__builtin_expect((__running->__spins += __likely ? 32 : 1) >= 1024, 0)) __give_way();
 }
 
 // Ends the launch with an error that has the message, the thread, and the place if __file is not null.
