@@ -148,10 +148,14 @@ func Access(in *ir.Instr, args ...string) string {
 	if in.N != 0 {
 		address = fmt.Sprint(address, " + ", Literal(ir.I64, in.N))
 	}
-	if in.Op == ir.Load {
-		return Memory(in.Type, address)
+	switch {
+	case in.Op == ir.Store:
+		return Memory(in.Args[1].Type, address) + " = " + args[1]
+	case in.Type == ir.Bool:
+		// Its byte may have been written as a number, and a truth is 0 or 1.
+		return Memory(in.Type, address) + " != 0"
 	}
-	return Memory(in.Args[1].Type, address) + " = " + args[1]
+	return Memory(in.Type, address)
 }
 
 // Memory returns the value at an address, which may be read as any type.

@@ -189,7 +189,7 @@ func noVectorForm(in *ir.Instr) bool {
 }
 
 func (a *analysis) maskable(c *ir.Instr) bool {
-	return closed(c, func(in *ir.Instr) bool {
+	return size(c.Body)+size(c.Else) <= maxWork && closed(c, func(in *ir.Instr) bool {
 		panics := in.Op == ir.Check && in.Args[0].Op == ir.Const
 		return in.Op == ir.Loop && in != c || panics || in.Op == ir.Return || in.Op == ir.Shuffle || noVectorForm(in) || a.unmasked[in]
 	})

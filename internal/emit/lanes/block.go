@@ -97,6 +97,7 @@ func (k *kernel) uniform(in *ir.Instr) {
 	case in.Op.Info().Effect == ir.Input:
 		k.Define(in.Type, k.Value(in), k.input(in))
 	default:
+		k.pause()
 		k.Statement(in)
 	}
 }

@@ -36,6 +36,8 @@ const (
 	maxThreads = 1024
 	// maxSweeps and maxInstrs bound the kernels that are vectorised, and so the time that a C compiler takes.
 	maxSweeps, maxInstrs = 200, 20_000
+	// Past any of these, a kernel is not optimised at all, which would take minutes.
+	hugeSweeps, hugeInstrs, hugeLoops = 500, 30_000, 32
 	// cacheLine is also put between arrays, so that they do not all fall in the same sets of the cache.
 	cacheLine = 64
 	// margin is how many values may be read before and after an array.
@@ -48,7 +50,7 @@ var Prelude = entry.Header + "\n" + clike.C.Prelude + "\n" + runtime
 // Kernel returns the code of a kernel, and its entry as package entry has it. The kernel has
 // been lowered for lanes. It is consumed, but for its description, which may gain sites.
 func Kernel(k *ir.Kernel, options Options) string {
-	spins, scalar := findSpins(k), options.Scalar || size(k.Body) > maxInstrs
+	spins, scalar := findSpins(k, options.Scalar), options.Scalar || size(k.Body) > maxInstrs || loopDepth(k.Body) > hugeLoops
 	if !scalar {
 		prepare(k)
 	}
@@ -59,12 +61,20 @@ func Kernel(k *ir.Kernel, options Options) string {
 	return newKernel(p, options).print()
 }
 
-// Flags returns the options with which gcc or clang makes the most of a module. It is right without them.
+func loopDepth(body []*ir.Instr) (depth int) {
+	for _, in := range body {
+		depth = max(depth, truth(in.Op == ir.Loop)+loopDepth(in.Body), loopDepth(in.Else))
+	}
+	return depth
+}
+
+// Flags returns the options with which gcc or clang makes the most of a module. It is right without them,
+// but clang then refuses more than 256 levels of nesting.
 func Flags(clang bool) []string {
 	// Kernels read neither errno nor the floating-point flags, and either would stop vectorisation.
 	list := []string{"-std=gnu11", "-w", "-fno-math-errno", "-fno-trapping-math", "-fno-stack-protector"}
 	if clang {
-		return append(list, "-O2", "-fno-slp-vectorize")
+		return append(list, "-O2", "-fno-slp-vectorize", "-fbracket-depth=4096")
 	}
 	// The code is optimised already, and -O2 only takes longer. The last two would turn choices back into branches.
 	return append(list, "-O1", "-ftree-loop-vectorize", "-fvect-cost-model=dynamic", "-fno-thread-jumps", "-fno-tree-sink")
@@ -89,6 +99,8 @@ type kernel struct {
 	labels  int
 	// trails counts the loads whose last address is kept.
 	trails int
+	// straight counts the scalar statements since the last sweep began.
+	straight int
 }
 
 func newKernel(p *plan, options Options) *kernel {
@@ -129,6 +141,13 @@ func (k *kernel) array(name string, t ir.Type) string {
 
 func (k *kernel) flags() string { return k.array("flags", ir.Bool) }
 
+// pause comes before each scalar statement. It now and then ends the basic block, whose length gcc takes the square of.
+func (k *kernel) pause() {
+	if k.straight++; k.straight%maxWork == 0 {
+		k.Line("KILN_PAUSE;")
+	}
+}
+
 // capture returns what print prints.
 func (k *kernel) capture(print func()) []byte {
 	start := k.Len()
@@ -160,6 +179,9 @@ func (k *kernel) print() string {
 		case ir.Shared:
 			shared += roundUp(m.Size, ir.Align)
 		}
+	}
+	if k.sweeps > hugeSweeps || size(source.Body) > hugeInstrs || loopDepth(source.Body) > hugeLoops {
+		k.Line("KILN_UNOPTIMISED")
 	}
 	k.Line("static void kiln_blocks_%s(const kiln_launch *launch, u64 first, u64 end, char *scratch) {", source.Symbol)
 	k.Line("kiln_block b = {.launch = launch};")

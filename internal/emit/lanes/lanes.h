@@ -1,9 +1,13 @@
 #if defined __clang__
 #define KILN_INDEPENDENT _Pragma("clang loop vectorize(assume_safety) interleave_count(1) unroll(disable)")
 #define KILN_SERIAL _Pragma("clang loop vectorize(disable) unroll(disable)")
+#define KILN_UNOPTIMISED __attribute__((optnone, noinline))
+#define KILN_PAUSE
 #else
 #define KILN_INDEPENDENT _Pragma("GCC ivdep")
 #define KILN_SERIAL
+#define KILN_UNOPTIMISED __attribute__((optimize("O0")))
+#define KILN_PAUSE __extension__({ __label__ here; __asm__ goto("" : : : : here); here:; })
 #endif
 #define KILN_APART static __attribute__((noinline, unused))
 

@@ -1,6 +1,7 @@
 package lanes
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/kiln/kiln/internal/ir"
@@ -37,10 +38,12 @@ type sweep struct {
 
 	// exits says that instrs holds a Check or a Return.
 	exits bool
-	// work counts its operations.
-	work int
+	// work counts its operations, and accesses those whose address moves.
+	work, accesses int
 	// stored is the pointer of its last store, or an atomic.
 	stored *ir.Instr
+	// written has a bit for each byte that it stores, by its distance from the pointer, modulo 64.
+	written uint64
 	// irregular says that it has an access which a vectoriser may move past others.
 	irregular bool
 }
@@ -201,8 +204,14 @@ func (l *planner) check(in *ir.Instr) {
 	}
 }
 
-// minWork is the fewest operations that are worth a vectorised sweep of their own.
-const minWork = 12
+const (
+	// minWork is the fewest operations that are worth a vectorised sweep of their own.
+	minWork = 12
+	// maxWork and maxAccesses bound one, since the time to compile it grows with the square of its size.
+	maxWork, maxAccesses = 1000, 128
+)
+
+func (s *sweep) full() bool { return s.work >= maxWork || s.accesses >= maxAccesses }
 
 // hinders reports whether an instruction would keep its sweep from being vectorised.
 func (a *analysis) hinders(in *ir.Instr) bool {
@@ -231,7 +240,7 @@ func (l *planner) add(in *ir.Instr, rest []*ir.Instr) {
 	whole := []*ir.Instr{in}
 	hinders := ir.Contains(whole, l.hinders)
 	if s := l.open; s != nil && !l.scalar {
-		if s.serial && !hinders && l.workAhead(rest) || !s.serial && (hinders && s.work >= minWork || !hinders && l.conflicts(*s, in)) {
+		if s.serial && !hinders && l.workAhead(rest) || !s.serial && (s.full() || hinders && s.work >= minWork || !hinders && l.conflicts(*s, in)) {
 			l.close()
 		}
 	}
@@ -245,7 +254,7 @@ func (l *planner) add(in *ir.Instr, rest []*ir.Instr) {
 		}
 		l.placed++
 		l.owners[each.ID], l.order[each.ID] = s, l.placed
-		s.work++
+		s.work, s.accesses = s.work+1, s.accesses+truth(isAccess(each) && l.pattern(each) != single)
 		l.note(s, each)
 	})
 }
@@ -256,17 +265,21 @@ func (l *planner) note(s *sweep, in *ir.Instr) {
 		s.irregular = true
 	}
 	if in.Op == ir.Store {
-		s.stored = in.Args[0]
+		s.stored, s.written = in.Args[0], s.written|bytesOf(in)
 	} else if in.Op.Info().Effect == ir.Syncs && in.Op != ir.Shuffle {
 		s.stored = in
 	}
+}
+
+func bytesOf(access *ir.Instr) uint64 {
+	return bits.RotateLeft64(1<<accessed(access).Size()-1, int(access.N&63))
 }
 
 // conflicts reports whether a vectoriser, told that threads are independent, might move an access of an
 // instruction past a store of the same thread. It does so to gather the parts of a struct.
 func (l *planner) conflicts(s sweep, in *ir.Instr) bool {
 	return ir.Contains([]*ir.Instr{in}, func(each *ir.Instr) bool {
-		after := s.stored != nil && isAccess(each) && (each.Op == ir.Load || each.Args[0] != s.stored)
+		after := s.stored != nil && isAccess(each) && (each.Op == ir.Load || each.Args[0] != s.stored || bytesOf(each)&s.written != 0)
 		l.note(&s, each)
 		return after && s.irregular
 	})

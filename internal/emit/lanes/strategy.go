@@ -14,6 +14,8 @@ const (
 	minThreads = 4
 	// scatterCost is a scattered access in operations on vectors.
 	scatterCost = 12
+	// maxPoll is the most operations in a turn of a counted loop that is taken for a wait.
+	maxPoll = 32
 )
 
 // analyse chooses how a kernel is run.
@@ -54,16 +56,35 @@ func (a *analysis) restart(lone []*ir.Instr) {
 }
 
 // findSpins returns the loops that may be waiting for what another thread does atomically.
-func findSpins(k *ir.Kernel) map[*ir.Instr]bool {
-	spins := map[*ir.Instr]bool{}
-	for _, loop := range lower.OpenEnded(k) {
+// In plain code, which is not optimised, a wait with a count cannot be told from work.
+func findSpins(k *ir.Kernel, plain bool) map[*ir.Instr]bool {
+	spins, openEnded := map[*ir.Instr]bool{}, lower.OpenEnded(k)
+	ir.Walk(k.Body, func(loop *ir.Instr) {
+		if loop.Op != ir.Loop {
+			return
+		}
 		own := retried(loop)
 		looks := func(x *ir.Instr) bool { return x.Op.IsAtomic() && x != own && !lower.Reports(k, x) }
-		if ir.Contains(loop.Body, func(in *ir.Instr) bool { return slices.ContainsFunc(in.Args, looks) }) {
+		if ir.Contains(loop.Body, func(in *ir.Instr) bool { return slices.ContainsFunc(in.Args, looks) }) &&
+			(plain || slices.Contains(openEnded, loop) || onlyPolls(loop)) {
 			spins[loop] = true
 		}
-	}
+	})
 	return spins
+}
+
+// onlyPolls reports whether a loop does little but look at a fixed place, until it leaves.
+func onlyPolls(loop *ir.Instr) bool {
+	var turn []*ir.Instr
+	for _, in := range loop.Body {
+		if in.Op != ir.If || !ir.Leaves(in.Body) || len(in.Else) > 0 {
+			ir.Walk([]*ir.Instr{in}, func(each *ir.Instr) { turn = append(turn, each) })
+		}
+	}
+	polls := func(in *ir.Instr) bool {
+		return (in.Op == ir.AtomicLoad || in.Op == ir.AtomicSwap || in.Op == ir.AtomicCAS) && !slices.Contains(turn, in.Args[0])
+	}
+	return len(turn) <= maxPoll && slices.ContainsFunc(turn, polls) && !slices.ContainsFunc(turn, isAccess)
 }
 
 // retried returns the AtomicCAS of a loop that goes round again only if another thread has just changed the memory.
@@ -100,7 +121,7 @@ func (a *analysis) overtakes(body []*ir.Instr, waiting, followed bool) bool {
 	acts := func(in *ir.Instr) bool { return in.Op == ir.Store || in.Op.Info().Effect == ir.Syncs }
 	for i, in := range slices.Backward(body) {
 		switch {
-		case in.Op == ir.Barrier && waiting:
+		case (in.Op == ir.Barrier || in.Op == ir.WarpBarrier) && waiting:
 			return true
 		case in.Op >= ir.If && a.places[in.ID] <= parted:
 			inner := waiting || a.places[in.ID] == parted && (followed || meets(in.Body) && meets(in.Else))

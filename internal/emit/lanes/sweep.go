@@ -27,7 +27,7 @@ func (k *kernel) printSweep(s *sweep, c context) {
 	if s.early == nil && s.tally == nil && s.shuffle == nil && !ir.Contains(s.instrs, matters) {
 		return
 	}
-	if s.ifFlagged {
+	if k.straight = 0; s.ifFlagged {
 		k.Line("if (kiln_rare(trues != total)) {")
 	}
 	if s.tally != nil {
@@ -215,6 +215,7 @@ func (t *thread) Takes(in *ir.Instr) bool {
 	case in.Op == ir.Convert && in.Type.IsFloat() && t.widens(in.Args[0]):
 		t.Define(in.Type, t.Value(in), t.float(in.Type, in.Args[0]))
 	case t.serial:
+		t.pause()
 		return false
 	case isAccess(in):
 		t.access(in)
