@@ -18,12 +18,13 @@ import (
 	"github.com/kiln/kiln/internal/hostcuda"
 	"github.com/kiln/kiln/internal/logs"
 	"github.com/kiln/kiln/internal/nvrtc"
+	"github.com/kiln/kiln/internal/userfunc"
 )
 
 func init() {
 	driver.Register("cuda", culike.CUDA(nvrtc.New(), gokernel.New(gokernel.PTX)))
 	driver.Register("cpu", cpu.New(gokernel.CPU(), hostcuda.New()))
-	driver.Register("interp", interp.New(gokernel.New(gokernel.Interp)))
+	driver.Register("interp", interp.New(userfunc.Offer(gokernel.New(gokernel.Interp))))
 }
 
 // Info describes a device and its limits.

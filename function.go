@@ -1,0 +1,37 @@
+package kiln
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/build"
+	"github.com/kiln/kiln/internal/scalar"
+	"github.com/kiln/kiln/internal/userfunc"
+)
+
+func init() {
+	userfunc.Build = func(ctx context.Context, device, source any, name string) (*scalar.Function, error) {
+		return device.(*Device).compileFunction(ctx, source.(Source), name)
+	}
+}
+
+// compileFunction compiles a scalar function for package array. Its code suits every device, so it is cached as the interpreter's.
+func (d *Device) compileFunction(ctx context.Context, source Source, name string) (_ *scalar.Function, err error) {
+	compiler := d.config.compiler
+	if compiler == nil {
+		if compiler, err = DefaultCompiler(); err != nil {
+			return nil, err
+		}
+	}
+	entry, err := compiler.build(ctx, new(build.Request), "interp", &source, []Option{{func(r *build.Request) {
+		if r.Job.Format, r.Job.Instances = userfunc.Format, []string{name}; r.Language != driver.Go {
+			r.Refusal = errors.New("a function of elements is written in Go, under a name that ends in .go")
+		}
+	}}})
+	if err != nil {
+		return nil, fmt.Errorf("function %s: %w", name, err)
+	}
+	return userfunc.Decode(entry.Image)
+}
