@@ -1,0 +1,100 @@
+package ops
+
+import (
+	"context"
+	"math/bits"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/array/internal/ops/kernels"
+	"github.com/kiln/kiln/gpu"
+	"github.com/kiln/kiln/internal/scalar"
+)
+
+// CumSum takes the running sums along the middle axis of an array of shape Outer×N×Inner, which is not empty.
+// Floats keep their type, and integers and bools give 64 bits.
+type CumSum struct {
+	Type            scalar.Type
+	Outer, N, Inner int
+	// tiled asks for the kernel of GPUs on any device.
+	tiled bool
+}
+
+// formats has the type arguments of the kernels, and a function that gives buffers those types.
+var formats = [...]struct {
+	arguments string
+	buffers   func(r *run, out, in *kiln.Buffer[byte]) (kiln.Memory, kiln.Memory)
+}{
+	scalar.Bool:     {"[Whole[uint8], uint8, int64, int64]", buffers[uint8, int64]},
+	scalar.Int8:     {"[Whole[int8], int8, int64, int64]", buffers[int8, int64]},
+	scalar.Int16:    {"[Whole[int16], int16, int64, int64]", buffers[int16, int64]},
+	scalar.Int32:    {"[Whole[int32], int32, int64, int64]", buffers[int32, int64]},
+	scalar.Int64:    {"[Whole[int64], int64, int64, int64]", buffers[int64, int64]},
+	scalar.Uint8:    {"[Whole[uint8], uint8, int64, int64]", buffers[uint8, int64]},
+	scalar.Uint16:   {"[Whole[uint16], uint16, int64, int64]", buffers[uint16, int64]},
+	scalar.Uint32:   {"[Whole[uint32], uint32, int64, int64]", buffers[uint32, int64]},
+	scalar.Uint64:   {"[Whole[int64], int64, int64, int64]", buffers[int64, int64]},
+	scalar.Float16:  {"[Half, gpu.Float16, float32, gpu.Float16]", buffers[gpu.Float16, gpu.Float16]},
+	scalar.BFloat16: {"[Brain, gpu.BFloat16, float32, gpu.BFloat16]", buffers[gpu.BFloat16, gpu.BFloat16]},
+	scalar.Float32:  {"[Single, float32, float32, float32]", buffers[float32, float32]},
+	scalar.Float64:  {"[Double, float64, float64, float64]", buffers[float64, float64]},
+}
+
+func buffers[I, O any](r *run, out, in *kiln.Buffer[byte]) (kiln.Memory, kiln.Memory) {
+	return as[O](r, out), as[I](r, in)
+}
+
+// Name is for explanations.
+func (CumSum) Name() string { return "cumsum" }
+
+func (c CumSum) program(dev *kiln.Device) program {
+	file, kernel := "sweep.go", "SweepColumns"
+	if c.tiled || dev.Info().GPU {
+		file, kernel = "tiles.go", "Tiles"
+	} else if c.Inner == 1 {
+		kernel = "SweepRows"
+	}
+	return program{file, [2]string{kernel + formats[c.Type].arguments}}
+}
+
+// Prepare compiles the kernel.
+func (c CumSum) Prepare(ctx context.Context, dev *kiln.Device) error {
+	_, err := c.program(dev).load(ctx, dev)
+	return err
+}
+
+// Run queues it.
+func (c CumSum) Run(s *kiln.Stream, result *kiln.Buffer[byte], inputs []*kiln.Buffer[byte]) error {
+	p := c.program(s.Device())
+	r, kernel := start(s, p), p.instances[0]
+	out, in := formats[c.Type].buffers(r, result, inputs[0])
+	switch {
+	case p.file == "tiles.go":
+		tiling, words := c.tiling()
+		r.launch(kernel, kiln.Grid(tiling.Down*tiling.Across), out, in, scratch(r, kiln.Alloc[uint64], words), tiling)
+	case c.Inner == 1:
+		const share = 1 << 14 // elements to a thread
+		rows := ceilDiv(share, c.N)
+		r.launch(kernel, kiln.Grid(ceilDiv(c.Outer, rows)), out, in, c.N, rows)
+	default:
+		r.launch(kernel, kiln.Grid(c.Outer*ceilDiv(c.Inner, kernels.Strip)), out, in, c.N, c.Inner)
+	}
+	return r.end()
+}
+
+// tiling also returns the length of the board.
+func (c CumSum) tiling() (t kernels.Tiling, words int) {
+	const widest, greatestRadix = 32, 32
+	t = kernels.Tiling{N: c.N, Rows: c.Outer * c.N, Columns: c.Inner, Across: ceilDiv(c.Inner, widest)}
+	width := ceilDiv(c.Inner, t.Across)
+	groups := kernels.Threads / width
+	t.Width, t.Groups, t.Shift = uint32(width), uint32(groups), uint32(bits.Len(uint(min(groups, greatestRadix)))-1)
+	t.Down = ceilDiv(t.Rows, groups*kernels.Depth)
+	posts := 1
+	for nodes := t.Down; nodes > 0; nodes >>= t.Shift {
+		posts += nodes + 1
+	}
+	if words = posts * t.Across * width; c.Type.Computed() != scalar.Float32.Computed() {
+		words *= 2
+	}
+	return t, 1 + words
+}
