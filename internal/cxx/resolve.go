@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kiln/kiln/internal/cxx/mathheader"
 	"github.com/kiln/kiln/internal/cxx/stdlib"
 )
 
@@ -55,6 +56,10 @@ func (u *Unit) resolve(from place, spelling string, next bool) (header string, f
 		}
 	}
 	name = path.Clean(name)
+	if name == mathheader.Name {
+		u.math = true
+		return name, true, nil
+	}
 	if _, ok := stdlib.Header(name); ok {
 		u.outside = true
 		return name, true, nil

@@ -51,6 +51,7 @@ func (u *Unit) scan(file place, text string, main bool) (string, error) {
 		default:
 			lineStart, s.inPreamble = false, false
 			s.hideAsm(t)
+			s.looseAlignas(t)
 			if excess := s.code.take(t, &s.lexer); excess != "" {
 				return "", pastLimit(file.path, lineAt(text, t.start), "%s", excess)
 			}
@@ -91,6 +92,14 @@ func (s *scanner) hideAsm(t token) {
 	s.replace(t.start, s.at, AsmMacro)
 }
 
+// looseAlignas lets alignas follow __shared__, which is an attribute to NVRTC and a keyword to a host's compiler.
+func (s *scanner) looseAlignas(t token) {
+	if s.unit.input.Host && t.text == "__shared__" && s.peek().text == "alignas" {
+		word := s.next()
+		s.replace(word.start, s.at, "__KILN_ALIGNAS")
+	}
+}
+
 // directive scans from behind a # to the start of the next line.
 func (s *scanner) directive() error {
 	name := s.next()
@@ -111,9 +120,12 @@ func (s *scanner) directive() error {
 		switch t = s.next(); {
 		case t.text == "__has_include" || t.text == "__has_include_next":
 			err = s.query(t)
+		case t.text == "#":
+			s.unit.pastes = s.unit.pastes || s.peek().text == "#"
 		case t.kind == identifier:
 			s.unit.Outline.Words[t.text] = true
 			s.hideAsm(t)
+			s.looseAlignas(t)
 		}
 	}
 	if t.kind == endOfLine {
@@ -124,8 +136,8 @@ func (s *scanner) directive() error {
 
 func (s *scanner) extendPreamble() {
 	u := s.unit
-	// What a macro includes is not known yet, so no digest could cover it.
-	if s.inPreamble && s.conditionals == 0 && len(u.computed.sites) == 0 && u.vendorIncludes > s.preamble.vendorIncludes {
+	// What a macro includes is not known yet, nor what kiln/math.cuh will hold, so no digest could cover them.
+	if s.inPreamble && s.conditionals == 0 && len(u.computed.sites) == 0 && !u.math && u.vendorIncludes > s.preamble.vendorIncludes {
 		s.preamble.size = s.out.Len() + s.at - s.copied
 		s.preamble.headers, s.preamble.vendorIncludes = len(u.headers), u.vendorIncludes
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/cxx/mathheader"
 	"github.com/kiln/kiln/internal/cxx/stdlib"
 )
 
@@ -68,6 +69,8 @@ type Unit struct {
 	vendorIncludes int
 	// outside says that some include leaves the user's files.
 	outside bool
+	// math says that some include is of kiln/math.cuh, and pastes that some macro may join identifiers.
+	math, pastes bool
 }
 
 // Gather scans a source and its headers. Input past a limit gives a *driver.CompileError.
@@ -106,6 +109,9 @@ func Gather(ctx context.Context, input Input) (*Unit, error) {
 // standard headers if anything may include them, or if the caller wants them.
 func (u *Unit) Headers(wantStandIns bool) []Header {
 	headers := slices.Clone(u.headers)
+	if u.math {
+		headers = append(headers, Header{mathheader.Name, mathheader.Text(u.Outline.Words, u.pastes)})
+	}
 	if u.outside || wantStandIns {
 		for _, name := range stdlib.Names() {
 			text, _ := stdlib.Header(name)

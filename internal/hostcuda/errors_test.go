@@ -24,7 +24,7 @@ func TestErrorsNameTheirCause(t *testing.T) {
 			{"#include <mma.h>", "", "src/k.cu", 1, "wmma"},
 			{"#include <cub/cub.cuh>", "", "src/k.cu", 1, "does not support CUB"},
 			{"__global__ void a() {}\n__global__ void b() { a<<<1, 1>>>(); }", "", "src/k.cu", 2, "dynamic parallelism"},
-			{"#include <cooperative_groups.h>\n__global__ void k() {\ncooperative_groups::this_grid().sync(); }", "", "src/k.cu", 3, "does not support"},
+			{"#include <cooperative_groups.h>\n__global__ void k() {\ncooperative_groups::this_grid().sync(); }", "", "src/k.cu", 3, "does not support grid_group::sync"},
 			{"__global__ void k() {}\nint main() { k<<<1, 1>>>(); }", "", "src/k.cu", 2, "__CUDACC_RTC__"},
 			{"__device__ int f();\n__global__ void k(int* x) { *x = f(); }", "", "src/k.cu", 0, "must be defined"},
 			{"template <int N> __global__ void k() {}", "k<float>", "src/k.cu", 0, "Check the names"},

@@ -94,7 +94,7 @@ func TestStyles(t *testing.T) {
 	eachCompiler(t, func(t *testing.T) {
 		dev := open(t)
 		m := must(dev.Compile(t.Context(), kiln.File("testdata/styles.cu")))(t)
-		for name := range strings.FieldsSeq(`own_address shared_in_functions partial_warp flat_rows large_tiles uneven no_return
+		for name := range strings.FieldsSeq(`own_address shared_in_functions partial_warp flat_rows large_tiles uneven no_return wide_loads
 			poll_maximum poll_fence poll_load poll_semaphore`) {
 			expect(t, dev, m, name, [3]int{1, 1, 1}, [3]int{200, 1, 1}, func(_, _, _ int) int { return 1 })
 		}

@@ -184,16 +184,12 @@ func TestRefusals(t *testing.T) {
 		}
 		const groups = "#include <cooperative_groups.h>\nusing namespace cooperative_groups;"
 		for _, c := range []struct{ prelude, statement, feature string }{
-			{groups, "this_grid().sync()", "grid_group::sync"},
 			{groups, "sync(this_grid())", "grid_group::sync"},
 			{groups, "this_cluster().sync()", "clusters"},
 			{"", "*p = __clusterDim().x", "clusters"},
-			{"", "*p = tex2D<float>(cudaTextureObject_t(1), 0, 0)", "textures"},
 			{"", "surf2Dwrite(*p, cudaSurfaceObject_t(1), 0, 0)", "surfaces"},
 			{"", "*p = __cvta_generic_to_shared(p)", "address spaces"},
 			{"", "__barrier_sync(1)", "named barriers"},
-			{"#include <mma.h>", "", "wmma"},
-			{"#include <cub/cub.cuh>", "", "CUB"},
 			{"#include <curand_kernel.h>", "", "cuRAND"},
 		} {
 			_, err := dev.Compile(t.Context(), kiln.Text("refused.cu", c.prelude+"\n__global__ void k(float* p) { "+c.statement+"; }"))

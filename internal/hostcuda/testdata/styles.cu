@@ -1,4 +1,5 @@
 // Kernels as their owners write them. Each gives every thread of one block of 200 the result 1.
+#include <alloca.h>
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
 namespace cg = cooperative_groups;
@@ -18,7 +19,7 @@ __global__ void own_address(int* out) {
 }
 
 template <int Tag> __device__ int mirrored(int x, int times) {
-  __shared__ int tile[256];
+  __shared__ alignas(int4) int tile[256];
   tile[T] = x + Tag;
   __syncthreads();
   x = tile[N - 1 - T];
@@ -86,6 +87,15 @@ __global__ void uneven(int* out) {
 
 __device__ int store(int* out) { for (int i = 0; i <= T % 3; i++) out[T] += i == 0; }
 __global__ void no_return(int* out) { store(out); }
+
+__global__ void wide_loads(int* out) {
+  __shared__ alignas(2 * 2) char odd[3];
+  __shared__ int words[801], more[801];
+  odd[T % 3] = 1, ((int4*)words)[T] = {T, 0, 0, 1}, ((int4*)more)[T] = {0, T, 0, 0};
+  __syncthreads();
+  const int4 a = ((int4*)words)[T], b = ((int4*)more)[T];
+  out[T] = a.x == b.y && a.w == odd[0] && (size_t(words) | size_t(more)) % 16 == 0;
+}
 
 // The first thread waits for the last.
 #define POLL(name, wait)                                   \

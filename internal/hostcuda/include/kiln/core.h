@@ -47,8 +47,9 @@
 #define __maxnreg__(...)
 #define __align__(n) __attribute__((__aligned__(n)))
 #define __builtin_align__(n) __align__(n)
-// One thread of the host runs a whole block, and one block at a time.
-#define __shared__ thread_local
+// One thread of the host runs a whole block, and one block at a time. Sources count on the alignment,
+// to read arrays of floats as float4. It is ample, since GCC lets it replace that of the variable's type.
+#define __shared__ thread_local __attribute__((__aligned__(128)))
 
 // The first pass is read for these marks.
 #ifdef __KILN_SURVEY__

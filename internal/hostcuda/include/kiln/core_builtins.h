@@ -104,6 +104,13 @@ static inline clock_t clock() { return clock64(); }
 #endif
 #define __assume(...) ((void)0)
 
+// Package cxx puts this in the place of an alignas that follows __shared__.
+namespace __kiln {
+template <size_t _N> constexpr size_t __alignment() { return _N; }
+template <class _T> constexpr size_t __alignment() { return alignof(_T); }
+}
+#define __KILN_ALIGNAS(...) __align__((::__kiln::__alignment<__VA_ARGS__>()))
+
 // Package cxx puts this in the place of each asm. One with no instructions only orders memory.
 namespace __kiln {
 __KILN_REFUSED("inline PTX (asm)") void __inline_ptx();
