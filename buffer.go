@@ -223,8 +223,12 @@ func (v *view) close() error {
 	if v == nil || v.owner == nil || v.borrowed {
 		return nil
 	}
-	if v.owner.lent != nil {
-		return v.owner.takeBack()
+	var err error
+	if all := (view{owner: v.owner, size: math.MaxInt64}); !v.owner.dev.gate.isShut() {
+		err = all.beforeWrite()
 	}
-	return v.owner.close()
+	if v.owner.lent != nil {
+		return errors.Join(err, v.owner.takeBack())
+	}
+	return errors.Join(err, v.owner.close())
 }

@@ -63,6 +63,9 @@ func (b *Buffer[T]) Write(ctx context.Context, src []T) error {
 		if err := sameLength[T](v.size, int64(len(src))*sizeOf[T]()); err != nil {
 			return err
 		}
+		if err := v.beforeWrite(); err != nil {
+			return err
+		}
 		return q.upload(ctx, v, asBytes(src))
 	})
 }
@@ -113,6 +116,9 @@ func Copy[T any](dst, src Elements[T]) error {
 	}
 	return operate("copy", lead, func(q *queue, _ *view) error {
 		if err := sameLength[T](to.size, from.size); err != nil {
+			return err
+		}
+		if err := to.beforeWrite(); err != nil {
 			return err
 		}
 		if to.host == nil && from.host == nil && to.owner.dev != from.owner.dev {
@@ -179,8 +185,8 @@ func (q *queue) copyAcross(to, from *view) error {
 // Fill queues setting every element to value.
 func (b *Buffer[T]) Fill(value T) error {
 	return operate("fill", b, func(q *queue, v *view) error {
-		if v.size == 0 {
-			return nil
+		if err := v.beforeWrite(); err != nil || v.size == 0 {
+			return err
 		}
 		return q.fill(v, asBytes([]T{value}))
 	})

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/bridge"
 )
 
 // Device is an open device. It lives until it is closed.
@@ -40,6 +41,9 @@ type Device struct {
 	queues    map[*queue]struct{}
 	resources []*resource
 	used      int64
+
+	// guest holds the device's arrays.
+	guest atomic.Pointer[bridge.Guest]
 
 	events  eventPool
 	staging staging

@@ -80,17 +80,20 @@ func (l *launch) run(k *Kernel, shape *Shape, args []any) error {
 	}
 	l.call.Shared, l.call.Args = shape.shared, l.frame.Bytes
 
+	defer runtime.KeepAlive(stream)
+	return l.queue(k, q)
+}
+
+func (l *launch) queue(k *Kernel, q *queue) (err error) {
 	q.takeTurn()
 	if err := q.order(l.uses); err != nil {
 		return l.blame(k, err)
 	}
-	var err error
 	if !slices.Contains(l.call.Grid[:], 0) {
 		err = l.submit(k, q)
 	}
 	q.mu.Unlock()
-	runtime.KeepAlive(stream)
-	runtime.KeepAlive(m)
+	runtime.KeepAlive(k.module)
 	return err
 }
 
@@ -155,7 +158,9 @@ func (l *launch) addBuffer(slot *abi.Slot[view], param *Param) error {
 	} else if slot.Pointee.Unread {
 		access = writes
 	}
-	l.uses = append(l.uses, use{v.owner.resource, access})
+	if l.uses = append(l.uses, use{v.owner.resource, access}); access.changes() {
+		return v.beforeWrite()
+	}
 	return nil
 }
 

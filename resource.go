@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"weak"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/bridge"
 )
 
 // resource is something that queued work uses: device memory, pinned memory or a module.
@@ -23,6 +25,8 @@ type resource struct {
 	release func() error
 	// lent, if the memory is the caller's, is closed by release.
 	lent chan struct{}
+	// watcher is set once an array reads the memory.
+	watcher atomic.Pointer[bridge.Watcher]
 
 	// A weak pointer costs more to make than device memory does, so the owner is
 	// held as young until the next sweep. The device's sweeping guards both.
@@ -176,6 +180,7 @@ func (d *Device) sweep(collect bool) {
 	// Reading a weak pointer during a collection keeps its target alive, so no other sweep may run then.
 	d.sweeping.Lock()
 	defer d.sweeping.Unlock()
+	d.tendGuest()
 	d.mu.Lock()
 	all := slices.Clone(d.resources)
 	d.mu.Unlock()
@@ -186,6 +191,7 @@ func (d *Device) sweep(collect bool) {
 	}
 	if collect {
 		runtime.GC()
+		d.tendGuest()
 	}
 	for _, r := range all {
 		if r.owner.Value() == nil {

@@ -43,6 +43,7 @@ const (
 	fileSource
 	fsSource
 	keyedSource
+	expressionSource
 )
 
 // Text is source in a string. The name stands for it in messages. It can
@@ -87,6 +88,9 @@ func (s *Source) read(r *build.Request) (compiled []byte, err error) {
 		if r.Key, r.Generate = s.key, s.generate; s.generate == nil {
 			return nil, errors.New("a Keyed source needs a function")
 		}
+	case expressionSource:
+		r.Job.Text, r.Job.Expression, r.Language = s.text, true, driver.Go
+		return nil, nil
 	case textSource:
 		// Whatever the name is, it leads to no folder of the operating system.
 		r.Job.Name = path.Base("/source.cu/" + path.Clean("/"+filepath.ToSlash(s.name)))

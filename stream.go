@@ -133,6 +133,9 @@ func (s *Stream) Do(f func(handle uintptr) error, buffers ...Memory) error {
 		uses := make([]use, len(buffers))
 		for i, b := range buffers {
 			v, err := viewOf(b)
+			if err == nil {
+				err = v.beforeWrite()
+			}
 			if err != nil {
 				return err
 			}

@@ -57,6 +57,8 @@ type Job struct {
 	Name string
 	// Text is the source, cleaned as by Files.ReadFile.
 	Text string
+	// Expression says that Text describes the kernel of an array expression, in a form of Kiln's own.
+	Expression bool
 	// Paths, for Go, are files or folders among the Files that hold the kernels. If there are any, Text is empty.
 	Paths []string
 	// Arch is the target without the driver's name, such as "sm_90".

@@ -44,7 +44,7 @@ func (r *Request) key() cache.Key {
 	for _, list := range [...][]string{job.IncludeDirs, job.Defines, job.Instances, job.Flags, job.Paths} {
 		input = appendStrings(input, list...)
 	}
-	for _, set := range [...]bool{r.Generate != nil, job.Debug, job.LineInfo, job.FastMath, job.ParamNames, job.Unchecked, job.NoFusion} {
+	for _, set := range [...]bool{r.Generate != nil, job.Debug, job.LineInfo, job.FastMath, job.ParamNames, job.Unchecked, job.NoFusion, job.Expression} {
 		if input = append(input, 0); set {
 			input[len(input)-1] = 1
 		}

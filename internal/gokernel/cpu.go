@@ -50,6 +50,7 @@ func (cpuCompiler) Compile(ctx context.Context, job *driver.Job, files driver.Fi
 	}
 	var parts []string
 	for _, k := range kernels {
+		k.Checked = !job.Unchecked
 		parts = append(parts, lanes.Kernel(k, lanes.Options{Scalar: job.Debug, LineInfo: job.Debug || job.LineInfo}))
 	}
 	image := &driver.Image{Format: cmp.Or(job.Format, driver.Shared), Kernels: descriptions(kernels)}

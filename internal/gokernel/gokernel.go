@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/fused"
 	"github.com/kiln/kiln/internal/gofront"
 	"github.com/kiln/kiln/internal/ir"
 	"github.com/kiln/kiln/internal/lower"
@@ -19,7 +20,7 @@ import (
 )
 
 // generator stands for the code of the compiler. TestGenerator gives the new value whenever that changes.
-const generator = "7f81ca262b4f0cea"
+const generator = "f219864eb75d3aaa"
 
 // Target checks a job, and says how its kernels are lowered and then printed.
 type Target func(job *driver.Job) (lower.Config, Emit, error)
@@ -71,11 +72,19 @@ func lowered(ctx context.Context, job *driver.Job, files driver.Files, config lo
 	if len(job.Flags) > 0 || len(job.IncludeDirs) > 0 || job.Standard != "" {
 		return nil, errors.New("flags, include folders and a standard are for C++, not for Go kernels")
 	}
-	kernels, err := gofront.Compile(ctx, job, files)
+	kernels, err := frontEnd(ctx, job, files)
 	for i := 0; i < len(kernels) && err == nil; i++ {
 		kernels[i], err = lower.Run(ctx, kernels[i], config)
 	}
 	return kernels, err
+}
+
+func frontEnd(ctx context.Context, job *driver.Job, files driver.Files) ([]*ir.Kernel, error) {
+	if !job.Expression {
+		return gofront.Compile(ctx, job, files)
+	}
+	k, err := fused.Build(job.Text)
+	return []*ir.Kernel{k}, err
 }
 
 func imageOf(kernels []*ir.Kernel, emit Emit) *driver.Image {

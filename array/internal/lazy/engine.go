@@ -1,0 +1,187 @@
+package lazy
+
+import (
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+	"weak"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/bridge"
+)
+
+// buffer is memory of any type.
+type buffer = *kiln.Buffer[byte]
+
+// root is what package kiln does for this one alone.
+var root = bridge.Root.(bridge.Services[*kiln.Device, *kiln.Stream, *kiln.Kernel, buffer, kiln.Source])
+
+// engine holds the arrays of one device.
+type engine struct {
+	dev  *kiln.Device
+	info driver.Info
+	// due says that the cells are to be tended by whoever has the lock.
+	due atomic.Bool
+
+	// mu guards the rest, and all of the device's cells and nodes. It is let go while kernels compile.
+	mu    sync.Mutex
+	cells []*cell
+	// owned is the memory of the nodes, and goal how much of it starts a collection.
+	owned, goal int64
+	// nextCollection is when one is no longer too dear to spare some small work.
+	nextCollection time.Time
+
+	walk
+	plans     map[string]*plan
+	planBytes int
+	kernels   map[string]*kernel
+	executor
+}
+
+// minGrowth is the least by which memory grows between the collections that it starts.
+const minGrowth = 64 << 20
+
+func engineOf(dev *kiln.Device) *engine {
+	return root.Guest(dev, func(dev *kiln.Device) bridge.Guest {
+		return &engine{dev: dev, info: dev.Info(), goal: minGrowth, plans: map[string]*plan{}, kernels: map[string]*kernel{}}
+	}).(*engine)
+}
+
+// hold makes a cell for a node.
+func (e *engine) hold(n *node, scope *Scope) Value {
+	c := &cell{engine: e, node: n, scope: scope, index: len(e.cells)}
+	c.young, n.held, e.cells = &ticket{c}, true, append(e.cells, c)
+	if scope != nil {
+		scope.add(c)
+	}
+	return Value{Layout: Layout{Shape: n.shape}, Type: n.t, ticket: c.young}
+}
+
+// Close ends the storage for all its views. What was built from it stays valid.
+func (v Value) Close() {
+	if v.ticket != nil {
+		e := v.ticket.engine
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.close(v.ticket.cell, true)
+	}
+}
+
+// close ends a cell. Memory that has been handed out as a buffer is freed only if the user asks.
+func (e *engine) close(c *cell, asked bool) {
+	n := c.node
+	if n == nil {
+		return
+	}
+	last := len(e.cells) - 1
+	moved := e.cells[last]
+	e.cells[c.index], moved.index = moved, c.index
+	e.cells[last], e.cells = nil, e.cells[:last]
+	c.node, c.young, n.held = nil, nil, false
+	n.frees = n.frees || asked && n.shown
+	e.release(n)
+}
+
+// release ends a node if nothing needs it, and then those that only it needed.
+func (e *engine) release(n *node) {
+	if !n.held && n.readers == nil {
+		e.free(n)
+		e.unlink(n)
+	}
+}
+
+// unlink takes a node's operands away.
+func (e *engine) unlink(n *node) {
+	var few [8]*node
+	for pending := append(few[:0], n); len(pending) > 0; {
+		n, pending = pending[len(pending)-1], pending[:len(pending)-1]
+		for i := range n.edges {
+			if d := &n.edges[i]; d.to != nil {
+				if d.detach(); !d.to.held && d.to.readers == nil {
+					e.free(d.to)
+					pending = append(pending, d.to)
+				}
+			}
+		}
+		n.edges = nil
+	}
+}
+
+// Tend is called before and after collections. It does not wait, since the lock's holder may be the one who collects.
+func (e *engine) Tend() {
+	if e.due.Store(true); e.mu.TryLock() {
+		defer e.mu.Unlock()
+		e.tend()
+	}
+}
+
+// tend closes the cells whose values have been collected, and lets those of the others be.
+func (e *engine) tend() {
+	e.due.Store(false)
+	for i := len(e.cells) - 1; i >= 0; i-- {
+		if c := e.cells[i]; c.young != nil {
+			c.weak, c.young = weak.Make(c.young), nil
+		} else if c.weak.Value() == nil {
+			e.close(c, false)
+		}
+	}
+}
+
+// collect closes all the cells that no value reaches. It lets go of the lock meanwhile.
+func (e *engine) collect() {
+	start := time.Now()
+	e.tend()
+	e.mu.Unlock()
+	runtime.GC()
+	e.mu.Lock()
+	e.tend()
+	const share = 20
+	e.goal, e.nextCollection = 2*e.owned+minGrowth, time.Now().Add(share*time.Since(start))
+}
+
+// Scope closes storage together. Its zero value is ready, and it can be used again once closed.
+type Scope struct {
+	mu    sync.Mutex
+	cells []*cell
+}
+
+// add is called with the cell's engine locked.
+func (s *Scope) add(c *cell) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.cells) == cap(s.cells) {
+		s.cells = slices.DeleteFunc(s.cells, func(old *cell) bool { return old.engine == c.engine && old.node == nil })
+		s.cells = slices.Grow(s.cells, len(s.cells))
+	}
+	s.cells = append(s.cells, c)
+}
+
+// Close closes the storage that was made in the scope, and has not been kept.
+func (s *Scope) Close() {
+	s.mu.Lock()
+	cells := s.cells
+	s.cells = nil
+	s.mu.Unlock()
+	for _, c := range cells {
+		c.engine.mu.Lock()
+		if c.scope == s {
+			c.engine.close(c, true)
+		}
+		c.engine.mu.Unlock()
+	}
+}
+
+// Keep takes the storage out of its scope.
+func (v Value) Keep() {
+	if v.ticket != nil {
+		v.ticket.engine.mu.Lock()
+		defer v.ticket.engine.mu.Unlock()
+		v.ticket.scope = nil
+	}
+}
+
+func isOutOfMemory(err error) bool { return errors.Is(err, kiln.ErrOutOfMemory) }

@@ -1,0 +1,250 @@
+package lazy
+
+import (
+	"context"
+	"encoding/binary"
+
+	"github.com/kiln/kiln"
+)
+
+// job asks for a node: as its own value, or in a view of another's memory.
+type job struct {
+	node *node
+	into *node
+	at   Layout
+	// after says that it must follow the jobs before it.
+	after bool
+}
+
+func jobsFor(nodes []*node) (jobs []job) {
+	seen := map[*node]bool{}
+	for _, n := range nodes {
+		if d := n.readers; d != nil && d.from.kind == assembling {
+			n = d.from // A piece is only ever evaluated in its place.
+		}
+		if n.kind != inMemory && !seen[n] {
+			jobs, seen[n] = append(jobs, job{node: n}), true
+		}
+	}
+	return jobs
+}
+
+// Eval queues the kernels that put some values in memory, and does not wait for them.
+func Eval(ctx context.Context, h Home, values ...Value) error {
+	e := engineOf(h.Stream.Device())
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.evalValues(ctx, h.Stream, values)
+}
+
+func (e *engine) evalValues(ctx context.Context, stream *kiln.Stream, values []Value) error {
+	return e.eval(ctx, stream, func() ([]job, error) { return e.jobsOfValues(values) })
+}
+
+func (e *engine) jobsOfValues(values []Value) ([]job, error) {
+	jobs := e.jobs[:0]
+	e.mark++
+	for i := range values {
+		n, err := e.nodeOf(&values[i])
+		if err != nil {
+			return nil, err
+		}
+		if n != nil && n.kind != inMemory && n.mark != e.mark {
+			jobs, n.mark = append(jobs, job{node: n}), e.mark
+		}
+	}
+	e.jobs = jobs
+	return jobs, nil
+}
+
+// eval does the jobs that list gives. It lets go of the lock to compile or to collect, and then asks again.
+func (e *engine) eval(ctx context.Context, stream *kiln.Stream, list func() ([]job, error)) error {
+	e.pace()
+	defer e.forget()
+	var p *plan
+	for collected := false; ; {
+		jobs, err := list()
+		if err != nil || len(jobs) == 0 {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if e.survey(jobs); p == nil || p.key != string(e.key) {
+			p = e.plan(jobs)
+		}
+		if !p.ready {
+			if err := e.compile(ctx, p); err != nil {
+				return err
+			}
+			continue
+		}
+		if waited, err := e.prepare(ctx, p); err != nil {
+			return err
+		} else if waited {
+			continue
+		}
+		wrote, err := e.execute(p, stream)
+		if collected || wrote || !isOutOfMemory(err) {
+			return err
+		}
+		e.collect()
+		collected = true
+	}
+}
+
+// pace frees the memory of arrays that were dropped. Go's collector cannot see that memory, and so may not run for long.
+func (e *engine) pace() {
+	if e.owned > e.goal {
+		e.collect()
+	} else if e.due.Load() {
+		e.tend()
+	}
+}
+
+// walk is the nodes that some jobs need.
+type walk struct {
+	mark uint64
+	jobs []job
+	// nodes has each after those that it reads.
+	nodes     []*node
+	constants []int64
+	// key has all that a plan depends on.
+	key []byte
+}
+
+func (w *walk) forget() {
+	clear(w.nodes)
+	clear(w.jobs)
+	w.nodes, w.jobs = w.nodes[:0], w.jobs[:0]
+}
+
+func (w *walk) survey(jobs []job) {
+	w.mark++
+	clear(w.nodes)
+	w.nodes, w.constants, w.key = w.nodes[:0], w.constants[:0], w.key[:0]
+	for _, j := range jobs {
+		w.visit(j.node)
+		if j.into == nil {
+			w.numbers(-1, j.node.index)
+			continue
+		}
+		w.visit(j.into)
+		w.numbers(-2-truth(j.after), j.node.index, j.into.index)
+		w.layout(j.at)
+	}
+}
+
+func truth(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func (w *walk) numbers(list ...int) {
+	for _, n := range list {
+		w.key = binary.AppendVarint(w.key, int64(n))
+	}
+}
+
+func (w *walk) layout(l Layout) {
+	w.numbers(l.Offset, len(l.Shape), len(l.Strides))
+	w.numbers(l.Shape...)
+	w.numbers(l.Strides...)
+}
+
+// maxAlignment is the most that kernels make use of.
+const maxAlignment = 16
+
+func (n *node) misalignment() int {
+	if n.kind != inMemory {
+		return 0
+	}
+	return int(n.buffer.Pointer() % maxAlignment)
+}
+
+func (w *walk) visit(n *node) {
+	if n.mark == w.mark {
+		return
+	}
+	for i := range n.edges {
+		if to := n.edges[i].to; to != nil {
+			w.visit(to)
+		}
+	}
+	n.mark, n.index, w.nodes = w.mark, len(w.nodes), append(w.nodes, n)
+	w.numbers(int(n.kind), int(n.t), int(n.reducer), int(n.axes), n.misalignment(), len(n.edges), len(n.shape))
+	w.numbers(n.shape...)
+	if n.function != nil {
+		w.numbers(int(n.function.ID))
+	}
+	for i := range n.edges {
+		if d := &n.edges[i]; d.to == nil {
+			d.slot, w.constants = len(w.constants), append(w.constants, d.bits)
+			w.numbers(-1-int(d.t), len(d.Shape))
+			w.numbers(d.Shape...)
+		} else {
+			w.numbers(d.to.index)
+			w.layout(d.Layout)
+		}
+	}
+	if n.rare != nil {
+		w.numbers(n.line, truth(n.zero), len(n.file))
+		w.key = append(w.key, n.file...)
+		for _, at := range n.places {
+			w.layout(at)
+		}
+	}
+}
+
+// The caches are bounded by dropping entries at random.
+const (
+	maxPlanBytes = 1 << 20
+	maxKernels   = 4096
+)
+
+// plan returns that of the jobs that were last surveyed.
+func (e *engine) plan(jobs []job) *plan {
+	if p := e.plans[string(e.key)]; p != nil {
+		return p
+	}
+	p := e.newPlan(jobs)
+	p.key = string(e.key)
+	e.plans[p.key], e.planBytes = p, e.planBytes+len(p.key)
+	for key := range e.plans {
+		if e.planBytes <= maxPlanBytes {
+			break
+		}
+		delete(e.plans, key)
+		e.planBytes -= len(key)
+	}
+	return p
+}
+
+// Kernel describes a step of an evaluation. Read and Written are the bytes that it must move.
+type Kernel struct {
+	Kind          string
+	Operations    []string
+	Shape         []int
+	Grid, Block   [3]int
+	Read, Written int64
+}
+
+// Explain lists the kernels that Eval would run. It compiles nothing.
+func Explain(h Home, values ...Value) ([]Kernel, error) {
+	e := engineOf(h.Stream.Device())
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	defer e.forget()
+	jobs, err := e.jobsOfValues(values)
+	if err != nil {
+		return nil, err
+	}
+	e.survey(jobs)
+	var list []Kernel
+	for _, s := range e.newPlan(jobs).steps {
+		list = append(list, s.about)
+	}
+	return list, nil
+}

@@ -1,0 +1,218 @@
+package lazy
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/driver"
+)
+
+// Operator is a step of an evaluation that is not fused.
+type Operator interface {
+	Name() string
+	// Prepare compiles.
+	Prepare(ctx context.Context, dev *kiln.Device) error
+	// Run queues the work. The inputs are contiguous.
+	Run(s *kiln.Stream, out *kiln.Buffer[byte], inputs []*kiln.Buffer[byte]) error
+}
+
+// plan is how to evaluate any graph that has a key. It knows nodes by their indices in a walk.
+type plan struct {
+	key   string
+	steps []*step
+	// results are the nodes that keep their memory.
+	results []int
+	// scratch has the sizes of the memories that come after the nodes.
+	scratch []int
+	// operators are the external nodes.
+	operators []int
+	// ready says that its kernels have been compiled.
+	ready bool
+}
+
+// step is a launch, or an external node.
+type step struct {
+	*kernel
+	call driver.Call
+	// memories lists those that it uses. It writes the first so many.
+	memories []int
+	written  int
+	// addresses and constants say what to fill in among the arguments.
+	addresses, constants []argument
+	// ends lists the temporary memories that no later step uses.
+	ends  []int
+	about Kernel
+}
+
+// argument is a constant, or a memory whose address is to be added to an offset.
+type argument struct{ at, from, offset int }
+
+// kernel is that of a spec.
+type kernel struct {
+	spec   string
+	loaded *kiln.Kernel
+}
+
+func (e *engine) kernelOf(spec string) *kernel {
+	k := e.kernels[spec]
+	if k == nil {
+		for old := range e.kernels {
+			if len(e.kernels) < maxKernels {
+				break
+			}
+			delete(e.kernels, old)
+		}
+		k = &kernel{spec: spec}
+		e.kernels[spec] = k
+	}
+	return k
+}
+
+// compile lets go of the lock while it compiles what a plan lacks.
+func (e *engine) compile(ctx context.Context, p *plan) error {
+	loaded := map[*kernel]**kiln.Kernel{}
+	for _, s := range p.steps {
+		if s.kernel != nil && s.loaded == nil {
+			loaded[s.kernel] = new(*kiln.Kernel)
+		}
+	}
+	e.mu.Unlock()
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for k, result := range loaded {
+		group.Go(func() error {
+			module, err := e.dev.Compile(ctx, root.Expression(k.spec))
+			if err == nil {
+				*result, err = module.Kernel("")
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	if e.mu.Lock(); err != nil {
+		return err
+	}
+	for k, result := range loaded {
+		k.loaded = *result
+	}
+	p.ready = true
+	return nil
+}
+
+// prepare lets go of the lock while the operators of the surveyed nodes compile. It reports whether any had to.
+func (e *engine) prepare(ctx context.Context, p *plan) (bool, error) {
+	var waiting []*rare
+	for _, i := range p.operators {
+		if n := e.nodes[i]; !n.prepared {
+			waiting = append(waiting, n.rare)
+		}
+	}
+	for _, r := range waiting {
+		e.mu.Unlock()
+		err := r.operator.Prepare(ctx, e.dev)
+		if e.mu.Lock(); err != nil {
+			return true, err
+		}
+		r.prepared = true
+	}
+	return waiting != nil, nil
+}
+
+// executor is the scratch space of execute.
+type executor struct {
+	buffers, used []buffer
+	call          driver.Call
+}
+
+// execute runs a plan on the surveyed nodes. It reports whether it has changed memory that was there before.
+func (e *engine) execute(p *plan, stream *kiln.Stream) (wrote bool, err error) {
+	e.buffers = append(e.buffers[:0], make([]buffer, len(e.nodes)+len(p.scratch))...)
+	defer func() {
+		for _, b := range e.buffers {
+			if b != nil {
+				root.Free(b)
+			}
+		}
+		clear(e.buffers)
+		clear(e.used[:cap(e.used)])
+	}()
+	for _, s := range p.steps {
+		e.used = e.used[:0]
+		for _, m := range s.memories {
+			b, err := e.memory(p, m, stream)
+			if err != nil {
+				return wrote, err
+			}
+			e.used = append(e.used, b)
+		}
+		if err := e.launch(s, stream); err != nil {
+			return true, err
+		}
+		for _, m := range s.memories[:s.written] {
+			wrote = wrote || e.buffers[m] == nil
+		}
+		for _, m := range s.ends {
+			root.Free(e.buffers[m])
+			e.buffers[m] = nil
+		}
+	}
+	for _, i := range p.results {
+		if _, err := e.memory(p, i, stream); err != nil {
+			return wrote, err
+		}
+	}
+	for _, i := range p.results {
+		if n := e.nodes[i]; n.held || n.readers != nil {
+			e.fill(n, e.buffers[i])
+			e.buffers[i] = nil
+		}
+	}
+	return wrote, nil
+}
+
+// memory returns that of a node, or scratch memory. It allocates at the first use.
+func (e *engine) memory(p *plan, m int, stream *kiln.Stream) (b buffer, err error) {
+	switch {
+	case e.buffers[m] != nil:
+	case m >= len(e.nodes):
+		e.buffers[m], err = kiln.AllocUninitialized[byte](stream, p.scratch[m-len(e.nodes)])
+	case e.nodes[m].kind == inMemory:
+		return e.nodes[m].buffer, nil
+	case e.nodes[m].rare != nil && e.nodes[m].zero:
+		e.buffers[m], err = kiln.Alloc[byte](stream, e.nodes[m].bytes())
+	default:
+		e.buffers[m], err = kiln.AllocUninitialized[byte](stream, e.nodes[m].bytes())
+	}
+	return e.buffers[m], err
+}
+
+func (e *engine) launch(s *step, stream *kiln.Stream) (err error) {
+	if s.kernel == nil {
+		n, inputs := e.nodes[s.memories[0]], make([]buffer, len(e.used)-1)
+		for i := 0; i < len(inputs) && err == nil; i++ {
+			inputs[i], err = part(e.used[1+i], n.edges[i].Layout, n.edges[i].t)
+		}
+		if err == nil {
+			err = n.operator.Run(stream, e.used[0], inputs)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", n.operator.Name(), err)
+		}
+		return nil
+	}
+	args := append(e.call.Args[:0], s.call.Args...)
+	for _, a := range s.addresses {
+		binary.LittleEndian.PutUint64(args[a.at:], uint64(e.used[a.from].Pointer())+uint64(a.offset))
+	}
+	for _, a := range s.constants {
+		binary.LittleEndian.PutUint64(args[a.at:], uint64(e.constants[a.from]))
+	}
+	e.call = s.call
+	e.call.Args = args
+	return root.Launch(s.loaded, stream, &e.call, e.used, s.written)
+}

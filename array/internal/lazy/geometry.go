@@ -1,0 +1,287 @@
+package lazy
+
+import (
+	"math"
+	"slices"
+
+	"github.com/kiln/kiln/internal/fused"
+)
+
+// geometry is how a launch covers a space. Only its Shape is compiled, and that takes few values, whatever the sizes.
+type geometry struct {
+	fused.Shape
+	// width is the threads along a block's x, with Columns.
+	width int
+	// blocks counts those across the rows. A row has so many chunks of some length.
+	blocks, chunks, chunk int
+	staged                bool
+}
+
+func (g geometry) lanePart() int { return truth(!g.Columns) }
+
+const (
+	vector = 4
+	// A space of up to smallSpace elements takes about as long as a launch. It gets short kernels, which compile sooner.
+	smallSpace = 1 << 18
+	// narrowRow is the longest that is staged, within maxStaged bytes of shared memory.
+	narrowRow, maxStaged = 128, 40 << 10
+)
+
+// geometry chooses one for the first pass.
+func (c *schedule) geometry() geometry {
+	g := geometry{Shape: fused.Shape{Group: 1, Rows: 1, Vector: 1, Unroll: 1, Wide: c.wide(), Warps: c.info.GPU && c.info.WarpSize >= 32}}
+	g.Columns = c.Ranks[fused.Outer] > 0 && (c.Ranks[fused.Inner] == 0 || c.adjacent(fused.Outer) > c.adjacent(fused.Inner) ||
+		c.stages == 0 && c.Operands[c.Outputs[0].Operand].Moves(fused.Inner) && c.closer(c.Outputs[0].Operand))
+	if !c.info.GPU {
+		return c.forCores(g)
+	}
+	g.Vector = c.vector(g.lanePart())
+	switch {
+	case g.Columns:
+		c.columns(&g)
+	case c.stages == 0:
+		c.elements(&g)
+	default:
+		c.rows(&g)
+	}
+	return c.cover(g)
+}
+
+// wide reports whether offsets need 64 bits. A CPU's always have them.
+func (c *schedule) wide() bool {
+	const most = math.MaxInt32 - 1<<24
+	return !c.info.GPU || c.count(fused.Outer)*c.count(fused.Inner) > most || slices.ContainsFunc(c.operands, func(o operand) bool {
+		first, end := o.extent()
+		return end-first > most
+	})
+}
+
+func (c *schedule) laneStride(operand, part int) int {
+	strides := c.strides[part][operand]
+	return strides[len(strides)-1]
+}
+
+// closer reports whether an operand's elements are closer across rows than along them.
+func (c *schedule) closer(operand int) bool {
+	across, along := abs(c.laneStride(operand, fused.Outer)), abs(c.laneStride(operand, fused.Inner))
+	return across != 0 && (along == 0 || across < along)
+}
+
+// adjacent is the traffic of the operands whose elements are closest along a part.
+func (c *schedule) adjacent(part int) (bytes int) {
+	for i := range c.operands {
+		if c.closer(i) == (part == fused.Outer) && c.laneStride(i, part) != 0 {
+			bytes += c.traffic(i)
+		}
+	}
+	return bytes
+}
+
+func (c *schedule) startsAt(operand, alignment int) bool {
+	o := c.operands[operand]
+	return o.node != nil && (o.node.misalignment()+o.Offset*o.node.t.Size())%alignment == 0
+}
+
+// aligned reports whether each of an operand's vectors along a part can be one access.
+func (c *schedule) aligned(operand, part, width int) bool {
+	size := c.Operands[operand].Type.Size()
+	alignment := min(width*size, maxAlignment)
+	others := slices.Concat(c.strides[1-part][operand], c.strides[part][operand][:len(c.strides[part][operand])-1])
+	return c.laneStride(operand, part) == 1 && c.startsAt(operand, alignment) &&
+		!slices.ContainsFunc(others, func(stride int) bool { return stride*size%alignment != 0 }) &&
+		!slices.ContainsFunc(c.Values, func(v fused.Value) bool { return v.Op == fused.Gather && v.N == operand })
+}
+
+// vector returns the width that suits most of the traffic.
+func (c *schedule) vector(part int) int {
+	sizes := c.sizes[part]
+	if len(sizes) == 0 || sizes[len(sizes)-1]%vector != 0 {
+		return 1
+	}
+	balance := 0
+	for i := range c.operands {
+		if c.aligned(i, part, vector) {
+			balance += c.traffic(i)
+		} else if stride := abs(c.laneStride(i, part)); stride > 0 && stride < minTile {
+			balance -= c.traffic(i)
+		}
+	}
+	if balance <= 0 {
+		return 1
+	}
+	return vector
+}
+
+func (c *schedule) small() bool { return c.count(fused.Outer)*c.count(fused.Inner) <= smallSpace }
+
+// unroll returns how many vectors a thread takes at once, so that about so many bytes are on their way to it.
+func (c *schedule) unroll(g *geometry, bytes int) int {
+	each, largest := 0, 0
+	for i := range c.operands {
+		largest = max(largest, c.traffic(i)/c.Operands[i].Type.Size())
+	}
+	for i, o := range c.Operands {
+		if !c.isOutput(i) && 2*c.traffic(i)/o.Type.Size() >= largest {
+			each += o.Type.Size() * g.Vector
+		}
+	}
+	return min(powerAbove(bytes/max(each, 8)), 16/g.Vector, 8)
+}
+
+func (c *schedule) elements(g *geometry) {
+	g.Once, g.Chunked, g.Group = true, true, 256
+	if !c.small() {
+		g.Unroll = c.unroll(g, 32)
+	}
+	if c.Ranks[fused.Outer] > 0 {
+		g.Group = min(g.Group, powerAbove(c.count(fused.Inner)/g.Vector/g.Unroll))
+		g.Rows = 256 / g.Group
+	}
+}
+
+// passes reports whether a row is gone over more than once.
+func (c *schedule) passes() bool {
+	return c.stages > 1 || slices.ContainsFunc(c.Outputs, c.hasElements)
+}
+
+// stageable reports whether an operand's rows follow each other, from an aligned start.
+func (c *schedule) stageable(operand int) bool {
+	gathered := slices.ContainsFunc(c.Values, func(v fused.Value) bool { return v.Op == fused.Gather && v.N == operand })
+	return !gathered && c.startsAt(operand, maxAlignment) &&
+		slices.Equal(c.strides[fused.Inner][operand], []int{1}) && slices.Equal(c.strides[fused.Outer][operand], []int{c.count(fused.Inner)})
+}
+
+// stage shapes a block for narrow rows, and reports whether they can be staged.
+func (c *schedule) stage(g *geometry) bool {
+	length := c.count(fused.Inner)
+	if g.Vector > 1 || length > narrowRow || c.small() {
+		return false
+	}
+	s := g.Shape
+	s.Group = powerAbove(ceilDiv(length, 20))
+	s.Unroll = (ceilDiv(length, s.Group) + 1) &^ 1
+	s.Rows, s.Once, s.Sure = 128/s.Group, true, s.Unroll-2
+	shared := 0
+	for i := range c.operands {
+		if c.stageable(i) {
+			shared += s.TileSize(&c.Operands[i])
+		}
+	}
+	if g.staged = shared > 0 && shared <= maxStaged; g.staged {
+		g.Shape = s
+	}
+	return g.staged
+}
+
+func (c *schedule) rows(g *geometry) {
+	if c.stage(g) {
+		return
+	}
+	vectors, each := c.count(fused.Inner)/g.Vector, max(c.unroll(g, 64), 2)
+	if c.small() && vectors <= 256 {
+		each = 1
+	}
+	g.Group = max(powerAbove(ceilDiv(vectors, each)), min(powerAbove(vectors+1)/2, 8))
+	if most := 256 << (2 * truth(c.passes())); g.Group <= most || c.passes() && vectors <= 2*each*most {
+		g.Group = min(g.Group, most)
+		g.Once, g.Rows, g.Unroll = true, max(128/g.Group, 1), ceilDiv(vectors, g.Group)
+		g.Sure = g.Unroll - 1
+		return
+	}
+	g.Group, g.Unroll = 256, each
+	if c.split(g, c.count(fused.Outer), 4*c.info.Multiprocessors, 8); !g.Chunked && c.passes() {
+		// Few blocks on a multiprocessor keep their rows in the cache for the next pass.
+		g.Group = 1024
+	}
+}
+
+func (c *schedule) columns(g *geometry) {
+	across, length := c.count(fused.Outer)/g.Vector, c.count(fused.Inner)
+	if c.stages == 0 {
+		g.width = min(across, 32/g.Vector)
+		g.Once, g.Chunked, g.Group, g.Unroll = true, true, min(32/(1+truth(g.Vector == 1)*3), powerAbove(length)), 1+3*truth(g.Vector == 1)
+		return
+	}
+	g.Unroll = c.unroll(g, 64)
+	if g.width = min(across, fused.MaxColumnThreads); length > 16 && across < 2048*c.info.Multiprocessors/2 {
+		if across > 64 {
+			g.width = 32
+		}
+		g.Group = min(powerAbove(fused.MaxColumnThreads/g.width+1)/2, powerAbove(length/4))
+	}
+	c.split(g, ceilDiv(across, g.width), 4*c.info.Multiprocessors, 8)
+}
+
+// split cuts the rows into chunks of at least some batches, if the device wants more blocks than they have.
+func (c *schedule) split(g *geometry, blocks, wanted, batches int) {
+	batch := g.batch()
+	if length := c.count(fused.Inner); blocks < wanted && length > 2*batches*batch {
+		g.Chunked, g.chunk = true, batch*max(batches/2, length/batch/ceilDiv(8*wanted, blocks))
+	}
+}
+
+// batch is how much of a row a group takes at once.
+func (g geometry) batch() int {
+	if g.Columns {
+		return g.Group * g.Unroll
+	}
+	return g.Group * g.Unroll * g.Vector
+}
+
+// forCores shapes blocks for a CPU, where the threads along x are the lanes of vectors, and a block costs little.
+func (c *schedule) forCores(g geometry) geometry {
+	rows, length, wanted := c.count(fused.Outer), c.count(fused.Inner), 4*c.info.Multiprocessors
+	switch {
+	case c.stages == 0 && g.Columns:
+		g.Once, g.Chunked, g.width, g.Group = true, true, min(rows, 32), 32
+	case c.stages == 0:
+		g.Once, g.Chunked, g.Group = true, true, 1024
+	case g.Columns:
+		g.width, g.Unroll = min(rows, 1024), 4
+		c.split(&g, ceilDiv(rows, g.width), wanted, max(4, (1<<14)/g.width))
+	case length < 16:
+		g.Rows = 256
+	case length < 512:
+		g.Group, g.Rows = 16, 16
+	default:
+		g.Group, g.Unroll = 128, 2
+		c.split(&g, rows, wanted, 256)
+	}
+	return c.cover(g)
+}
+
+// cover counts the blocks.
+func (c *schedule) cover(g geometry) geometry {
+	if g.blocks = ceilDiv(c.count(fused.Outer), g.Rows); g.Columns {
+		g.blocks = ceilDiv(c.count(fused.Outer)/g.Vector, g.width)
+	}
+	if g.Chunked && g.Once {
+		g.chunk = g.batch()
+	}
+	if g.Chunked {
+		g.chunks = ceilDiv(c.count(fused.Inner), g.chunk)
+	}
+	return g
+}
+
+// combining returns the geometry of the pass that joins a split one's chunks.
+func (c *schedule) combining(split geometry) geometry {
+	g := geometry{Shape: fused.Shape{Group: 1, Rows: 1, Vector: 1, Unroll: 1, Wide: split.Wide, Warps: split.Warps}, chunks: split.chunks}
+	switch rows := c.count(fused.Outer); {
+	case !c.info.GPU:
+		g.Columns, g.width = true, min(rows, 256)
+	case rows >= 512:
+		g.Columns, g.width, g.Group = true, 8, 32
+	default:
+		g.Group = 256
+	}
+	return c.cover(g)
+}
+
+// finishing returns that of the pass that stores a split one's elements.
+func (c *schedule) finishing(split geometry) geometry {
+	if c.info.GPU && !split.Columns {
+		split.Once = true
+	}
+	return c.cover(split)
+}

@@ -1,0 +1,300 @@
+// Package lazy holds the expressions of package array until they are needed, and then runs them in as few kernels as it can.
+//
+// A [Value] is a view of a cell, and a cell holds a node: an operation on views of other nodes, or else memory.
+// Nodes never change their value while anything reads them, so a write first evaluates those that would see it.
+// The caller has checked shapes and types.
+package lazy
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"weak"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/fused"
+	"github.com/kiln/kiln/internal/ir"
+	"github.com/kiln/kiln/internal/scalar"
+)
+
+// Value is a view of storage, which is lazy or in memory, or else a constant. For another view, copy it and set its Layout.
+type Value struct {
+	Layout
+	Type   scalar.Type
+	ticket *ticket
+	bits   int64
+}
+
+// ticket is what values point to. Once none does, its cell is closed.
+type ticket struct{ *cell }
+
+// cell is the identity of storage, which its views share.
+type cell struct {
+	engine *engine
+	// node is nil once the cell is closed.
+	node  *node
+	scope *Scope
+	// A weak pointer costs more than most cells are worth, so the ticket is held as young until a collection.
+	young *ticket
+	weak  weak.Pointer[ticket]
+	// index is the cell's place in its engine's list.
+	index int
+}
+
+type kind uint8
+
+const (
+	inMemory kind = iota
+	calling
+	casting
+	reducing
+	counting
+	taking
+	assembling
+	external
+)
+
+// node is a contiguous array. It lives while a cell holds it or another node reads it.
+type node struct {
+	kind     kind
+	t        scalar.Type
+	reducer  fused.Reducer
+	shape    []int
+	function *scalar.Function
+	// axes has a bit for each that is reduced.
+	axes  uint64
+	edges []edge
+	*rare
+	memory
+
+	held    bool
+	readers *edge
+	// mark says in which walk index was set.
+	mark  uint64
+	index int
+}
+
+// rare holds what few nodes have.
+type rare struct {
+	// file and line are where a take was asked for.
+	file string
+	line int
+	// places are those of an assembled node's edges, and zero says that they leave gaps.
+	places   []Layout
+	zero     bool
+	operator Operator
+	prepared bool
+}
+
+// edge is an operand: a view of a node, or else a constant.
+type edge struct {
+	Layout
+	to   *node
+	t    scalar.Type
+	bits int64
+	// slot is a constant's index in the present walk.
+	slot int
+	// The edges to a node form a list.
+	from           *node
+	previous, next *edge
+}
+
+// Home is where new storage belongs. Its Scope may be nil.
+type Home struct {
+	Stream *kiln.Stream
+	Scope  *Scope
+}
+
+// Constant returns a value of rank 0 and of no device. Bits is as ir.Eval holds t.Computed().
+func Constant(t scalar.Type, bits int64) Value { return Value{Type: t, bits: bits} }
+
+// Device is nil for a constant.
+func (v Value) Device() *kiln.Device {
+	if v.ticket == nil {
+		return nil
+	}
+	return v.ticket.engine.dev
+}
+
+func (v Value) view(l Layout) Value {
+	v.Layout = l
+	return v
+}
+
+var errClosed = fmt.Errorf("the array is %w", kiln.ErrClosed)
+
+// nodeOf is nil for a constant.
+func (e *engine) nodeOf(v *Value) (*node, error) {
+	switch {
+	case v.ticket == nil:
+		return nil, nil
+	case v.ticket.engine != e:
+		return nil, fmt.Errorf("an array of one Device, %v, is used with another, %v", v.Device(), e.dev)
+	case v.ticket.node == nil:
+		return nil, errClosed
+	}
+	return v.ticket.node, nil
+}
+
+// link gives a node its operands.
+func (e *engine) link(n *node, operands ...Value) error {
+	n.edges = make([]edge, len(operands))
+	for i := range operands {
+		v := &operands[i]
+		to, err := e.nodeOf(v)
+		if err != nil {
+			return err
+		}
+		n.edges[i] = edge{Layout: v.Layout, to: to, t: v.Type, bits: v.bits}
+	}
+	for i := range n.edges {
+		n.edges[i].attach(n)
+	}
+	return nil
+}
+
+func (d *edge) attach(from *node) {
+	if d.from = from; d.to == nil {
+		return
+	}
+	if d.previous, d.next, d.to.readers = nil, d.to.readers, d; d.next != nil {
+		d.next.previous = d
+	}
+}
+
+func (d *edge) detach() {
+	if d.previous != nil {
+		d.previous.next = d.next
+	} else {
+		d.to.readers = d.next
+	}
+	if d.next != nil {
+		d.next.previous = d.previous
+	}
+}
+
+// create returns new storage that holds a node.
+func create(h Home, n *node, operands ...Value) (Value, error) {
+	e := engineOf(h.Stream.Device())
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if err := e.link(n, operands...); err != nil {
+		return Value{}, err
+	}
+	return e.hold(n, h.Scope), nil
+}
+
+// Apply calls a function on operands of one shape.
+func Apply(h Home, f *scalar.Function, result scalar.Type, args ...Value) (Value, error) {
+	return create(h, &node{kind: calling, t: result, shape: args[0].Shape, function: f}, args...)
+}
+
+// Cast converts. To v's own type it is a copy, which costs nothing where it is fused.
+func Cast(h Home, v Value, t scalar.Type) (Value, error) {
+	return create(h, &node{kind: casting, t: t, shape: v.Shape}, v)
+}
+
+// Reducer is a way to reduce. Function and Identity, a constant, are for fused.Custom.
+type Reducer struct {
+	Op       fused.Reducer
+	Function *scalar.Function
+	Identity Value
+}
+
+// Reduce combines the elements along the axes that have their bit set, and leaves those with size 1.
+// ArgMax and ArgMin give an int64, which counts over those axes. They, Max and Min need an element.
+func Reduce(h Home, r Reducer, v Value, axes uint64) (Value, error) {
+	n := &node{kind: reducing, t: v.Type, reducer: r.Op, function: r.Function, axes: axes, shape: slices.Clone(v.Shape)}
+	length := 1
+	for axis, size := range v.Shape {
+		if axes>>axis&1 != 0 {
+			n.shape[axis], length = 1, length*size
+		}
+	}
+	isArg := r.Op == fused.ArgMax || r.Op == fused.ArgMin
+	if isArg {
+		n.t = scalar.Int64
+	}
+	switch {
+	case length == 1 && !isArg:
+		return Cast(h, v, v.Type)
+	case length <= 1:
+		empty := r.ofNothing(n.t)
+		return Cast(h, empty.view(empty.Broadcast(n.shape)), n.t)
+	case r.Op == fused.Custom:
+		return create(h, n, v, r.Identity)
+	}
+	return create(h, n, v)
+}
+
+func (r Reducer) ofNothing(t scalar.Type) Value {
+	x := map[fused.Reducer]float64{fused.Prod: 1, fused.Mean: math.NaN()}[r.Op]
+	switch {
+	case r.Op == fused.Custom:
+		return r.Identity
+	case t.IsFloat():
+		return Constant(t, ir.FloatBits(t.Computed(), x))
+	}
+	return Constant(t, int64(x))
+}
+
+// Iota counts its elements from 0, as int64s.
+func Iota(h Home, shape []int) Value {
+	v, _ := create(h, &node{kind: counting, t: scalar.Int64, shape: shape}) // Only an operand can be wrong.
+	return v
+}
+
+// Take puts the axes of some int64 indices in the place of one of v's. A negative
+// index counts from the end, and one that is out of range fails a check at the given line.
+func Take(h Home, v, indices Value, axis int, file string, line int) (Value, error) {
+	if v.ticket == nil {
+		// A constant has no memory to read, and a cast of one cannot fail.
+		one, _ := Cast(Home{Stream: h.Stream}, Constant(v.Type, v.bits), v.Type)
+		defer one.Close()
+		v = one.view(one.Broadcast(v.Shape))
+	}
+	strides, zeros := v.Steps(), make([]int, len(v.Shape)+len(indices.Shape))
+	shape := slices.Concat(v.Shape[:axis], indices.Shape, v.Shape[axis+1:])
+	source := Layout{shape, slices.Concat(strides[:axis], zeros[:len(indices.Shape)], strides[axis+1:]), v.Offset}
+	picks := Layout{shape, slices.Concat(zeros[:axis], indices.Steps(), zeros[:len(v.Shape)-axis-1]), indices.Offset}
+	n := &node{kind: taking, t: v.Type, shape: shape, rare: &rare{file: file, line: line}}
+	return create(h, n, v.view(source), indices.view(picks), Constant(scalar.Int64, int64(v.Shape[axis])), Constant(scalar.Int64, int64(strides[axis])))
+}
+
+// Piece is a value and its place in a larger one.
+type Piece struct {
+	At   Layout
+	From Value
+}
+
+// Assemble lays pieces side by side. With zero, the gaps between them are zeros.
+func Assemble(h Home, t scalar.Type, shape []int, zero bool, pieces ...Piece) (Value, error) {
+	n := &node{kind: assembling, t: t, shape: shape, rare: &rare{zero: zero}}
+	var copies []Value
+	for _, piece := range pieces {
+		// Each has a node of its own, which is evaluated straight into its place.
+		v, err := Cast(Home{Stream: h.Stream}, piece.From, t)
+		if err != nil {
+			return Value{}, err
+		}
+		defer v.Close()
+		copies, n.places = append(copies, v), append(n.places, piece.At)
+	}
+	return create(h, n, copies...)
+}
+
+// External applies an operator, which is not fused.
+func External(h Home, t scalar.Type, shape []int, op Operator, inputs ...Value) (Value, error) {
+	inputs = slices.Clone(inputs)
+	for i, v := range inputs {
+		if v.ticket == nil || !v.Contiguous() {
+			packed, err := Cast(Home{Stream: h.Stream}, v, v.Type)
+			if err != nil {
+				return Value{}, err
+			}
+			defer packed.Close()
+			inputs[i] = packed
+		}
+	}
+	return create(h, &node{kind: external, t: t, shape: shape, rare: &rare{operator: op}}, inputs...)
+}

@@ -1,0 +1,152 @@
+package lazy
+
+import (
+	"context"
+	"encoding/binary"
+	"runtime"
+	"slices"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/bridge"
+	"github.com/kiln/kiln/internal/scalar"
+)
+
+// memory is that of a node that has been evaluated.
+type memory struct {
+	buffer buffer
+	// watch is set if the user can reach the buffer. Shown says that it is the engine's all the same.
+	watch *watch
+	shown bool
+	// frees says that the buffer is closed with the node.
+	frees bool
+}
+
+func (n *node) bytes() int { return product(n.shape) * n.t.Size() }
+
+// fill makes a node the owner of its value.
+func (e *engine) fill(n *node, b buffer) {
+	n.kind, n.function, n.rare, n.memory = inMemory, nil, nil, memory{buffer: b, frees: true}
+	e.owned += int64(n.bytes())
+	e.unlink(n)
+}
+
+func (e *engine) free(n *node) {
+	if n.buffer == nil {
+		return
+	}
+	if w := n.watch; w != nil {
+		w.nodes = slices.DeleteFunc(w.nodes, func(other *node) bool { return other == n })
+	}
+	if n.watch == nil || n.shown {
+		e.owned -= int64(n.bytes())
+	}
+	if n.frees {
+		root.Free(n.buffer)
+	}
+	n.memory = memory{}
+}
+
+// watch is the nodes that are in one of the user's buffers.
+type watch struct {
+	engine *engine
+	nodes  []*node
+}
+
+func (e *engine) watch(n *node) {
+	n.watch = root.Watch(n.buffer, &watch{engine: e}).(*watch)
+	n.watch.nodes = append(n.watch.nodes, n)
+}
+
+var _ bridge.Watcher = (*watch)(nil)
+
+// BeforeWrite evaluates what reads a range.
+func (w *watch) BeforeWrite(start kiln.Pointer, size int64) error {
+	e := w.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.protect(context.Background(), e.dev.Stream(), func() []*node { return w.readers(span{start, start + kiln.Pointer(size)}, nil) })
+}
+
+// Own takes over a buffer that nobody else has.
+func Own(h Home, b *kiln.Buffer[byte], t scalar.Type, shape []int) Value {
+	e, n := engineOf(b.Device()), &node{t: t, shape: shape}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.fill(n, b)
+	v := e.hold(n, h.Scope)
+	e.pace()
+	return v
+}
+
+// Wrap views a buffer of the user's, which it never frees. A write to that, or closing it, first evaluates what reads it.
+func Wrap(h Home, b *kiln.Buffer[byte], t scalar.Type, shape []int) (Value, error) {
+	e, n := engineOf(b.Device()), &node{t: t, shape: shape, memory: memory{buffer: b}}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.watch(n)
+	return e.hold(n, h.Scope), nil
+}
+
+// evaluated returns the memory of a contiguous view.
+func evaluated(ctx context.Context, h Home, v Value, show bool) (buffer, error) {
+	e := engineOf(h.Stream.Device())
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if err := e.evalValues(ctx, h.Stream, []Value{v}); err != nil {
+		return nil, err
+	}
+	n := v.ticket.node
+	if show && n.watch == nil {
+		n.shown, n.frees = true, false
+		e.watch(n)
+	}
+	return part(n.buffer, v.Layout, v.Type)
+}
+
+func part(b buffer, l Layout, t scalar.Type) (buffer, error) {
+	if l.Size() == 0 {
+		return b.Slice(0, 0)
+	}
+	return b.Slice(l.Offset*t.Size(), (l.Offset+l.Size())*t.Size())
+}
+
+// Buffer returns the memory of a contiguous view itself. It is valid until v is closed.
+func Buffer(ctx context.Context, h Home, v Value) (*kiln.Buffer[byte], error) {
+	if v.ticket == nil {
+		v, _ = Cast(h, v, v.Type) // A cast of a constant cannot fail.
+	}
+	b, err := evaluated(ctx, h, v, true)
+	return b.On(h.Stream), err
+}
+
+// Read copies the elements of any view to the host, in order.
+func Read(ctx context.Context, h Home, v Value, dst []byte) error {
+	if v.ticket == nil && v.Type.Stored() == v.Type.Computed() {
+		element := binary.LittleEndian.AppendUint64(nil, uint64(v.bits))[:v.Type.Size()]
+		for at := 0; at < len(dst); {
+			at += copy(dst[at:], element)
+		}
+		return nil
+	}
+	if v.ticket == nil || !v.Contiguous() || v.isPartOfLazy() {
+		var err error
+		if v, err = Cast(Home{Stream: h.Stream}, v, v.Type); err != nil {
+			return err
+		}
+		defer v.Close()
+	}
+	b, err := evaluated(ctx, h, v, false)
+	if err != nil {
+		return err
+	}
+	defer runtime.KeepAlive(v.ticket)
+	return b.On(h.Stream).Read(ctx, dst)
+}
+
+// isPartOfLazy reports whether a view would take much less work than all its storage.
+func (v Value) isPartOfLazy() bool {
+	v.ticket.engine.mu.Lock()
+	defer v.ticket.engine.mu.Unlock()
+	n := v.ticket.node
+	return n != nil && n.kind != inMemory && n.kind != external && n.kind != assembling && n.bytes() > minGrowth && v.Size() < product(n.shape)/2
+}

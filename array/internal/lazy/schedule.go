@@ -1,0 +1,293 @@
+package lazy
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/fused"
+)
+
+// schedule is a draft with its axes in their order for the device.
+type schedule struct {
+	*planner
+	*draft
+	// sizes has those of each part's axes, and strides those of each operand along them.
+	sizes   [2][]int
+	strides [2][][]int
+	stages  int
+	about   Kernel
+	// scratch is the index of the memory that its passes share.
+	scratch int
+}
+
+func (p *planner) schedule(s space, d *draft) []*step {
+	c := &schedule{planner: p, draft: d, about: Kernel{Shape: s.shape}}
+	_, c.stages = d.Stages()
+	c.arrange(s)
+	g := c.geometry()
+	if !g.Once && p.info.GPU {
+		c.shortenStages()
+	}
+	if c.stages == 0 || !g.Chunked {
+		return []*step{c.step(g, fused.Whole, 0, d.Outputs)}
+	}
+	c.scratch = len(p.nodes) + len(p.out.scratch)
+	p.out.scratch = append(p.out.scratch, d.ScratchSize(c.count(fused.Outer), g.chunks))
+	ofRows := slices.DeleteFunc(slices.Clone(d.Outputs), c.hasElements)
+	var steps []*step
+	for known := range c.stages {
+		steps = append(steps, c.step(g, fused.Partial, known, nil), c.step(c.combining(g), fused.Combine, known, ofRows[:len(ofRows)*truth(known == c.stages-1)]))
+	}
+	if len(ofRows) < len(d.Outputs) {
+		ofElements := slices.DeleteFunc(slices.Clone(d.Outputs), func(out fused.Output) bool { return !c.hasElements(out) })
+		steps = append(steps, c.step(c.finishing(g), fused.Whole, c.stages, ofElements))
+	}
+	return steps
+}
+
+func (c *schedule) count(part int) int { return product(c.sizes[part]) }
+
+func (c *schedule) hasElements(out fused.Output) bool {
+	return c.Operands[out.Operand].Moves(fused.Inner)
+}
+
+// traffic is how many bytes of an operand the space reaches.
+func (c *schedule) traffic(i int) int {
+	o := c.operands[i]
+	if o.node == nil {
+		return 0
+	}
+	n := o.node.t.Size()
+	for axis, size := range o.Shape {
+		if o.Strides[axis] != 0 {
+			n *= size
+		}
+	}
+	return n
+}
+
+// fastest returns the axis along which an operand's elements are closest, or -1.
+func (o operand) fastest() int {
+	best := -1
+	for axis, stride := range o.Strides {
+		if o.Shape[axis] > 1 && stride != 0 && (best < 0 || abs(stride) <= abs(o.Strides[best])) {
+			best = axis
+		}
+	}
+	return best
+}
+
+func abs(n int) int { return max(n, -n) }
+
+// minTile is the least size of two axes that are worth tiling.
+const minTile = 8
+
+// arrange orders the axes as the largest operand has them in memory, and joins those that it can.
+func (c *schedule) arrange(s space) {
+	lead := c.Outputs[0].Operand
+	for i := range c.operands {
+		if c.stages > 0 && c.traffic(i) > c.traffic(lead) {
+			lead = i
+		}
+	}
+	var axes [2][]int
+	for axis := range s.shape {
+		part := truth(s.inner[axis] || c.stages == 0 && !slices.Contains(s.inner, true))
+		axes[part] = append(axes[part], axis)
+	}
+	for _, list := range axes {
+		slices.SortStableFunc(list, func(a, b int) int {
+			return cmp.Compare(abs(c.operands[lead].Strides[b]), abs(c.operands[lead].Strides[a]))
+		})
+	}
+	// Where an input lies across the output, a block takes a tile that is close in both.
+	if along := c.operands[lead].fastest(); axes[fused.Outer] == nil && c.stages == 0 && along >= 0 && s.shape[along] >= minTile {
+		for i, o := range c.operands {
+			if across := o.fastest(); across >= 0 && across != along && o.Strides[along] != 0 && s.shape[across] >= minTile && 4*c.traffic(i) >= c.traffic(lead) {
+				rest := slices.DeleteFunc(axes[fused.Inner], func(axis int) bool { return axis == along || axis == across })
+				axes = [2][]int{{along}, append(rest, across)}
+				break
+			}
+		}
+	}
+	for part, list := range axes {
+		pick := func(from []int) (picked []int) {
+			for _, axis := range list {
+				picked = append(picked, from[axis])
+			}
+			return picked
+		}
+		var strides [][]int
+		for _, o := range c.operands {
+			strides = append(strides, pick(o.Strides))
+		}
+		c.sizes[part], c.strides[part] = coalesce(pick(s.shape), strides...)
+		c.Ranks[part] = len(c.sizes[part])
+		for i, own := range c.strides[part] {
+			if _, joined := coalesce(c.sizes[part], own); len(joined[0]) <= 1 {
+				c.strides[part][i] = append(joined[0], 0)[:1]
+			}
+			for _, stride := range c.strides[part][i] {
+				c.Operands[i].Steps[part] = append(c.Operands[i].Steps[part], fused.Step(min(uint(stride), uint(fused.Any))))
+			}
+		}
+	}
+}
+
+// shortenStages finds the reductions that depend on another of the same values, and can do without it.
+func (c *schedule) shortenStages() {
+	is := func(id int, code string) bool { return c.Values[id].Op == fused.Call && c.Values[id].Code == code }
+	// centred returns the x of x - reducer(x).
+	centred := func(id int, reducer fused.Reducer) (int, bool) {
+		if !is(id, "sub") {
+			return 0, false
+		}
+		x, centre := c.Values[id].Args[0], c.Values[c.Values[id].Args[1]]
+		for centre.Op == fused.Cast && centre.Type == c.Values[centre.Args[0]].Type {
+			centre = c.Values[centre.Args[0]]
+		}
+		return x, centre.Op == fused.Reduce && centre.Reducer == reducer && centre.Args[0] == x
+	}
+	for i := range c.Values {
+		v := &c.Values[i]
+		if v.Op != fused.Reduce || v.Reducer != fused.Sum && v.Reducer != fused.Mean || !v.Type.IsFloat() {
+			continue
+		}
+		args, reducer, x, found := c.Values[v.Args[0]].Args, fused.SumExp, 0, false
+		switch {
+		case is(v.Args[0], "exp") && v.Reducer == fused.Sum:
+			x, found = centred(args[0], fused.Max)
+		case is(v.Args[0], "square"), is(v.Args[0], "mul") && args[0] == args[1]:
+			reducer = fused.SumSquares + fused.Reducer(truth(v.Reducer == fused.Mean))
+			x, found = centred(args[0], fused.Mean)
+		}
+		if found {
+			v.Reducer, v.Args, c.names[i] = reducer, []int{x}, reducer.String()
+		}
+	}
+	_, c.stages = c.Stages()
+}
+
+// step returns the launch of one pass.
+func (c *schedule) step(g geometry, pass fused.Pass, known int, outputs []fused.Output) *step {
+	spec := c.Spec
+	spec.Pass, spec.Known, spec.Outputs, spec.Shape, spec.Operands = pass, known, outputs, g.Shape, slices.Clone(c.Operands)
+	for i := range spec.Operands {
+		spec.Operands[i].Aligned = g.Vector > 1 && c.aligned(i, g.lanePart(), g.Vector)
+		spec.Operands[i].Staged = g.staged && c.stageable(i)
+	}
+	s := &step{kernel: c.kernelOf(spec.Text()), call: g.call(), about: c.describe(&spec, g)}
+	use := func(m int) int {
+		if !slices.Contains(s.memories, m) {
+			s.memories = append(s.memories, m)
+		}
+		return slices.Index(s.memories, m)
+	}
+	for _, out := range outputs {
+		use(c.operands[out.Operand].node.index)
+	}
+	if pass != fused.Whole {
+		use(c.scratch)
+	}
+	s.written = len(s.memories)
+	for i, slot := range spec.Slots() {
+		var word int
+		switch slot.Kind {
+		case fused.Start:
+			o := c.operands[slot.I]
+			if word = o.Offset; o.node != nil && (!c.isOutput(slot.I) || slices.Contains(s.memories[:s.written], o.node.index)) {
+				s.addresses = append(s.addresses, argument{8 * i, use(o.node.index), o.Offset * o.node.t.Size()})
+			}
+		case fused.Scratch:
+			s.addresses = append(s.addresses, argument{at: 8 * i, from: use(c.scratch)})
+		case fused.Bits:
+			s.constants = append(s.constants, argument{at: 8 * i, from: c.draft.constants[slot.I]})
+		case fused.Stride:
+			word = c.strides[slot.Part][slot.I][slot.J]
+		case fused.Count:
+			word = c.count(slot.Part)
+		case fused.Size:
+			word = c.sizes[slot.Part][slot.J]
+		case fused.Magic:
+			word = int(fused.MagicOf(c.sizes[slot.Part][slot.J]))
+		case fused.Chunk:
+			word = g.chunk
+		case fused.Chunks:
+			word = g.chunks
+		case fused.Blocks:
+			word = g.blocks
+		}
+		s.call.Args = binary.LittleEndian.AppendUint64(s.call.Args, uint64(word))
+	}
+	return s
+}
+
+func (c *schedule) isOutput(operand int) bool {
+	return slices.ContainsFunc(c.Outputs, func(out fused.Output) bool { return out.Operand == operand })
+}
+
+func (g geometry) call() driver.Call {
+	call := driver.Call{Grid: [3]uint32{uint32(g.blocks), 1, 1}, Block: [3]uint32{uint32(g.Group), uint32(g.Rows), 1}}
+	if g.Chunked {
+		call.Grid[0] *= uint32(g.chunks)
+	}
+	if g.Columns {
+		call.Block = [3]uint32{uint32(g.width), uint32(g.Group), 1}
+	}
+	return call
+}
+
+func (c *schedule) describe(spec *fused.Spec, g geometry) Kernel {
+	k, call := c.about, g.call()
+	for axis := range 3 {
+		k.Grid[axis], k.Block[axis] = int(call.Grid[axis]), int(call.Block[axis])
+	}
+	stages, _ := spec.Stages()
+	needed := make([]bool, len(c.Values))
+	for _, out := range spec.Outputs {
+		needed[out.Value], k.Written = true, k.Written+int64(c.traffic(out.Operand))
+	}
+	for id, v := range slices.Backward(c.Values) {
+		reduces := v.Op == fused.Reduce
+		needed[id] = (needed[id] || reduces && spec.Pass != fused.Whole && stages[id] == spec.Known+1) && (!reduces || stages[id] > spec.Known)
+		if !needed[id] {
+			continue
+		}
+		for _, arg := range v.Args {
+			needed[arg] = needed[arg] || !reduces || spec.Pass != fused.Combine
+		}
+		switch {
+		case v.Op == fused.Load:
+			k.Read += int64(c.traffic(v.N))
+		case v.Op == fused.Gather:
+			k.Read += int64(product(k.Shape) * v.Type.Size())
+		case reduces && spec.Pass == fused.Partial:
+			k.Written += int64(8 * c.count(fused.Outer) * g.chunks)
+		case reduces && spec.Pass == fused.Combine:
+			k.Read += int64(8 * c.count(fused.Outer) * g.chunks)
+		}
+		if c.names[id] != "" {
+			k.Operations = append(k.Operations, c.names[id])
+		}
+	}
+	slices.Reverse(k.Operations)
+	switch {
+	case spec.Pass == fused.Combine:
+		k.Kind = "partial results"
+	case c.stages == spec.Known:
+		k.Kind = "element-wise"
+	case g.Columns:
+		k.Kind = "columns"
+	default:
+		k.Kind = "rows"
+	}
+	return k
+}
+
+func ceilDiv(n, by int) int { return (n + by - 1) / by }
+
+// powerAbove returns the least power of two that is at least n.
+func powerAbove(n int) int { return 1 << bits.Len(uint(max(n, 1)-1)) }

@@ -1,0 +1,32 @@
+// Package bridge lets package array use what the root package does not export.
+package bridge
+
+import "github.com/kiln/kiln/driver"
+
+// Root holds the [Services] of the root package, whose types this one cannot name.
+var Root any
+
+// Services are for arrays.
+type Services[Device, Stream, Kernel, Buffer, Source any] struct {
+	// Guest returns the device's, which it makes at the first call.
+	Guest func(Device, func(Device) Guest) Guest
+	// Watch returns the watcher of a buffer's memory, which is the given one if it had none.
+	Watch func(Buffer, Watcher) Watcher
+	// Expression is the source of a fused.Spec's text.
+	Expression func(spec string) Source
+	// Launch queues a kernel with no checks, and tells no watcher. It writes the first so many buffers, and may grow call.Args.
+	Launch func(k Kernel, s Stream, call *driver.Call, buffers []Buffer, written int) error
+	// Free closes a buffer, and tells no watcher.
+	Free func(Buffer)
+}
+
+// Guest holds buffers for objects of its own, which the collector may find dead.
+type Guest interface {
+	// Tend is called before and after the device looks for garbage. It must not wait.
+	Tend()
+}
+
+// Watcher is told before its memory is written or freed. No lock is held.
+type Watcher interface {
+	BeforeWrite(start driver.Pointer, size int64) error
+}

@@ -1,0 +1,221 @@
+package fused
+
+import "github.com/kiln/kiln/internal/ir"
+
+// accumulate returns the states of all that a loop gives to take.
+func (b *builder) accumulate(list []reduction, loop func(take func(i int, s state))) []state {
+	states, all := make([]state, len(list)), make([]*accumulator, len(list))
+	for i, r := range list {
+		all[i] = r.accumulator()
+	}
+	loop(func(i int, s state) { all[i].take(s) })
+	for i, a := range all {
+		states[i] = a.total()
+	}
+	return states
+}
+
+// fold returns the states of the thread's own elements.
+func (b *builder) fold(list []reduction) []state {
+	var inputs []int
+	for _, r := range list {
+		inputs = append(inputs, r.Args...)
+	}
+	each := func(batch []*site, take func(i int, s state)) {
+		b.preload(inputs, batch)
+		for i, r := range list {
+			var items []item
+			for _, at := range batch {
+				for element := r.row; element < r.row+b.along(); element++ {
+					it := item{x: b.number(b.value(r.Args[0], at, element)), exists: at.exists}
+					if r.Reducer == ArgMax || r.Reducer == ArgMin {
+						it.index = b.Convert(b.index, b.value(r.Args[1], at, element))
+					}
+					items = append(items, it)
+				}
+			}
+			take(i, r.batch(items))
+		}
+	}
+	if b.Once {
+		states := make([]state, len(list))
+		each(b.batch, func(i int, s state) { states[i] = s })
+		return states
+	}
+	return b.accumulate(list, func(take func(int, state)) { b.walk(func(batch []*site) { each(batch, take) }) })
+}
+
+const warp = 32
+
+// join gives each thread of a group the states of all.
+func (b *builder) join(list []reduction, states []state) []state {
+	switch {
+	case b.Group == 1:
+	case b.Columns:
+		b.joinInMemory(list, states, b.input(ir.ThreadIndex, 0), b.input(ir.BlockSize, 0), MaxColumnThreads)
+	case !b.Warps:
+		b.joinInMemory(list, states, b.mul(b.input(ir.ThreadIndex, 1), b.int(b.Group)), b.int(1), b.Group*b.Rows)
+	default:
+		b.joinLanes(list, states, min(b.Group, warp))
+		if warps := b.Group / warp; warps > 1 {
+			table, first := b.newTable(states, warps*b.Rows), b.mul(b.input(ir.ThreadIndex, 1), b.int(warps))
+			b.If(b.equal(b.Op(ir.Rem, b.index, b.member, b.int(warp)), b.int(0)), func() {
+				table.put(b.add(first, b.div(b.member, b.int(warp))), states)
+			}, nil)
+			b.Op(ir.Barrier, ir.Void)
+			states = table.get(b.add(first, b.Op(ir.Rem, b.index, b.member, b.int(warps))))
+			b.joinLanes(list, states, warps)
+		}
+	}
+	return states
+}
+
+// joinLanes joins each run of so many lanes.
+func (b *builder) joinLanes(list []reduction, states []state, lanes int) {
+	for distance := 1; distance < lanes; distance *= 2 {
+		from := b.Op(ir.Xor, ir.U32, b.OpN(ir.Lane, ir.U32, 0), b.Const(ir.U32, int64(distance)))
+		for i, r := range list {
+			other := make(state, len(states[i]))
+			for j, x := range states[i] {
+				other[j] = b.Op(ir.Shuffle, x.Type, x, from)
+			}
+			states[i] = r.merge(states[i], other)
+		}
+	}
+}
+
+// joinInMemory joins a group whose places in a table are a stride apart.
+func (b *builder) joinInMemory(list []reduction, states []state, first, stride *ir.Instr, threads int) {
+	for i := range list {
+		// Each row of a thread takes its turn at a table, so that shared memory suffices for many reductions.
+		one := states[i : i+1]
+		table, own := b.tableFor(one, threads), b.add(first, b.mul(b.member, stride))
+		table.put(own, one)
+		half := b.counter(b.int(b.Group / 2))
+		b.Loop(func(loop *ir.Instr) {
+			distance := b.Get(half)
+			b.Op(ir.Barrier, ir.Void)
+			b.If(b.equal(distance, b.int(0)), func() { b.Break(loop) }, nil)
+			b.If(b.less(b.member, distance), func() {
+				table.put(own, []state{list[i].merge(table.get(own)[0], table.get(b.add(own, b.mul(distance, stride)))[0])})
+			}, nil)
+			b.Set(half, b.Op(ir.Shr, b.index, distance, b.Const(ir.U32, 1)))
+		})
+		states[i] = table.get(first)[0]
+		b.Op(ir.Barrier, ir.Void)
+	}
+}
+
+// table is shared memory with states for each of some places.
+type table struct {
+	*builder
+	like    []state
+	columns []*ir.Instr
+}
+
+func (b *builder) newTable(like []state, places int) table {
+	t := table{builder: b, like: append([]state(nil), like...)}
+	for _, s := range like {
+		for _, x := range s {
+			t.columns = append(t.columns, b.Address(b.Memory(ir.Shared, int64(places)*x.Type.Size(), nil)))
+		}
+	}
+	return t
+}
+
+// tableFor returns one for a single state, in memory that all such tables have in turn.
+func (b *builder) tableFor(like []state, places int) table {
+	t := table{builder: b, like: append([]state(nil), like...)}
+	for j := range like[0] {
+		if b.meeting[j] == nil {
+			b.meeting[j] = b.Memory(ir.Shared, 8*int64(places), nil)
+		}
+		t.columns = append(t.columns, b.Address(b.meeting[j]))
+	}
+	return t
+}
+
+func (t table) put(place *ir.Instr, states []state) {
+	columns := t.columns
+	for _, s := range states {
+		for _, x := range s {
+			t.Op(ir.Store, ir.Void, t.OpN(ir.Offset, ir.Ptr, x.Type.Size(), columns[0], place), x)
+			columns = columns[1:]
+		}
+	}
+}
+
+func (t table) get(place *ir.Instr) []state {
+	columns, states := t.columns, make([]state, len(t.like))
+	for i, s := range t.like {
+		for _, x := range s {
+			states[i] = append(states[i], t.Op(ir.Load, x.Type, t.OpN(ir.Offset, ir.Ptr, x.Type.Size(), columns[0], place)))
+			columns = columns[1:]
+		}
+	}
+	return states
+}
+
+func (b *builder) finish(list []reduction, states []state) {
+	for i, r := range list {
+		b.known[b.instance(r.id, nil, r.row)] = r.finish(states[i])
+	}
+}
+
+// scratch points to a word of a reduction's row. Its result comes first, and then the parts of each chunk's state.
+func (r reduction) scratch(chunk *ir.Instr, part int) *ir.Instr {
+	long := func(x *ir.Instr) *ir.Instr { return r.Convert(ir.I64, x) }
+	number, all := 0, 0
+	for id, v := range r.Values {
+		if v.Op == Reduce {
+			if all++; id < r.id {
+				number++
+			}
+		}
+	}
+	plane := r.Const(ir.I64, int64(number))
+	if chunk != nil {
+		plane = r.add(r.mul(long(chunk), r.Const(ir.I64, int64(all*maxState))), r.Const(ir.I64, int64(all+number*maxState+part)))
+	}
+	word := r.add(r.mul(plane, long(r.count(Outer))), long(r.add(r.builder.row.flat, r.int(r.row))))
+	return r.OpN(ir.Offset, ir.Ptr, 8, r.param(ir.Ptr, Slot{Kind: Scratch}), word)
+}
+
+func (b *builder) keepStates(list []reduction, states []state) {
+	b.If(b.leads(), func() {
+		for i, r := range list {
+			for part, x := range states[i] {
+				b.Op(ir.Store, ir.Void, r.scratch(b.chunk, part), x)
+			}
+		}
+	}, nil)
+}
+
+// gatherStates returns those of the thread's share of the chunks.
+func (b *builder) gatherStates(list []reduction) []state {
+	return b.accumulate(list, func(take func(int, state)) {
+		b.loop(b.counter(b.member), 0, b.Group, b.size(Chunks), func(chunk *ir.Instr) {
+			for i, r := range list {
+				s := r.identity()
+				for part, x := range s {
+					s[part] = b.Op(ir.Load, x.Type, r.scratch(chunk, part))
+				}
+				take(i, s)
+			}
+		})
+	})
+}
+
+func (b *builder) keepResults(list []reduction) {
+	b.If(b.leads(), func() {
+		for _, r := range list {
+			b.Op(ir.Store, ir.Void, r.scratch(nil, 0), b.value(r.id, nil, r.row))
+		}
+	}, nil)
+}
+
+func (b *builder) recall(list []reduction) {
+	for _, r := range list {
+		b.known[b.instance(r.id, nil, r.row)] = b.Op(ir.Load, r.Type.Computed(), r.scratch(nil, 0))
+	}
+}
