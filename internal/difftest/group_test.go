@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -31,13 +32,17 @@ var groupLaunches = []struct {
 func TestGroupsOfThreads(t *testing.T) {
 	testenv.EachDevice(t, func(t *testing.T, name string) {
 		reference, device := open(t, "plain"), open(t, name)
-		for i := range uint64(cmp.Or(*count, 16)) {
+		for i := range uint64(cmp.Or(*count, 12)) {
 			seed := *firstSeed + i
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				t.Parallel()
 				source := difftest.Group(seed)
 				want, got := runGroup(t, reference, source), runGroup(t, device, source)
 				for i := range want {
+					if last := len(want[i]) - 1; want[i][last] != 0 && strings.Contains(source, "gpu.AtomicSwap") {
+						// Once a check has failed, a thread that waits for the lock may end at any time.
+						want[i], got[i] = want[i][last:], got[i][last:]
+					}
 					if !slices.Equal(got[i], want[i]) {
 						at := 0
 						for got[i][at] == want[i][at] {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,7 +32,8 @@ func TestProbesOnADevice(t *testing.T) {
 		compiler := must(kiln.NewCompiler(kiln.CompilerConfig{CacheDir: kiln.CacheOff}))(t)
 		dev := must(kiln.Open(kiln.Named("probe:"+cmp.Or(index, "0")), kiln.WithCompiler(compiler)))(t)
 		t.Cleanup(func() { dev.Close() })
-		prober.suites = suites()
+		// A C compiler is slow, so cpu gets them all only if it is asked for.
+		prober.suites = suites(family != "cpu" || os.Getenv("KILN_TEST_DEVICE") != "")
 		targets := []string{family}
 		if family == "cuda" {
 			targets = []string{strings.ReplaceAll(dev.Info().Capability, ".", ""), strconv.Itoa(ptx.Oldest)}

@@ -43,7 +43,7 @@ func memoryProbes() (all []*probe) {
 	for _, t := range difftest.Types(ir.Load.Info().Result &^ (1 << ir.Ptr)) {
 		for _, at := range places {
 			all = append(all, &probe{
-				name: fmt.Sprint("four stores and loads of ", t, " in ", at), operands: [3]ir.Type{t, t},
+				name: fmt.Sprint("four stores and loads of ", t, " in ", at), operands: [3]ir.Type{t, t}, extra: at != places[0],
 				build: func(b builder, x [3]*ir.Instr) *ir.Instr {
 					p := at.pointer(b)
 					for i, value := range []*ir.Instr{x[1], b.Const(t, 1), x[0], x[1]} {

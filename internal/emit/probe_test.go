@@ -21,6 +21,8 @@ type probe struct {
 	want func(rows []row, i int) (n int64, defined bool)
 	// near, if set, accepts a result that is not exactly the one wanted.
 	near func(x row, got, want int64) bool
+	// extra says that only an emitter which looks closely at constants or at spaces has need of it.
+	extra bool
 
 	result ir.Type
 }
@@ -87,10 +89,13 @@ type suite struct {
 	kernel *ir.Kernel
 }
 
-func suites() (all []suite) {
+func suites(extras bool) (all []suite) {
 	byOperands := map[[3]ir.Type][]*probe{}
 	var order [][3]ir.Type
 	for _, p := range slices.Concat(pureProbes(), memoryProbes(), atomicProbes(), threadProbes(), controlProbes()) {
+		if p.extra && !extras {
+			continue
+		}
 		if byOperands[p.operands] == nil {
 			order = append(order, p.operands)
 		}
@@ -156,7 +161,7 @@ func rowsOf(types [3]ir.Type) []row {
 
 func TestProbesCoverTheTable(t *testing.T) {
 	var seen [ir.Ops]ir.TypeSet
-	for _, k := range kernelsOf(suites()) {
+	for _, k := range kernelsOf(suites(true)) {
 		if err := ir.Verify(k); err != nil {
 			t.Fatal(err)
 		}
@@ -171,7 +176,7 @@ func TestProbesCoverTheTable(t *testing.T) {
 }
 
 func TestProbesAssemble(t *testing.T) {
-	kernels := kernelsOf(suites())
+	kernels := kernelsOf(suites(true))
 	for _, options := range []ptx.Options{{}, {LineInfo: true, FastMath: true}} {
 		t.Run(fmt.Sprint("LineInfo,FastMath=", options.LineInfo), func(t *testing.T) {
 			t.Parallel()

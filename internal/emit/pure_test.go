@@ -22,8 +22,10 @@ func pureProbes() (all []*probe) {
 			if !slices.Contains([]ir.Op{ir.Mul, ir.Div, ir.Rem, ir.Shl, ir.Shr}, s.Op) || i == 0 && !t.IsFloat() {
 				values = values[:1]
 			}
-			for _, n := range values {
-				all = append(all, pureProbe(s, i, n))
+			for at, n := range values {
+				p := pureProbe(s, i, n)
+				p.extra = at > 2 || i == 0 || t.Size() == 1
+				all = append(all, p)
 			}
 		}
 	}
@@ -32,7 +34,7 @@ func pureProbes() (all []*probe) {
 			all = append(all, wideningProduct(from, from, to), wideningProduct(from, ir.I32+ir.U32-from, to))
 			for _, n := range constants(to) {
 				all = append(all, &probe{
-					name: fmt.Sprint("mul ", to, " of a widened value and ", n), operands: [3]ir.Type{from},
+					name: fmt.Sprint("mul ", to, " of a widened value and ", n), operands: [3]ir.Type{from}, extra: true,
 					build: func(b builder, x [3]*ir.Instr) *ir.Instr {
 						return b.Op(ir.Mul, to, b.Convert(to, x[0]), b.Const(to, n))
 					},

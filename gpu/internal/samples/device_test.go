@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"slices"
 	"strings"
 	"testing"
 
@@ -25,6 +24,23 @@ func TestUnderTheDebugger(t *testing.T) {
 	r.runCases(t)
 }
 
+// instances lists those of generic kernels that the cases launch.
+func instances() (names []string) {
+	for _, row := range [][2]string{
+		{"Shuffles", "float32 int8 uint64"},
+		{"WarpArithmetic BlockArithmetic", "int32 uint8 float64"},
+		{"Steps Arithmetic Bitwise", "int32 uint32 int64 uint64 int uint"},
+		{"Steps Arithmetic Narrow", "float32 float64"},
+	} {
+		for generic := range strings.FieldsSeq(row[0]) {
+			for argument := range strings.FieldsSeq(row[1]) {
+				names = append(names, generic+"["+argument+"]")
+			}
+		}
+	}
+	return names
+}
+
 func deviceRunner(t *testing.T, name string, options ...kiln.Option) runner {
 	t.Setenv("KILN_CACHE", "off")
 	dev, err := kiln.Open(kiln.Named(name))
@@ -33,27 +49,21 @@ func deviceRunner(t *testing.T, name string, options ...kiln.Option) runner {
 	}
 	t.Cleanup(func() { dev.Close() })
 	files, _ := fs.Glob(samples.Source, "*")
-	kernels := map[string]*kiln.Kernel{}
+	module, err := dev.Compile(t.Context(), kiln.Files(samples.Source, files...), append(options, kiln.Instantiate(instances()...))...)
+	if err != nil {
+		t.Fatal(err)
+	}
 	return runner{lanes: dev.Info().WarpSize, launch: func(t *testing.T, k kernel, s shape, args []any) error {
-		if kernels[k.name] == nil {
-			all := slices.Clone(options)
-			if strings.Contains(k.name, "[") {
-				all = append(all, kiln.Instantiate(k.name))
-			}
-			module, err := dev.Compile(t.Context(), kiln.Files(samples.Source, files...), all...)
-			if err == nil {
-				kernels[k.name], err = module.Kernel(k.name)
-			}
-			if err != nil {
-				t.Fatal(err)
-			}
+		compiled, err := module.Kernel(k.name)
+		if err != nil {
+			t.Fatal(err)
 		}
 		c := call{t: t, dev: dev}
 		for _, arg := range args {
 			c.add(arg)
 		}
 		threads := kiln.Grid(s.grid[0], s.grid[1:]...).Block(s.block[0], s.block[1:]...).Shared(s.shared)
-		err := errors.Join(kernels[k.name].Launch(threads, c.args...), dev.Wait(t.Context()))
+		err = errors.Join(compiled.Launch(threads, c.args...), dev.Wait(t.Context()))
 		for _, download := range c.downloads {
 			err = cmp.Or(err, download())
 		}

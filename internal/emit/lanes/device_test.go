@@ -27,9 +27,10 @@ var launches = []struct{ blocks, width, height, a int }{
 const words = 4
 
 func TestAgreesWithTheInterpreter(t *testing.T) {
-	for name, options := range map[string][]kiln.Option{"default": nil, "Debug": {kiln.Debug()}, "LineInfo,FastMath": {kiln.LineInfo(), kiln.FastMath()}} {
-		t.Run(name, func(t *testing.T) { agree(t, kiln.File("testdata/hard.go"), options...) })
-	}
+	hard, all := kiln.File("testdata/hard.go"), kiln.File("testdata")
+	t.Run("default", func(t *testing.T) { agree(t, all) })
+	t.Run("Debug", func(t *testing.T) { agree(t, all, kiln.Debug()) })
+	t.Run("Unchecked,LineInfo,FastMath", func(t *testing.T) { agree(t, hard, kiln.Unchecked(), kiln.LineInfo(), kiln.FastMath()) })
 }
 
 // TestLimits has kernels that are too deep or too long to be compiled in the usual way.

@@ -1,14 +1,12 @@
 package lanes_test
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/emit/lanes"
 	"github.com/kiln/kiln/internal/ir"
-	"github.com/kiln/kiln/internal/lower"
 )
 
 // A barrier between two stores leaves two loops for the vectoriser.
@@ -21,10 +19,6 @@ func ExampleKernel() {
 	b.Op(ir.Barrier, ir.Void)
 	b.OpN(ir.Store, ir.Void, 4, cell, i)
 
-	k, err := lower.Run(context.Background(), k, lower.Config{Lanes: true})
-	if err != nil {
-		panic(err)
-	}
 	fmt.Println(strings.Count(lanes.Kernel(k, lanes.Options{}), "KILN_INDEPENDENT for"))
 	// Output: 2
 }

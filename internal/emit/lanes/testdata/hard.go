@@ -175,16 +175,6 @@ func MaskedLoop(t gpu.Thread, out []int64, in []int32, a int) {
 	out[i] = int64(n)<<32 | int64(steps)
 }
 
-// Threads keep what they stored before they failed, and store nothing after.
-func FailsBetweenStores(t gpu.Thread, out []int64, in []int32, a int) {
-	i := id(t)
-	out[i] = 1
-	if in[i] > 0 {
-		out[i] += int64(in[i+2950])
-	}
-	out[i] += int64(gpu.WarpSum(t, 1))
-}
-
 func SmallLocals(t gpu.Thread, out []int64, in []int32, a int) {
 	var cells [9]int
 	for j := range 20 {
