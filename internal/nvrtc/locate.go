@@ -16,12 +16,13 @@ import (
 	"strings"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/cxx/mathheader"
 	"github.com/kiln/kiln/internal/cxx/stdlib"
 )
 
 // generator stands for the code that prepares source for NVRTC and describes its output.
 // TestGenerator gives the new value whenever that code changes.
-const generator = "044239e148dc82d9"
+const generator = "3824bc8a4547c20e"
 
 const installAdvice = "install the CUDA toolkit 12 or 13, or conda's cuda-nvrtc, or pip's nvidia-cuda-nvrtc; KILN_NVRTC can name the library"
 
@@ -220,7 +221,7 @@ func inspect(path string) (*toolkit, error) {
 	}
 	kit := &toolkit{path: path, includes: includeDirs(filepath.Dir(path))}
 	hash := sha256.New()
-	hash.Write(fmt.Appendf(nil, "%s %s %d %s", generator, stdlib.Digest(), size, start))
+	hash.Write(fmt.Appendf(nil, "%s %s %s %d %s", generator, stdlib.Digest(), mathheader.Identity(), size, start))
 	for _, dir := range kit.includes {
 		// One header of each package, since they are installed and upgraded apart.
 		for _, name := range []string{"cuda_runtime_api.h", "crt/host_config.h", "cuda/std/__cccl/version.h", "cub/version.cuh", "curand.h"} {

@@ -13,6 +13,7 @@ import (
 var compilerData = []string{
 	"$str", "__unnamed_", // string literals and __func__
 	"__cudart_",                // tables of the math library
+	"_ZZN4kiln6__code",         // tables of kiln/math.cuh
 	"__const_$", "constinit_$", // initializers of local arrays and structs
 	"_ZTV", "_ZTT", "_ZTC", "_ZTI", "_ZTS", // virtual tables and type information
 }

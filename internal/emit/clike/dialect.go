@@ -14,8 +14,8 @@ import (
 type Dialect struct {
 	// Prelude starts a file, and declares what the templates use.
 	Prelude string
-	// ops holds those that are not in common.
-	ops, privateAtomics map[ir.Op]string
+	// ops holds those that are not in common, and floats those that differ only where the result is a float.
+	ops, floats, privateAtomics map[ir.Op]string
 }
 
 //go:embed c.h
@@ -70,6 +70,9 @@ var common = map[ir.Op]string{
 // Operation returns one that depends on no more than its operands and the memory that they point to.
 func (d *Dialect) Operation(in *ir.Instr, args ...string) string {
 	template := d.ops[in.Op]
+	if template == "" && in.Type.IsFloat() {
+		template = d.floats[in.Op]
+	}
 	if template == "" {
 		template = special(in)
 	}

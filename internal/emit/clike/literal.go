@@ -25,7 +25,8 @@ func Literal(t ir.Type, n int64) string {
 		if math.IsInf(x, 0) || math.IsNaN(x) {
 			return fmt.Sprintf("kiln_%s_of(%s)", t, Literal(t.Unsigned(), n))
 		}
-		return fmt.Sprintf("((%s)%s)", t, strconv.FormatFloat(x, 'x', -1, 64))
+		// C++ has no hexadecimal floats before 2017.
+		return fmt.Sprintf("((%s)%s)", t, strconv.FormatFloat(x, 'e', -1, 64))
 	case t == ir.Bool || t == ir.I32 && n >= 0:
 		return strconv.FormatInt(n, 10)
 	case n == int64(int32(n)):
