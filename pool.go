@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/kiln/kiln/driver"
 )
@@ -38,6 +39,11 @@ func (d *Device) Trim(ctx context.Context) error {
 
 func (d *Device) trim(ctx context.Context) error {
 	d.sweep(false)
+	for _, q := range d.appendQueues(nil) {
+		if err := q.submit(nil, func(driver.Stream) error { return q.keepSpares(0) }); err != nil && !errors.Is(err, errStreamClosed) {
+			return err
+		}
+	}
 	if err := d.drain(ctx); err != nil {
 		return err
 	}
@@ -92,7 +98,7 @@ func (q *queue) tryAllocate(size int64, zero bool) (*owner, error) {
 		}
 		step := q.queued.Load()
 		r.born = stamp{q, step, step}
-		if r.address, err = native.Alloc(size); err != nil || !zero {
+		if r.address, err = q.takeMemory(size); err != nil || !zero {
 			return err
 		}
 		if err = native.Fill(r.address, 0, 1, size); err != nil {
@@ -116,4 +122,41 @@ func (d *Device) reserve(size int64) bool {
 	}
 	d.used += size
 	return true
+}
+
+// spare is memory that a queue has freed, and may use again without asking the driver.
+type spare struct {
+	address Pointer
+	size    int64
+}
+
+// A GPU's driver takes as long to allocate and free as a small kernel does to run, so a queue keeps some small buffers.
+const maxSpares, maxSpareSize = 16, 4 << 20
+
+// takeMemory is called with the queue locked, as are the next two.
+func (q *queue) takeMemory(size int64) (Pointer, error) {
+	for i, s := range slices.Backward(q.spares) {
+		if s.size == size {
+			q.spares = slices.Delete(q.spares, i, i+1)
+			return s.address, nil
+		}
+	}
+	return q.native.Alloc(size)
+}
+
+func (q *queue) giveMemory(s spare) error {
+	if q.dev.local || q == q.dev.reaper.q || s.size > maxSpareSize {
+		return q.native.Free(s.address)
+	}
+	q.spares = append(q.spares, s)
+	return q.keepSpares(maxSpares)
+}
+
+// keepSpares frees the oldest, until there are so many.
+func (q *queue) keepSpares(most int) (err error) {
+	for len(q.spares) > most {
+		err = cmp.Or(err, q.native.Free(q.spares[0].address))
+		q.spares = slices.Delete(q.spares, 0, 1)
+	}
+	return err
 }

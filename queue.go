@@ -41,6 +41,8 @@ type queue struct {
 	// seen holds, for other queues, the last step that this one has waited for, directly or through a third.
 	seen map[*queue]uint64
 
+	spares []spare
+
 	inbox inbox
 }
 
@@ -251,10 +253,14 @@ func (q *queue) saw(other *queue, step uint64) {
 func (q *queue) close() (err error) {
 	q.closeOnce.Do(func() {
 		q.mu.Lock()
+		if len(q.spares) > 0 {
+			q.queued.Add(1)
+			err = q.keepSpares(0)
+		}
 		q.sealed.Store(true)
 		q.mu.Unlock()
 		q.guests.Wait()
-		err = q.drain(context.Background())
+		err = cmp.Or(q.drain(context.Background()), err)
 
 		q.mu.Lock()
 		err = cmp.Or(err, q.native.Close())

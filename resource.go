@@ -115,10 +115,11 @@ func (r *resource) close() error {
 	if r.size == 0 {
 		return nil
 	}
-	free := func(native driver.Stream) error { return native.Free(r.address) }
+	free := func(driver.Stream) error { return q.giveMemory(spare{r.address, r.size}) }
 	err := q.submit(last, free)
 	if errors.Is(err, errStreamClosed) {
-		err = d.reaper.q.submit(last, free)
+		q = d.reaper.q
+		err = q.submit(last, free)
 	}
 	if err != nil {
 		return fmt.Errorf("kiln: free: %w", d.diagnose(err))
