@@ -8,7 +8,7 @@ import _ "embed" // For Header.
 //go:embed entry.h
 var Header string
 
-// Prefix, and then a kernel's symbol, names its [Kernel] in a library.
+// Prefix and a kernel's symbol together name its [Kernel] in a library.
 const Prefix = "kiln_kernel_"
 
 // WarpSize is that of NVIDIA's GPUs, so that kernels give the same results.

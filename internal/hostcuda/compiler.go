@@ -20,7 +20,7 @@ import (
 
 // generator stands for the Go code that prepares source for the compiler and describes its output.
 // TestGenerator gives the new value whenever that code changes.
-const generator = "4e2116a7a03a3999"
+const generator = "87af62b8f36a089a"
 
 // New returns the compiler of CUDA C++ for the CPU. It looks for nothing until it is used.
 func New() driver.Compiler { return new(compiler) }

@@ -1,1 +1,1 @@
-// NVRTC has alloca built in.
+// The cpu device has alloca built in. NVRTC does not declare it.
