@@ -54,8 +54,9 @@ func (w *work) commonShape(operands []*Array) []int {
 	if w.err != nil {
 		return nil
 	}
-	shape, ok := operands[0].value.Shape, true
+	shape := operands[0].value.Shape
 	for _, a := range operands[1:] {
+		var ok bool
 		if shape, ok = broadcastShapes(shape, a.value.Shape); !ok {
 			w.failf("%s do not broadcast", listed(operands))
 			return nil

@@ -47,13 +47,13 @@ func buffers[I, O any](r *run, out, in *kiln.Buffer[byte]) (kiln.Memory, kiln.Me
 func (CumSum) Name() string { return "cumsum" }
 
 func (c CumSum) program(dev *kiln.Device) program {
-	file, kernel := "sweep.go", "SweepColumns"
+	file, kernel, width := "sweep.go", "SweepColumns", 0
 	if c.tiled || dev.Info().GPU {
-		file, kernel = "tiles.go", "Tiles"
+		file, kernel, width = "tiles.go", "Tiles", c.width()
 	} else if c.Inner == 1 {
 		kernel = "SweepRows"
 	}
-	return program{file, [2]string{kernel + formats[c.Type].arguments}}
+	return program{file, [2]string{kernel + formats[c.Type].arguments}, width}
 }
 
 // Prepare compiles the kernel.
@@ -68,9 +68,9 @@ func (c CumSum) Run(s *kiln.Stream, result *kiln.Buffer[byte], inputs []*kiln.Bu
 	r, kernel := start(s, p), p.instances[0]
 	out, in := formats[c.Type].buffers(r, result, inputs[0])
 	switch {
-	case p.file == "tiles.go":
-		tiling, words := c.tiling()
-		r.launch(kernel, kiln.Grid(tiling.Down*tiling.Across), out, in, scratch(r, kiln.Alloc[uint64], words), tiling)
+	case p.width > 0:
+		tiling, words := c.tiling(p.width)
+		r.launch(kernel, kiln.Grid(int(tiling.Down)*int(tiling.Across)), out, in, scratch(r, kiln.Alloc[uint64], words), tiling)
 	case c.Inner == 1:
 		const share = 1 << 14 // elements to a thread
 		rows := ceilDiv(share, c.N)
@@ -81,20 +81,25 @@ func (c CumSum) Run(s *kiln.Stream, result *kiln.Buffer[byte], inputs []*kiln.Bu
 	return r.end()
 }
 
+// width is that of a tile: the greatest that leaves few threads idle, down to one that fills a sector of memory.
+func (c CumSum) width() int {
+	width := min(1<<bits.Len(uint(c.Inner-1)), 32)
+	for width > 8 && 4*c.Inner < 3*ceilDiv(c.Inner, width)*width {
+		width /= 2
+	}
+	return width
+}
+
 // tiling also returns the length of the board.
-func (c CumSum) tiling() (t kernels.Tiling, words int) {
-	const widest, greatestRadix = 32, 32
-	t = kernels.Tiling{N: c.N, Rows: c.Outer * c.N, Columns: c.Inner, Across: ceilDiv(c.Inner, widest)}
-	width := ceilDiv(c.Inner, t.Across)
+func (c CumSum) tiling(width int) (t kernels.Tiling, words int) {
 	groups := kernels.Threads / width
-	t.Width, t.Groups, t.Shift = uint32(width), uint32(groups), uint32(bits.Len(uint(min(groups, greatestRadix)))-1)
-	t.Down = ceilDiv(t.Rows, groups*kernels.Depth)
+	down, across := ceilDiv(c.Outer*c.N, groups*kernels.Depth), ceilDiv(c.Inner, width)
 	posts := 1
-	for nodes := t.Down; nodes > 0; nodes >>= t.Shift {
+	for nodes := down; nodes > 0; nodes /= min(groups, kernels.MaxRadix) {
 		posts += nodes + 1
 	}
-	if words = posts * t.Across * width; c.Type.Computed() != scalar.Float32.Computed() {
+	if words = posts * across * width; c.Type.Computed() != scalar.Float32.Computed() {
 		words *= 2
 	}
-	return t, 1 + words
+	return kernels.Tiling{N: c.N, Rows: c.Outer * c.N, Columns: c.Inner, Down: uint32(down), Across: uint32(across)}, 1 + words
 }

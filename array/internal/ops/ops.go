@@ -17,6 +17,8 @@ var source embed.FS
 type program struct {
 	file      string
 	instances [2]string
+	// width is the constant of that name, or 0.
+	width int
 }
 
 type loadKey struct {
@@ -36,7 +38,11 @@ func (p program) load(ctx context.Context, dev *kiln.Device) (*kiln.Module, erro
 		instances = instances[:1]
 	}
 	// The callers have checked the shapes. The one index that comes from the user has a check of its own.
-	m, err := dev.Compile(ctx, kiln.Files(source, "kernels/"+p.file, "kernels/element.go"), kiln.Instantiate(instances...), kiln.Unchecked(), kiln.NoFusion())
+	options := []kiln.Option{kiln.Instantiate(instances...), kiln.Unchecked(), kiln.NoFusion()}
+	if p.width > 0 {
+		options = append(options, kiln.Define("Width", p.width))
+	}
+	m, err := dev.Compile(ctx, kiln.Files(source, "kernels/"+p.file, "kernels/element.go"), options...)
 	if err == nil {
 		loaded.Add(loadKey{dev, p}, m)
 	}

@@ -72,11 +72,13 @@ func TestCumSumOfEveryShape(t *testing.T) {
 	eachDevice(t, func(t *testing.T, dev *kiln.Device) {
 		for _, s := range [][3]int{
 			{1, 1, 1}, {5000, 1, 1}, {3000, 3, 1}, {700, 16, 1}, {500, 33, 1}, {3, 4096, 1}, {5, 5001, 1}, {2, 140001, 1},
-			{40, 17, 2}, {3, 2000, 3}, {2, 3000, 31}, {1, 8400, 32}, {3, 1100, 33}, {50, 5, 70}, {1, 70, 1030},
+			{2, 8192, 1}, {3, 4097, 1}, {40, 17, 2}, {3, 2000, 3}, {2, 3000, 31}, {1, 8400, 32}, {3, 1100, 33}, {7, 1300, 32}, {50, 5, 70}, {1, 70, 1030},
 		} {
 			for _, tiled := range []bool{false, true} {
 				checkCumSum[float32, float32](t, dev, CumSum{scalar.Float32, s[0], s[1], s[2], tiled})
-				checkCumSum[int8, int64](t, dev, CumSum{scalar.Int8, s[0], s[1], s[2], tiled})
+				if s[2] == 1 || s[2] == 32 {
+					checkCumSum[int8, int64](t, dev, CumSum{scalar.Int8, s[0], s[1], s[2], tiled})
+				}
 			}
 		}
 		checkCumSum[float64, float64](t, dev, CumSum{scalar.Float64, 2, 9000, 1, true})

@@ -21,7 +21,7 @@ func (Scatter) Name() string { return "scatter" }
 
 func (c Scatter) program() program {
 	argument := "[" + c.Type.String() + "]"
-	return program{"scatter.go", [2]string{"SumChunks" + argument, "Gather" + argument}}
+	return program{file: "scatter.go", instances: [2]string{"SumChunks" + argument, "Gather" + argument}}
 }
 
 // Prepare compiles the kernels.

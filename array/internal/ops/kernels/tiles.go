@@ -10,21 +10,23 @@ import "github.com/kiln/kiln/gpu"
 // tiles posts their total, and so on up a tree. A tile then adds fewer than radix posts of each level.
 // The grouping is fixed, so results repeat, and no post waits for another of its level.
 
-// The shape of a tile.
+// The shape of a tile. Width is its columns, a power of two up to 32 that each compile sets.
 const (
 	Threads = 256
 	Depth   = 16
+	Width   = 1
+	groups  = Threads / Width
+	height  = groups * Depth
+	// MaxRadix is the radix, unless there are fewer groups.
+	MaxRadix = 32
+	radix    = min(groups, MaxRadix)
 )
 
 // Tiling divides the matrix.
 type Tiling struct {
 	N, Rows, Columns int
 	// Down and Across count the tiles.
-	Down, Across int
-	// Width is a tile's columns, and Groups is Threads/Width.
-	Width, Groups uint32
-	// Shift is the logarithm of the radix, which is at most Groups.
-	Shift uint32
+	Down, Across uint32
 }
 
 // tileMemory is what a block shares.
@@ -33,150 +35,153 @@ type tileMemory[S Sum] struct {
 	elements [(Depth + 1) * Threads]S
 	totals   [2][Threads]S
 	posts    [Threads]S
-	ticket   uint64
+	tile     tile
 }
 
-// tile is a thread's view of its block's work.
+// tile is a block's work.
 type tile struct {
-	Tiling
-	down, across  int
-	me            uint32
-	group, column uint32
+	down, across uint32
 	// above counts the rows before the tile that its first sums include.
 	above int
+	// first is the row at which a sum first starts again, and period is N. Neither is more than the height.
+	first, period uint32
 }
 
 // Tiles takes the running sums. Board starts as zeros: its first word gives out the tiles in order,
 // so that a block only waits for blocks that have started, and the rest hold the posts.
 //
 //kiln:block Threads
-func Tiles[F Format[I, S, O], I any, S Sum, O any](t gpu.Thread, out []O, in []I, board []uint64, tiling Tiling) {
+func Tiles[F Format[I, S, O], I any, S Sum, O any](t gpu.Thread, out []O, in []I, board []uint64, all Tiling) {
 	var format F
-	shared := gpu.Shared[tileMemory[S]](t)
-	b := tile{Tiling: tiling, me: uint32(t.ThreadIdx().X)}
-	if b.me == 0 {
-		shared.ticket = gpu.AtomicAdd(&board[0], 1)
+	shared, me := gpu.Shared[tileMemory[S]](t), uint32(t.ThreadIdx().X)
+	if me == 0 {
+		ticket := uint32(gpu.AtomicAdd(&board[0], 1))
+		above := int(ticket/all.Across) * height % all.N
+		first := all.N - above
+		if above == 0 {
+			first = 0
+		}
+		shared.tile = tile{ticket / all.Across, ticket % all.Across, above, uint32(min(first, height)), uint32(min(all.N, height))}
 	}
 	t.Barrier()
-	ticket := uint32(shared.ticket)
-	b.down, b.across = int(ticket/uint32(b.Across)), int(ticket%uint32(b.Across))
-	b.group, b.column = b.me/b.Width, b.me%b.Width
-	top := b.down * int(b.Groups) * Depth
-	b.above = top % b.N
 
 	// Neighbouring threads move neighbouring elements, and shared memory hands each its own rows.
-	left := b.across*int(b.Width) + int(b.column)
-	start, step := (top+int(b.group))*b.Columns+left, int(b.Groups)*b.Columns
-	rows := uint32(min(b.Rows-top, int(b.Groups)*Depth))
-	if b.group >= b.Groups || left >= b.Columns {
-		rows = 0
-	}
-	var values [Depth]S
-	for j := range Depth {
-		if b.row(j) < rows {
-			values[j] = format.load(in[start+j*step])
-		}
-	}
-	if rows > 0 {
-		for j := range Depth {
-			shared.elements[b.slot(b.row(j))] = values[j]
-		}
-	}
+	eachElement(all, &shared.tile, me, func(at int, slot uint32) { shared.elements[slot] = format.load(in[at]) })
 	t.Barrier()
-
-	before := (b.above + int(b.group)*Depth) % b.N
-	// The first rows continue a sum from above, and then another starts every period.
-	continued, period := uint32(min(b.N-before, Depth)), uint32(min(b.N, Depth))
-	own := b.slot(b.group * Depth)
+	own := shared.elements[me/Width*(Depth+1)*Width+me%Width:]
+	starts, reach := shared.tile.starts(me / Width * Depth)
 	var sum S
-	if rows > 0 {
-		next := continued
-		for j := range uint32(Depth) {
-			if j == next {
-				sum, next = 0, next+period
-			}
-			sum += shared.elements[own+j*b.Width]
-			values[j] = sum
+	for j := range Depth {
+		if starts>>j&1 != 0 {
+			sum = 0
 		}
+		sum += own[j*Width]
 	}
-	carry, total := scanGroups(t, &b, shared, sum, (before+Depth-1)%b.N)
-	if above := lookBack[F](t, &b, shared, board, total); before > int(b.group)*Depth {
+	carry, total := scanGroups(t, shared, me, sum, reach)
+	if above := lookBack[F](t, all, shared, me, board, total); me/Width*Depth < shared.tile.first {
 		carry += above
 	}
-	if rows > 0 {
-		for j := range uint32(Depth) {
-			if before > 0 && j < continued {
-				values[j] += carry
-			}
-			shared.elements[own+j*b.Width] = values[j]
+	sum = 0
+	for j := range Depth {
+		if starts>>j&1 != 0 {
+			sum, carry = 0, 0
 		}
+		sum += own[j*Width]
+		own[j*Width] = carry + sum
 	}
 	t.Barrier()
-	for j := range Depth {
-		if b.row(j) < rows {
-			out[start+j*step] = format.store(shared.elements[b.slot(b.row(j))])
+	eachElement(all, &shared.tile, me, func(at int, slot uint32) { out[at] = format.store(shared.elements[slot]) })
+}
+
+// eachElement visits the elements that a thread loads and stores, with their places in the array and in shared memory.
+// The other slots hold anything: no element that exists comes after them.
+func eachElement(all Tiling, b *tile, me uint32, visit func(at int, slot uint32)) {
+	row, column := int(b.down)*height+int(me/Width), int(b.across)*Width+int(me%Width)
+	at, slot := row*all.Columns+column, me+me/Width/Depth*Width
+	next := func(j uint32) {
+		visit(at, slot+(j*groups+j*groups/Depth)*Width)
+		at += groups * all.Columns
+	}
+	switch {
+	case column >= all.Columns:
+	case row+height-groups < all.Rows:
+		for j := range uint32(Depth) {
+			next(j)
+		}
+	default:
+		for j := uint32(0); row < all.Rows; j, row = j+1, row+groups {
+			next(j)
 		}
 	}
 }
 
-// row is the jth row of the tile that the thread loads and stores.
-func (b *tile) row(j int) uint32 { return b.group + uint32(j)*b.Groups }
+// starts has a bit for each of Depth rows, from one on, at which a sum starts again.
+// Reach is how many rows of the tile lie before the last of them and are in its sum.
+func (b *tile) starts(row uint32) (bits, reach uint32) {
+	last := row + Depth - 1
+	if last < b.first {
+		return 0, last
+	}
+	reach = (last - b.first) % b.period
+	for back := reach; back < Depth; back += b.period {
+		bits |= 1 << (Depth - 1 - back)
+	}
+	return bits, reach
+}
 
-// slot places the thread's element of a row in shared memory.
-func (b *tile) slot(row uint32) uint32 { return (row+row/Depth)*b.Width + b.column }
-
-// scanGroups takes the sum at the thread's last row, which should include reach rows before that one. It returns
-// the sums within the tile at the last row of the group before, and at the last row of all.
-func scanGroups[S Sum](t gpu.Thread, b *tile, shared *tileMemory[S], sum S, reach int) (previous, total S) {
-	side, groups := 0, min(uint32(min(reach/Depth, Threads)), b.group)
-	shared.totals[side][b.me] = sum
+// scanGroups takes the sum of a thread's own rows. It returns the sums within the tile at the last row
+// of the group before, and at the last row of all.
+func scanGroups[S Sum](t gpu.Thread, shared *tileMemory[S], me uint32, sum S, reach uint32) (previous, total S) {
+	side, period := 0, shared.tile.period
+	shared.totals[side][me] = sum
 	t.Barrier()
-	for step := uint32(1); step < b.Groups && int(step)*Depth < b.N; step *= 2 {
-		if step <= groups {
-			sum += shared.totals[side][b.me-step*b.Width]
+	for step := uint32(1); step*Depth < period; step *= 2 {
+		if step*Depth <= reach {
+			sum += shared.totals[side][me-step*Width]
 		}
 		side ^= 1
-		shared.totals[side][b.me] = sum
+		shared.totals[side][me] = sum
 		t.Barrier()
 	}
-	if b.group > 0 {
-		previous = shared.totals[side][b.me-b.Width]
+	if me >= Width {
+		previous = shared.totals[side][me-Width]
 	}
-	return previous, shared.totals[side][(b.Groups-1)*b.Width+b.column]
+	return previous, shared.totals[side][Threads-Width+me%Width]
 }
 
 // lookBack posts the tile's total, and returns the sum of the rows above that its first sums include.
-func lookBack[F Format[I, S, O], I any, S Sum, O any](t gpu.Thread, b *tile, shared *tileMemory[S], board []uint64, total S) (above S) {
+func lookBack[F Format[I, S, O], I any, S Sum, O any](t gpu.Thread, all Tiling, shared *tileMemory[S], me uint32, board []uint64, total S) (above S) {
 	var format F
-	height, last := int(b.Groups)*Depth, 1<<b.Shift-1
-	// whole says that no sum starts again within the tile.
-	whole := b.above+height <= b.N
-	posting := true
-	// At each level the tile is in a node, of span rows. Missing counts the rows that are still to be added.
-	node, span, missing := b.down, height, b.above
-	for level, nodes := 0, b.Down; posting || missing > 0; level, nodes = level+nodes+1, nodes>>b.Shift {
-		at := 1 + (((level+node)*b.Across+b.across)*int(b.Width)+int(b.column))*format.words()
-		if posting && b.group == 0 {
-			if whole {
-				post[F](board, at, above+total)
+	b, group, column := shared.tile, me/Width, me%Width
+	// At each level the tile is in a node. Missing counts the nodes before that one whose sums are still to be added.
+	node, missing, posting := b.down, uint32((b.above+height-1)/height), true
+	at, stride := 1+(int(b.across)*Width+int(column))*format.words(), int(all.Across)*Width*format.words()
+	for nodes := all.Down; posting || missing > 0; nodes /= radix {
+		if posting && group == 0 {
+			if b.first == height {
+				post[F](board, at+int(node)*stride, above+total)
 			} else {
-				post[F](board, at, total)
+				post[F](board, at+int(node)*stride, total)
 			}
 		}
-		siblings := node & last
-		if siblings > 0 && missing > 0 {
-			if g := int(b.group); g < siblings && g*span < missing {
-				shared.posts[b.me] = await[F](board, at-(g+1)*b.Across*int(b.Width)*format.words())
+		siblings := min(node%radix, missing)
+		if siblings > 0 {
+			if group < siblings {
+				shared.posts[me] = await[F](board, at+int(node-group-1)*stride)
 			}
 			t.Barrier()
-			for g := 0; g < siblings && missing > 0; g++ {
-				above += shared.posts[uint32(g)*b.Width+b.column]
-				missing -= span
+			if group == 0 {
+				for g := range siblings {
+					above += shared.posts[g*Width+column]
+				}
+				shared.posts[column] = above
 			}
+			t.Barrier()
+			above = shared.posts[column]
 			t.Barrier()
 		}
-		posting = posting && siblings == last
-		node, span = node>>b.Shift, span<<b.Shift
+		posting = posting && node%radix == radix-1
+		node, missing, at = node/radix, (missing-siblings+radix-1)/radix, at+int(nodes+1)*stride
 	}
 	return above
 }
