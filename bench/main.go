@@ -2,7 +2,8 @@
 //
 // On a GPU the peers are the bare driver from C++ (which needs g++ and CUDA_HOME), and CuPy
 // and Triton (which need python3). On the CPU they are plain Go, OpenMP (which needs g++)
-// and OpenCL on PoCL. One that cannot run is left out, with the reason.
+// and OpenCL on PoCL. With -arrays they are PyTorch, JAX and CuPy, or NumPy and numexpr.
+// One that cannot run is left out, with the reason.
 // All take turns at each piece of work, so that a machine's moods fall on them alike.
 package main
 
@@ -27,7 +28,8 @@ import (
 func main() {
 	log.SetFlags(0)
 	device := flag.String("device", "", "cuda or cpu (default KILN_DEVICE, or the best)")
-	odd := flag.Bool("odd", false, "on the CPU, use sizes that are no multiples of a block")
+	arrays := flag.Bool("arrays", false, "time array expressions")
+	odd := flag.Bool("odd", false, "with -arrays or on the CPU, use shapes that nothing was tuned to")
 	filter := flag.String("only", "", "time only the work whose name matches this `pattern`")
 	alone := flag.Bool("alone", false, "leave out the peers that are programs of their own")
 	flag.Parse()
@@ -35,7 +37,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	if err := run(*device, wanted, *alone, *odd); err != nil {
+	if err := run(*device, wanted, *alone, *arrays, *odd); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -79,6 +81,8 @@ type plan struct {
 	peers func(b *bench) []*exec.Cmd
 	// rest is the pause after each turn, in which threads that look for more work go to sleep.
 	rest time.Duration
+	// finish, if there is one, turns the work that was done into the table's rows.
+	finish func(b *bench, done []work) ([]work, error)
 }
 
 func gpuPlan(info kiln.Info) plan {
@@ -97,9 +101,11 @@ type bench struct {
 	dir     string
 	peers   []*peer
 	results results
+	// faults are reported after the table.
+	faults []error
 }
 
-func run(device string, wanted *regexp.Regexp, alone, odd bool) error {
+func run(device string, wanted *regexp.Regexp, alone, arrays, odd bool) error {
 	dir, err := os.MkdirTemp("", "kiln-bench")
 	if err != nil {
 		return err
@@ -114,6 +120,11 @@ func run(device string, wanted *regexp.Regexp, alone, odd bool) error {
 	if err := os.Setenv("CUDA_CACHE_DISABLE", "1"); err != nil {
 		return err
 	}
+	if arrays { // The peers' caches on disk are off too.
+		if err := os.Setenv("KILN_CACHE", kiln.CacheOff); err != nil {
+			return err
+		}
+	}
 	dev, err := kiln.Open(kiln.Named(device))
 	if err != nil {
 		return err
@@ -121,10 +132,12 @@ func run(device string, wanted *regexp.Regexp, alone, odd bool) error {
 	defer dev.Close()
 	b := &bench{ctx: context.Background(), dev: dev, dir: dir, results: results{}}
 	switch info := dev.Info(); {
+	case arrays && (info.GPU || strings.HasPrefix(info.Name, "cpu:")):
+		b.plan = arrayPlan(info, wanted, odd)
 	case strings.HasPrefix(info.Name, "cpu:"):
 		b.plan = cpuPlan(info, odd)
 	case odd:
-		return errors.New("-odd is for -device cpu")
+		return errors.New("-odd is for -arrays or -device cpu")
 	case info.GPU:
 		b.plan = gpuPlan(info)
 	default:
@@ -140,11 +153,15 @@ func run(device string, wanted *regexp.Regexp, alone, odd bool) error {
 	for _, s := range b.plan.sets {
 		s.works = slices.DeleteFunc(s.works, func(w work) bool { return !wanted.MatchString(w.name) })
 		if err := b.measure(s); err != nil {
-			return err
+			b.faults = append(b.faults, err)
+			continue
 		}
 		done = append(done, s.works...)
 	}
-	return b.results.print(os.Stdout, b.plan, done)
+	if b.plan.finish != nil {
+		done, err = b.plan.finish(b, done)
+	}
+	return errors.Join(append(b.faults, err, b.results.print(os.Stdout, b.plan, done))...)
 }
 
 // measure runs a set's rounds, after one that is not counted.

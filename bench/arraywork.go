@@ -1,0 +1,228 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kiln/kiln/array"
+)
+
+// expression takes two arrays of one shape, and a vector as long as their last axis.
+type expression func(x, y, b *array.Array, axis int) *array.Array
+
+// The expressions that the tables are named for. peers/array_work.py has the peers' forms.
+const (
+	gelu      = "GELU"
+	softmax   = "softmax"
+	layerNorm = "layer norm"
+	distance  = "squared distance"
+	products  = "sum of x*y"
+)
+
+var expressions = map[string]struct {
+	// reads names the operands that it needs.
+	reads string
+	build expression
+}{
+	gelu: {"xyb", func(x, y, b *array.Array, _ int) *array.Array {
+		h := x.Add(b)
+		return h.Mul(0.5).Mul(h.Add(h.Mul(0.044715).Mul(h).Mul(h)).Mul(0.7978845608).Tanh().Add(1)).Add(y)
+	}},
+	softmax: {"x", func(x, _, _ *array.Array, axis int) *array.Array {
+		e := x.Sub(x.Max(axis).Keep()).Exp()
+		return e.Div(e.Sum(axis).Keep())
+	}},
+	layerNorm: {"xb", func(x, _, b *array.Array, axis int) *array.Array {
+		d := x.Sub(x.Mean(axis).Keep())
+		return d.Div(d.Mul(d).Mean(axis).Keep().Add(1e-5).Sqrt()).Mul(b).Add(b)
+	}},
+	distance: {"xy", func(x, y, _ *array.Array, _ int) *array.Array {
+		d := x.Sub(y)
+		return d.Mul(d).Sum()
+	}},
+	products:   {"xy", func(x, y, _ *array.Array, axis int) *array.Array { return x.Mul(y).Sum(axis) }},
+	"x+y":      {"xy", func(x, y, _ *array.Array, _ int) *array.Array { return x.Add(y) }},
+	"max":      {"x", func(x, _, _ *array.Array, axis int) *array.Array { return x.Max(axis) }},
+	"argmax":   {"x", func(x, _, _ *array.Array, axis int) *array.Array { return x.ArgMax(axis) }},
+	"variance": {"x", func(x, _, _ *array.Array, axis int) *array.Array { return x.Var(axis) }},
+}
+
+// novel puts x and y through functions that differ with the serial number.
+func novel(f expression, serial int) expression {
+	unary := []func(*array.Array) *array.Array{(*array.Array).Tanh, (*array.Array).Sin, (*array.Array).Cos, (*array.Array).Abs, (*array.Array).Square}
+	return func(x, y, b *array.Array, axis int) *array.Array {
+		return f(unary[serial/len(unary)%len(unary)](x).Mul(unary[serial%len(unary)](y)), y, b, axis)
+	}
+}
+
+// view is how an operand is cut from the matrix that stores it.
+type view string
+
+const (
+	transposed view = "transposed"
+	sliced     view = "sliced"
+	stepped    view = "stepped"
+)
+
+func (v view) of(x *array.Array) *array.Array {
+	switch v {
+	case transposed:
+		return x.Transpose()
+	case sliced:
+		return x.Slice(0, 1, -1).Slice(1, 1, -1)
+	case stepped:
+		return x.Step(1, 2)
+	}
+	return x
+}
+
+// stored returns the shape whose view has a given one.
+func (v view) stored(shape []int) []int {
+	switch v {
+	case transposed:
+		return []int{shape[1], shape[0]}
+	case sliced:
+		return []int{shape[0] + 2, shape[1] + 2}
+	case stepped:
+		return []int{shape[0], 2 * shape[1]}
+	}
+	return shape
+}
+
+// class decides a row's targets.
+type class int
+
+const (
+	large class = iota
+	small
+	narrow
+	longRows
+	untuned
+	fresh
+)
+
+func (c class) String() string {
+	return [...]string{"large", "small", "narrow", "long", "odd", "new"}[c]
+}
+
+// arrayRow is one expression on inputs of one shape, type and layout.
+type arrayRow struct {
+	class      class
+	expression string
+	shape      []int
+	axis       int
+	t          array.Type
+	// views are those of x and y.
+	views [2]view
+	// gradients is 1 for that of x, and 2 for those of x and b, with y as the cotangent.
+	gradients int
+}
+
+func (r arrayRow) name() string {
+	parts := []string{r.expression, strings.ReplaceAll(strings.Trim(fmt.Sprint(r.shape), "[]"), " ", "x")}
+	if !slices.Contains([]string{gelu, distance, "x+y"}, r.expression) {
+		parts = append(parts, fmt.Sprint("axis ", r.axis))
+	}
+	if r.t != array.Float32 {
+		parts = append(parts, r.t.String())
+	}
+	for i, v := range r.views {
+		if v != "" {
+			parts = append(parts, fmt.Sprintf("%c %s", "xy"[i], v))
+		}
+	}
+	if r.gradients > 0 {
+		parts[0] = "gradient of " + parts[0]
+	}
+	return r.class.String() + ": " + strings.Join(parts, ", ")
+}
+
+// stored returns the shapes of x, y and b in memory.
+func (r arrayRow) stored() [3][]int {
+	return [3][]int{r.views[0].stored(r.shape), r.views[1].stored(r.shape), r.shape[len(r.shape)-1:]}
+}
+
+// fewestBytes is what must be read, if each operand is read once. A stepped view's gaps come with it.
+func (r arrayRow) fewestBytes() (bytes int) {
+	for i, shape := range r.stored() {
+		if strings.Contains(expressions[r.expression].reads, "xyb"[i:i+1]) || i == 1 && r.gradients > 0 {
+			bytes += elements(shape) * r.t.Size()
+		}
+	}
+	return bytes
+}
+
+func elements(shape []int) int {
+	n := 1
+	for _, size := range shape {
+		n *= size
+	}
+	return n
+}
+
+// tunedRows is the main table. On the CPU it has a quarter of the elements, and only large arrays.
+func tunedRows(gpu bool) (rows []arrayRow) {
+	add := func(c class, shape []int, names ...string) {
+		for _, name := range names {
+			row := arrayRow{class: c, expression: name, shape: shape, axis: 1, t: array.Float32}
+			if name == products {
+				row.axis = 0
+			}
+			rows = append(rows, row)
+		}
+	}
+	five, share := []string{gelu, softmax, layerNorm, distance, products}, 4
+	if gpu {
+		add(small, []int{64, 1024}, five...)
+		share = 1
+	}
+	add(large, []int{16384 / share, 4096}, five...)
+	add(narrow, []int{2_097_152 / share, 33}, five...)
+	add(longRows, []int{64, 1_048_576 / share}, five...)
+	if gpu {
+		add(fresh, []int{64, 1024}, gelu, softmax)
+	}
+	return rows
+}
+
+// oddRows is the table of shapes that nothing was tuned to. On the CPU their longest axis is a quarter as long.
+func oddRows(gpu bool) []arrayRow {
+	const f16, f32, f64 = array.Float16, array.Float32, array.Float64
+	var plain [2]view
+	rows := []arrayRow{
+		{untuned, gelu, []int{12_347, 4099}, 1, f32, plain, 0},
+		{untuned, softmax, []int{12_347, 4099}, 1, f32, plain, 0},
+		{untuned, products, []int{12_347, 4099}, 0, f32, plain, 0},
+		{untuned, softmax, []int{12_347, 4099}, 0, f32, plain, 0},
+		{untuned, softmax, []int{1021, 50_257}, 1, f32, plain, 0},
+		{untuned, "argmax", []int{1021, 50_257}, 1, f32, plain, 0},
+		{untuned, layerNorm, []int{200_003, 257}, 1, f32, plain, 0},
+		{untuned, products, []int{10_000_019, 5}, 1, f32, plain, 0},
+		{untuned, "variance", []int{7, 7_000_003}, 1, f32, plain, 0},
+		{untuned, softmax, []int{1500, 1001}, 1, f32, plain, 0},
+		{untuned, "x+y", []int{8000, 6000}, 1, f32, [2]view{transposed}, 0},
+		{untuned, softmax, []int{8000, 6000}, 1, f32, [2]view{transposed}, 0},
+		{untuned, gelu, []int{8000, 6000}, 1, f32, [2]view{sliced, sliced}, 0},
+		{untuned, layerNorm, []int{8000, 6000}, 1, f32, [2]view{sliced}, 0},
+		{untuned, distance, []int{8000, 3000}, 1, f32, [2]view{stepped, stepped}, 0},
+		{untuned, products, []int{300, 500, 333}, 1, f32, plain, 0},
+		{untuned, softmax, []int{300, 500, 333}, 1, f32, plain, 0},
+		{untuned, "max", []int{50_000, 100, 10}, 1, f32, plain, 0},
+		{untuned, gelu, []int{20_000, 5120}, 1, f16, plain, 0},
+		{untuned, softmax, []int{20_000, 5120}, 1, f16, plain, 0},
+		{untuned, layerNorm, []int{130_000, 768}, 1, f16, plain, 0},
+		{untuned, gelu, []int{10_000, 3000}, 1, f64, plain, 0},
+		{untuned, softmax, []int{10_000, 3000}, 1, f64, plain, 0},
+		{untuned, products, []int{10_000, 3000}, 0, f64, plain, 0},
+		{untuned, gelu, []int{24_000, 2048}, 1, f32, plain, 2},
+		{untuned, softmax, []int{24_000, 2048}, 1, f32, plain, 1},
+		{untuned, layerNorm, []int{24_000, 2048}, 1, f32, plain, 2},
+	}
+	if !gpu {
+		for _, row := range rows {
+			row.shape[slices.Index(row.shape, slices.Max(row.shape))] /= 4
+		}
+	}
+	return rows
+}
