@@ -148,10 +148,10 @@ func (k *kernel) pause() {
 	}
 }
 
-// capture returns what print prints.
-func (k *kernel) capture(print func()) []byte {
+// capture returns what f prints.
+func (k *kernel) capture(f func()) []byte {
 	start := k.Len()
-	print()
+	f()
 	text := append([]byte(nil), k.Bytes()[start:]...)
 	k.Truncate(start)
 	return text

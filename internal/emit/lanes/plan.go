@@ -143,7 +143,7 @@ func (l *planner) control(in *ir.Instr) {
 	if in.Op == ir.Loop {
 		loop = in
 	}
-	s := step{in: in, body: l.plan.list(in.Body, loop), otherwise: l.plan.list(in.Else, loop)}
+	s := step{in: in, body: l.list(in.Body, loop), otherwise: l.list(in.Else, loop)}
 	if only := l.onlySweep(s); only != nil {
 		only.guards = append(only.guards, in.Args[0])
 		l.steps = append(l.steps, s.body...)

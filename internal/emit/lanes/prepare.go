@@ -42,7 +42,7 @@ func shareCounters(b *ir.Builder, body []*ir.Instr, l liveness) {
 	for _, in := range body {
 		if in.Op == ir.Loop {
 			for _, v := range counters(in) {
-				if set := starts[v]; set != nil && !(onlyComputes(in) && l[in].after.has(v)) {
+				if set := starts[v]; set != nil && (!onlyComputes(in) || !l[in].after.has(v)) {
 					shareCounter(b, in, set, l)
 				}
 			}

@@ -111,16 +111,21 @@ func (a *analysis) spreadOf(in *ir.Instr) spread {
 			return y
 		}
 	case ir.Div, ir.Rem, ir.Shr, ir.And:
-		long := divisor(in)/minPiece >= x.step || last.Op != ir.Const && (in.Op == ir.Div || in.Op == ir.Rem)
-		if y.kind > steady || x.step <= 0 || !x.gentle(t) || !long {
-			break
-		}
-		if in.Op == ir.Div || in.Op == ir.Shr {
-			return spread{kind: steady}
-		}
-		return x
+		return quotientSpread(in, x, y)
 	}
 	return spread{kind: varying}
+}
+
+// quotientSpread is that of a Div, Rem, Shr or And, given those of its operands.
+func quotientSpread(in *ir.Instr, x, y spread) spread {
+	long := divisor(in)/minPiece >= x.step || in.Args[1].Op != ir.Const && (in.Op == ir.Div || in.Op == ir.Rem)
+	switch {
+	case y.kind > steady || x.step <= 0 || !x.gentle(in.Type) || !long:
+		return spread{kind: varying}
+	case in.Op == ir.Div || in.Op == ir.Shr:
+		return spread{kind: steady}
+	}
+	return x
 }
 
 // pattern is how the addresses of a Load or a Store lie.
