@@ -60,7 +60,7 @@ func Pow[F float](g, x, y, _ F) F {
 }
 
 // PowY is x^y ln x, and 0 where x is 0 and the result is finite.
-func PowY[F float](g, x, y, r F) F { return only(x != 0 || !(y >= 0), g*(r*gmath.Log(x))) }
+func PowY[F float](g, x, y, r F) F { return unless(x == 0 && y >= 0, g*(r*gmath.Log(x))) }
 
 // Ldexp is 2^n.
 func Ldexp[F float](g, _ F, n int, _ F) F { return gmath.Ldexp(g, n) }
@@ -190,7 +190,7 @@ func Trigamma[F float](g, x, _ F) F {
 }
 
 // Relu is 0 up to and at 0.
-func Relu[F float](g, x, _ F) F { return only(!(x <= 0), g) }
+func Relu[F float](g, x, _ F) F { return unless(x <= 0, g) }
 
 // LeakyRelu is the slope up to and at 0.
 func LeakyRelu[F float](g, x, slope, _ F) F {
@@ -201,7 +201,7 @@ func LeakyRelu[F float](g, x, slope, _ F) F {
 }
 
 // LeakyReluSlope is min(x, 0).
-func LeakyReluSlope[F float](g, x, _, _ F) F { return only(!(x > 0), g*x) }
+func LeakyReluSlope[F float](g, x, _, _ F) F { return unless(x > 0, g*x) }
 
 // Sigmoid is e^-x/(1 + e^-x)², which is even.
 func Sigmoid[F float](g, x, _ F) F {
@@ -282,7 +282,7 @@ func Maximum[F float](g, x, y, _ F) F {
 	if x == y {
 		g /= 2
 	}
-	return only(!(x < y), g)
+	return unless(x < y, g)
 }
 
 // MaximumY is Maximum for the other argument.
@@ -298,7 +298,7 @@ func MinimumY[F float](g, x, y, r F) F { return Maximum(g, x, y, r) }
 func Fmax[F float](g, x, y, _ F) F { return only(x >= y || gmath.IsNaN(y), g) }
 
 // FmaxY has what Fmax leaves.
-func FmaxY[F float](g, x, y, _ F) F { return only(!(x >= y || gmath.IsNaN(y)), g) }
+func FmaxY[F float](g, x, y, _ F) F { return unless(x >= y || gmath.IsNaN(y), g) }
 
 // Fmin is as Fmax.
 func Fmin[F float](g, x, y, r F) F { return Fmax(g, -x, -y, r) }
@@ -314,9 +314,11 @@ func only[F float](condition bool, x F) F {
 	return 0
 }
 
+func unless[F float](condition bool, x F) F { return only(!condition, x) }
+
 // gaussian is e^(cx²) for c = ±1 or ±½, without magnifying the rounding of the square.
 func gaussian[F float](x, c F) F {
 	x = gmath.Clip(x, -40, 40)
-	exponent := F(c * x * x)
+	exponent := F(c * x * x) //nolint:unconvert // The conversion is what rounds.
 	return gmath.Exp(exponent) * (1 + gmath.FMA(c*x, x, -exponent))
 }

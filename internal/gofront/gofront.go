@@ -3,6 +3,7 @@
 // It works in four steps. The loader parses files. The pruner picks, by name alone, the
 // declarations that kernels may reach. go/types checks those, and a survey of the result finds
 // what kernels really reach, whose errors alone count. Then each kernel is lowered, with all calls inlined.
+// A scalar function, which arrays apply to each element, takes the same steps.
 package gofront
 
 import (

@@ -156,10 +156,10 @@ func (p *printer) Var(v *ir.Var) string { return fmt.Sprint("__v", v.ID) }
 
 // Takes implements clike.Scope.
 func (p *printer) Takes(in *ir.Instr) bool {
-	switch {
-	case in.Op == ir.Store:
+	switch in.Op {
+	case ir.Store:
 		p.Line("return %s;", p.Printer.Value(in.Args[1]))
-	case in.Op == ir.Address:
+	case ir.Address:
 		p.Line("alignas(%d) static const char __table%d[] = %s;", ir.Align, in.ID, clike.Quote(in.Memory.Data))
 		p.Define(ir.Ptr, p.Value(in), fmt.Sprint("(ptr)__table", in.ID))
 	default:

@@ -126,8 +126,9 @@ func floatCalls[F gmath.Float]() (c calls[F]) {
 		c.holds(name+"(x)", func(x, _ F) bool { return f(x) })
 	}
 	// The function must see the rounded product.
-	c.add("fmod(x * y, z)", func(x, y, z F) F { return gmath.Fmod(F(x*y), z) })
-	c.add("log1p(x * y)", func(x, y, _ F) F { return gmath.Log1p(F(x * y)) })
+	product := func(x, y F) F { return gmath.FMA(x, y, gmath.Copysign[F](0, -1)) }
+	c.add("fmod(x * y, z)", func(x, y, z F) F { return gmath.Fmod(product(x, y), z) })
+	c.add("log1p(x * y)", func(x, y, _ F) F { return gmath.Log1p(product(x, y)) })
 	return append(c, operatorCalls[F]()...)
 }
 
