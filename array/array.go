@@ -39,7 +39,7 @@ const (
 	unmade form = iota
 	// literal is a plain number that the host knows.
 	literal
-	// plain is a number that was computed from plain numbers. Like them, it takes the type of the array that it meets.
+	// plain is a number that the device computes from plain numbers.
 	plain
 	typed
 )

@@ -60,14 +60,26 @@ func broadcastShapes(s, t []int) ([]int, bool) {
 	return shape, broadcastsTo(t, shape)
 }
 
-var noStrides [lazy.MaxRank]int
+// unitStrides holds every list of strides that has a 1 and otherwise zeros, or only zeros.
+var unitStrides = [2*lazy.MaxRank + 1]int{lazy.MaxRank: 1}
 
-// stretch is Layout.Broadcast, with no allocation for a single number.
+// stretch is Layout.Broadcast, with no allocation for a single number, a row or a column.
 func stretch(l lazy.Layout, shape []int) lazy.Layout {
-	if len(l.Shape) == 0 && len(shape) > 0 {
-		return lazy.Layout{Shape: shape, Strides: noStrides[:len(shape):len(shape)], Offset: l.Offset}
+	if slices.Equal(l.Shape, shape) {
+		return l
 	}
-	return l.Broadcast(shape)
+	const none = lazy.MaxRank + 1
+	first := none
+	for axis, size := range l.Shape {
+		if size == 1 {
+			continue
+		}
+		if first != none || l.Strides != nil {
+			return l.Broadcast(shape)
+		}
+		first = lazy.MaxRank - (axis + len(shape) - len(l.Shape))
+	}
+	return lazy.Layout{Shape: shape, Strides: slices.Clip(unitStrides[first : first+len(shape)]), Offset: l.Offset}
 }
 
 // axis checks an axis of v, and counts it from the first.

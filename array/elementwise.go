@@ -49,6 +49,9 @@ func apply(f *scalar.Function, operands ...*Array) *Array {
 
 func isTyped(a *Array) bool { return a.form == typed }
 
+// adapts reports whether an operand takes the type of an array. A computed integer does not, since it is not known to fit.
+func (a *Array) adapts() bool { return a.form == literal || a.form == plain && a.Type().IsFloat() }
+
 // commonShape broadcasts the shapes of the operands.
 func (w *work) commonShape(operands []*Array) []int {
 	if w.err != nil {
@@ -96,7 +99,7 @@ func (w *work) arguments(f *scalar.Function, operands []*Array, args []lazy.Valu
 func (w *work) commonType(operands []*Array, exact bool) Type {
 	var t, numbers Type
 	for _, a := range operands {
-		if next := a.Type(); a.form != typed {
+		if next := a.Type(); a.adapts() {
 			numbers = max(numbers, next)
 		} else if next != t {
 			var err error

@@ -28,7 +28,7 @@ func (e *Error) Unwrap() error { return e.Err }
 
 var (
 	errNoArray  = errors.New("the array is nil, or was not made by this package")
-	errNoPlace  = errors.New("the device, stream or scope is nil")
+	errNoPlace  = errors.New("the place is not a device, a stream or a scope, or is nil")
 	errNoDevice = errors.New("plain numbers are on no device; give one a place with On")
 )
 

@@ -89,7 +89,7 @@ func (w *work) needFunction(f *Function) bool {
 func (w *work) argument(f *Function, a *Array, param scalar.Type) lazy.Value {
 	t := Type(param)
 	common, err := Promote(a.Type(), t)
-	if a.form != typed && a.Type().kind() > t.kind() || a.form == typed && (err != nil || common != t) {
+	if a.adapts() && a.Type().kind() > t.kind() || !a.adapts() && (err != nil || common != t) {
 		w.failf("%s needs a Cast to be the %v of %v", a.String(), t, f)
 	}
 	return w.convert(a, t)

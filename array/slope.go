@@ -26,13 +26,13 @@ func (w *work) recordFunction(f *scalar.Function, operands []*Array, args []lazy
 			needed |= reads(f.Slopes[i])
 		}
 	}
-	var saved, unread [few + 2]lazy.Value
+	saved := make([]lazy.Value, f.Arity+2)
 	for i := 1; i < f.Arity+2; i++ {
 		v := result
 		if i <= f.Arity {
 			v = args[i-1]
 		}
-		if unread[i] = number(savedType(v), 0); needed>>i&1 != 0 {
+		if saved[i] = number(savedType(v), 0); needed>>i&1 != 0 {
 			saved[i] = w.save(v)
 		}
 	}
@@ -44,14 +44,13 @@ func (w *work) recordFunction(f *scalar.Function, operands []*Array, args []lazy
 		case f == fAdd || f == fSub && operand == 0:
 			return g
 		}
-		args, read := unread, reads(slope)
-		for i := range args {
-			if read>>i&1 != 0 {
-				args[i] = saved[i]
+		args, read := [few + 2]lazy.Value{g}, reads(slope)
+		for i := 1; i < len(saved); i++ {
+			if args[i] = saved[i]; read>>i&1 == 0 {
+				args[i] = like(saved[i], 0)
 			}
 		}
-		args[0] = g
-		return w.apply(slope, args[:slope.Arity]...)
+		return w.apply(slope, args[:len(saved)]...)
 	}, operands...)
 }
 

@@ -52,6 +52,7 @@ func TestPlainNumbersTakeTheArraysType(t *testing.T) {
 	holds(t, half.Mul(0.1).Cast(array.Float32), "float32[1]", 0.0999755859375)
 	holds(t, half.Mul(array.Number(4).On(dev).Sqrt()), "float16[1]", 2)
 	holds(t, array.From(dev, []uint64{math.MaxUint64}).Eq(uint64(math.MaxUint64)), "bool[1]", 1)
+	holds(t, small.Mul(array.Number(100).On(dev).Mul(3)), "int64[2]", -2100, 30000)
 	refused(t, small.Add(128).Err(), "int8[2]", "128 does not fit")
 	refused(t, small.Cast(array.Uint64).Add(-1).Err(), "-1 does not fit")
 	refused(t, small.Cast(array.Int64).Add(uint64(1<<63)).Err(), "9223372036854775808 does not fit")
