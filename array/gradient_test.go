@@ -237,3 +237,19 @@ func TestGradientsFuse(t *testing.T) {
 		}
 	}
 }
+
+func TestGradientsComeInTheOrderOfTheInputs(t *testing.T) {
+	type A = *array.Array
+	weighted := func(all ...A) A {
+		total := array.Number(0)
+		for i, a := range all {
+			total = total.Add(a.Mul(i + 1))
+		}
+		return total
+	}
+	x := counting(sharedDevice(t), 1)
+	_, three := array.Gradient(func(a, b, c A) A { return weighted(a, b, c) }, x, x, x)
+	_, four := array.Gradient(func(a, b, c, d A) A { return weighted(a, b, c, d) }, x, x, x, x)
+	_, five := array.Gradient(weighted, x, x, x, x, x)
+	holds(t, array.Concat(0, slices.Concat(three, four, five)...), "float32[12]", 1, 2, 3, 1, 2, 3, 4, 1, 2, 3, 4, 5)
+}
