@@ -130,15 +130,16 @@ func (b *builder) place(reduces bool) {
 func (b *builder) start() *ir.Instr { return b.add(b.begin, b.mul(b.member, b.int(b.along()))) }
 func (b *builder) step() int        { return b.Group * b.along() }
 
-// loop repeats body while a counter, plus what it reaches, is below end.
-func (b *builder) loop(counter *ir.Var, reach, step int, end *ir.Instr, body func(at *ir.Instr)) {
+// loop repeats body while a counter, plus what it reaches, is below end. It is marked as not worth unrolling.
+func (b *builder) loop(counter *ir.Var, reach, step int, end *ir.Instr, body func(at *ir.Instr)) (made *ir.Instr) {
 	b.Loop(func(loop *ir.Instr) {
-		loop.N = 1 // It is unrolled as far as it should be.
+		made, loop.N = loop, 1
 		at := b.Get(counter)
 		b.If(b.not(b.less(b.add(at, b.int(reach)), end)), func() { b.Break(loop) }, nil)
 		body(at)
 		b.Set(counter, b.add(at, b.int(step)))
 	})
+	return made
 }
 
 func (b *builder) counter(start *ir.Instr) *ir.Var {

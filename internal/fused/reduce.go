@@ -202,7 +202,7 @@ func (b *builder) gatherStates(list []reduction) []state {
 				}
 				take(i, s)
 			}
-		})
+		}).N = 0
 	})
 }
 

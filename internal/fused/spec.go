@@ -148,7 +148,7 @@ type Shape struct {
 }
 
 // MaxColumnThreads bounds a block with Columns and a Group above 1.
-const MaxColumnThreads = 256
+const MaxColumnThreads = 512
 
 // Text is the spec's form in a job.
 func (s *Spec) Text() string {

@@ -53,7 +53,8 @@ func engineOf(dev *kiln.Device) *engine {
 
 // hold makes a cell for a node.
 func (e *engine) hold(n *node, scope *Scope) Value {
-	c := &cell{engine: e, node: n, scope: scope, index: len(e.cells)}
+	c := &n.own
+	*c = cell{engine: e, node: n, scope: scope, index: len(e.cells)}
 	c.young, n.held, e.cells = &ticket{c}, true, append(e.cells, c)
 	if scope != nil {
 		scope.add(c)
@@ -107,6 +108,7 @@ func (e *engine) unlink(n *node) {
 				}
 			}
 		}
+		clear(n.edges)
 		n.edges = nil
 	}
 }
@@ -155,7 +157,7 @@ func (s *Scope) add(c *cell) {
 	defer s.mu.Unlock()
 	if len(s.cells) == cap(s.cells) {
 		s.cells = slices.DeleteFunc(s.cells, func(old *cell) bool { return old.engine == c.engine && old.node == nil })
-		s.cells = slices.Grow(s.cells, len(s.cells))
+		s.cells = slices.Grow(s.cells, max(len(s.cells), 8))
 	}
 	s.cells = append(s.cells, c)
 }

@@ -12,8 +12,6 @@ type job struct {
 	node *node
 	into *node
 	at   Layout
-	// after says that it must follow the jobs before it.
-	after bool
 }
 
 func jobsFor(nodes []*node) (jobs []job) {
@@ -130,7 +128,7 @@ func (w *walk) survey(jobs []job) {
 			continue
 		}
 		w.visit(j.into)
-		w.numbers(-2-truth(j.after), j.node.index, j.into.index)
+		w.numbers(-2, j.node.index, j.into.index)
 		w.layout(j.at)
 	}
 }

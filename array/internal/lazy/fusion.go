@@ -265,10 +265,11 @@ type draft struct {
 	constants []int
 	names     []string
 	numbers   map[string]int
+	cost      int
 }
 
 func (f *fusion) draft(keep func(job) bool) *draft {
-	d := &draft{numbers: map[string]int{}}
+	d := &draft{numbers: map[string]int{}, cost: f.cost}
 	for i, j := range f.jobs {
 		if !keep(j) {
 			continue

@@ -14,7 +14,8 @@ type geometry struct {
 	width int
 	// blocks counts those across the rows. A row has so many chunks of some length.
 	blocks, chunks, chunk int
-	staged                bool
+	// crossed says that some operands lie along the rows and some across, so that a warp should be a tile.
+	staged, crossed bool
 }
 
 func (g geometry) lanePart() int { return truth(!g.Columns) }
@@ -23,6 +24,8 @@ const (
 	vector = 4
 	// A space of up to smallSpace elements takes about as long as a launch. It gets short kernels, which compile sooner.
 	smallSpace = 1 << 18
+	// A kernel whose cost is up to lightKernel has few enough registers for fused.MaxColumnThreads.
+	lightKernel = 64
 	// narrowRow is the longest that is staged, within maxStaged bytes of shared memory.
 	narrowRow, maxStaged = 128, 40 << 10
 )
@@ -30,7 +33,9 @@ const (
 // geometry chooses one for the first pass.
 func (c *schedule) geometry() geometry {
 	g := geometry{Shape: fused.Shape{Group: 1, Rows: 1, Vector: 1, Unroll: 1, Wide: c.wide(), Warps: c.info.GPU && c.info.WarpSize >= 32}}
-	g.Columns = c.Ranks[fused.Outer] > 0 && (c.Ranks[fused.Inner] == 0 || c.adjacent(fused.Outer) > c.adjacent(fused.Inner) ||
+	across, along := c.adjacent(fused.Outer), c.adjacent(fused.Inner)
+	g.crossed = min(across, along) > max(across, along)/4 && min(c.count(fused.Outer), c.count(fused.Inner)) >= 4*minTile
+	g.Columns = c.Ranks[fused.Outer] > 0 && (c.Ranks[fused.Inner] == 0 || across > along || g.crossed ||
 		c.stages == 0 && c.Operands[c.Outputs[0].Operand].Moves(fused.Inner) && c.closer(c.Outputs[0].Operand))
 	if !c.info.GPU {
 		return c.forCores(g)
@@ -125,7 +130,7 @@ func (c *schedule) unroll(g *geometry, bytes int) int {
 			each += o.Type.Size() * g.Vector
 		}
 	}
-	return min(powerAbove(bytes/max(each, 8)), 16/g.Vector, 8)
+	return min(powerAbove(bytes/max(each, 8)), min(32, bytes/2)/g.Vector)
 }
 
 func (c *schedule) elements(g *geometry) {
@@ -158,7 +163,7 @@ func (c *schedule) stage(g *geometry) bool {
 		return false
 	}
 	s := g.Shape
-	s.Group = powerAbove(ceilDiv(length, 20))
+	s.Group = powerAbove(ceilDiv(length, 40))
 	s.Unroll = (ceilDiv(length, s.Group) + 1) &^ 1
 	s.Rows, s.Once, s.Sure = 128/s.Group, true, s.Unroll-2
 	shared := 0
@@ -177,17 +182,17 @@ func (c *schedule) rows(g *geometry) {
 	if c.stage(g) {
 		return
 	}
-	vectors, each := c.count(fused.Inner)/g.Vector, max(c.unroll(g, 64), 2)
+	vectors, each := c.count(fused.Inner)/g.Vector, max(c.unroll(g, 128), 2)
 	if c.small() && vectors <= 256 {
 		each = 1
 	}
-	g.Group = max(powerAbove(ceilDiv(vectors, each)), min(powerAbove(vectors+1)/2, 8))
-	if most := 256 << (2 * truth(c.passes())); g.Group <= most || c.passes() && vectors <= 2*each*most {
-		g.Group = min(g.Group, most)
+	g.Group = max(powerAbove(ceilDiv(vectors, each+each/2)), min(powerAbove(vectors+1)/2, 8))
+	if most := 256 << (2 * truth(c.passes())); g.Group <= most {
 		g.Once, g.Rows, g.Unroll = true, max(128/g.Group, 1), ceilDiv(vectors, g.Group)
 		g.Sure = g.Unroll - 1
 		return
 	}
+	c.shortenStages()
 	g.Group, g.Unroll = 256, each
 	if c.split(g, c.count(fused.Outer), 4*c.info.Multiprocessors, 8); !g.Chunked && c.passes() {
 		// Few blocks on a multiprocessor keep their rows in the cache for the next pass.
@@ -202,12 +207,23 @@ func (c *schedule) columns(g *geometry) {
 		g.Once, g.Chunked, g.Group, g.Unroll = true, true, min(32/(1+truth(g.Vector == 1)*3), powerAbove(length)), 1+3*truth(g.Vector == 1)
 		return
 	}
+	c.shortenStages()
 	g.Unroll = c.unroll(g, 64)
-	if g.width = min(across, fused.MaxColumnThreads); length > 16 && across < 2048*c.info.Multiprocessors/2 {
-		if across > 64 {
-			g.width = 32
+	const threads = 256
+	if g.width = min(across, threads); g.crossed || length > 16 && across < 1024*c.info.Multiprocessors {
+		if g.crossed {
+			// A store must fill a sector of 32 bytes.
+			storesAlong := slices.ContainsFunc(c.Outputs, func(out fused.Output) bool { return c.hasElements(out) && !c.closer(out.Operand) })
+			g.width = min(across, 8-4*truth(storesAlong))
+		} else if across > 64 {
+			g.width = max(64/g.Vector, 32)
 		}
-		g.Group = min(powerAbove(fused.MaxColumnThreads/g.width+1)/2, powerAbove(length/4))
+		g.Group = powerAbove(threads/g.width+1) / 2
+		if g.Vector == 1 && g.width == across && c.cost <= lightKernel {
+			// Eight rows are whole sectors, so that each warp reads its own.
+			g.Group = max(g.Group, 8)
+		}
+		g.Group = min(g.Group, powerAbove(length/4))
 	}
 	c.split(g, ceilDiv(across, g.width), 4*c.info.Multiprocessors, 8)
 }
@@ -216,7 +232,7 @@ func (c *schedule) columns(g *geometry) {
 func (c *schedule) split(g *geometry, blocks, wanted, batches int) {
 	batch := g.batch()
 	if length := c.count(fused.Inner); blocks < wanted && length > 2*batches*batch {
-		g.Chunked, g.chunk = true, batch*max(batches/2, length/batch/ceilDiv(8*wanted, blocks))
+		g.Chunked, g.chunk = true, batch*max(batches/2, length/batch/ceilDiv(4*wanted, blocks))
 	}
 }
 
@@ -236,11 +252,13 @@ func (c *schedule) forCores(g geometry) geometry {
 		g.Once, g.Chunked, g.width, g.Group = true, true, min(rows, 32), 32
 	case c.stages == 0:
 		g.Once, g.Chunked, g.Group = true, true, 1024
+	case g.crossed:
+		g.width, g.Unroll = 16, 1
 	case g.Columns:
 		g.width, g.Unroll = min(rows, 1024), 4
 		c.split(&g, ceilDiv(rows, g.width), wanted, max(4, (1<<14)/g.width))
-	case length < 16:
-		g.Rows = 256
+	case length < 64:
+		g.Columns, g.width = true, min(rows, 64)
 	case length < 512:
 		g.Group, g.Rows = 16, 16
 	default:

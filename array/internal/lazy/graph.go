@@ -67,6 +67,10 @@ type node struct {
 	*rare
 	memory
 
+	// few backs edges, and own is the node's first cell. Building expressions is mostly allocating.
+	few [2]edge
+	own cell
+
 	held    bool
 	readers *edge
 	// mark says in which walk index was set.
@@ -138,7 +142,9 @@ func (e *engine) nodeOf(v *Value) (*node, error) {
 
 // link gives a node its operands.
 func (e *engine) link(n *node, operands ...Value) error {
-	n.edges = make([]edge, len(operands))
+	if n.edges = n.few[:min(len(operands), len(n.few))]; len(operands) > len(n.few) {
+		n.edges = make([]edge, len(operands))
+	}
 	for i := range operands {
 		v := &operands[i]
 		to, err := e.nodeOf(v)

@@ -106,7 +106,7 @@ func (p *planner) group(fusions []*fusion) (groups []*fusion, externals map[int]
 			continue
 		}
 		j, at := f.jobs[0], len(groups)
-		for g := len(groups) - 1; g >= max(len(groups)-maxTries, 0) && at == len(groups) && !j.after; g-- {
+		for g := len(groups) - 1; g >= max(len(groups)-maxTries, 0) && at == len(groups); g-- {
 			if joined := p.join(groups[g], f, func(load *node) bool { return after[load.index] <= g }); joined != nil {
 				groups[g], at = joined, g
 			}

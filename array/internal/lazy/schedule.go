@@ -28,9 +28,6 @@ func (p *planner) schedule(s space, d *draft) []*step {
 	_, c.stages = d.Stages()
 	c.arrange(s)
 	g := c.geometry()
-	if !g.Once && p.info.GPU {
-		c.shortenStages()
-	}
 	if c.stages == 0 || !g.Chunked {
 		return []*step{c.step(g, fused.Whole, 0, d.Outputs)}
 	}

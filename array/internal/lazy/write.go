@@ -98,9 +98,59 @@ type Assignment struct {
 	Add      bool
 }
 
-// Write assigns as if all the sources had been copied first.
+// Write assigns, in order, as if all the sources had been copied first.
 func Write(ctx context.Context, h Home, writes ...Assignment) error {
 	e := engineOf(h.Stream.Device())
+	if !e.mayOverlap(writes) {
+		return e.writeTogether(ctx, h, writes)
+	}
+	writes = slices.Clone(writes)
+	for i := range writes {
+		from, err := Cast(Home{Stream: h.Stream}, writes[i].From, writes[i].From.Type)
+		if err != nil {
+			return err
+		}
+		defer from.Close()
+		writes[i].From = from
+	}
+	for i := range writes {
+		if err := e.writeTogether(ctx, h, writes[i:i+1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// mayOverlap reports whether two targets are in one storage or one buffer. It says no if any is unfit, which leaves that to be reported.
+func (e *engine) mayOverlap(writes []Assignment) (shared bool) {
+	if len(writes) < 2 {
+		return false
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	nodes, watches := map[*node]bool{}, map[*watch]bool{}
+	for _, a := range writes {
+		n, err := e.target(a)
+		if err != nil {
+			return false
+		}
+		shared = shared || nodes[n] || n.watch != nil && watches[n.watch]
+		nodes[n], watches[n.watch] = true, true
+	}
+	return shared
+}
+
+func (e *engine) target(a Assignment) (*node, error) {
+	switch {
+	case a.To.ticket == nil:
+		return nil, errors.New("a constant cannot be written to")
+	case a.To.repeats() && a.To.Size() > 0:
+		return nil, errors.New("a broadcast view cannot be written to")
+	}
+	return e.nodeOf(&a.To)
+}
+
+func (e *engine) writeTogether(ctx context.Context, h Home, writes []Assignment) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	var all []*writing
@@ -129,13 +179,7 @@ type writing struct {
 }
 
 func (e *engine) newWriting(a Assignment) (*writing, error) {
-	switch {
-	case a.To.ticket == nil:
-		return nil, errors.New("a constant cannot be written to")
-	case a.To.repeats() && a.To.Size() > 0:
-		return nil, errors.New("a broadcast view cannot be written to")
-	}
-	if _, err := e.nodeOf(&a.To); err != nil {
+	if _, err := e.target(a); err != nil {
 		return nil, err
 	}
 	source, operands := &node{kind: casting, t: a.To.Type, shape: a.To.Shape, held: true}, []Value{a.From}
@@ -150,12 +194,10 @@ func (e *engine) newWriting(a Assignment) (*writing, error) {
 
 func (e *engine) write(ctx context.Context, stream *kiln.Stream, all []*writing) error {
 	var targets []Value
-	for i, w := range all {
-		shared := slices.ContainsFunc(all[:i], func(o *writing) bool { return o.to.ticket == w.to.ticket }) ||
-			slices.ContainsFunc(all[i+1:], func(o *writing) bool { return o.to.ticket == w.to.ticket })
+	for _, w := range all {
 		n := w.to.ticket.node
 		whole := w.to.Contiguous() && w.to.Size() == product(n.shape)
-		if w.replaces = whole && !shared && n.watch == nil && (n.kind != inMemory || len(w.endangered()) > 0); !w.replaces {
+		if w.replaces = whole && n.watch == nil && (n.kind != inMemory || len(w.endangered()) > 0); !w.replaces {
 			targets = append(targets, w.to)
 		}
 	}
@@ -230,9 +272,7 @@ func (e *engine) jobsOf(all []*writing) (jobs []job, err error) {
 			w.source.edges[0].attach(w.source)
 			from.held = false
 		}
-		// Writes that may overlap are done in their order.
-		after := slices.ContainsFunc(jobs, func(j job) bool { return j.into != nil && j.into.span(j.at).overlaps(target.span(w.to.Layout)) })
-		jobs = append(jobs, job{w.source, target, w.to.Layout, after})
+		jobs = append(jobs, job{w.source, target, w.to.Layout})
 	}
 	return jobs, nil
 }
