@@ -41,7 +41,9 @@ func main() { os.Exit(execute()) }
 
 // execute runs the command line, and returns the exit status.
 func execute() int {
-	cmd, err := newRoot().ExecuteC()
+	root := newRoot()
+	root.SetArgs(shieldMinus(root, os.Args[1:]))
+	cmd, err := root.ExecuteC()
 	if err == nil {
 		return 0
 	}
@@ -87,11 +89,11 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("name a command: devices, run, build or cache")
+			return errors.New("name a command: devices, run, eval, build or cache")
 		},
 	}
 	root.PersistentFlags().Bool("json", false, "report as JSON")
-	root.AddCommand(newDevices(), newRun(), newBuild(), newCache(), &cobra.Command{
+	root.AddCommand(newDevices(), newRun(), newEval(), newBuild(), newCache(), &cobra.Command{
 		Use:    "worker",
 		Short:  "Compile for another process",
 		Hidden: true,
