@@ -219,7 +219,13 @@ func (a *refArray) composite(name string, axes []int) *refArray {
 	var result *refArray
 	switch name {
 	case "norm":
-		result = refCall("sqrt", refCall("square", x).reduce("sum", axes))
+		squares := refCall("square", x)
+		for i := range squares.places {
+			if x.at(i).finite() && !squares.at(i).finite() { // The definition overflows, and a norm does not.
+				(*squares.store)[i] = refUnknown
+			}
+		}
+		result = refCall("sqrt", squares.reduce("sum", axes))
 	case "var", "std", "layer_norm":
 		d := refCall("sub", x, x.reduce("mean", axes))
 		if result = refCall("square", d).reduce("mean", axes); name == "std" {

@@ -155,7 +155,7 @@ func (g *refGenerator) source(to *refVariable) *refVariable {
 	if from.t != refBool && g.oneIn(2) {
 		from = g.apply("square", from)
 	}
-	if from.t != to.t && !(from.t.float() && to.t.float()) {
+	if from.t != to.t && (!from.t.float() || !to.t.float()) {
 		from = g.convert(from, to.t)
 	}
 	return from
