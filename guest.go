@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	bridge.Root = bridge.Services[*Device, *Stream, *Kernel, *Buffer[byte], Source]{
+	bridge.Root = bridge.Services[Place, *Device, *Stream, *Kernel, *Buffer[byte], Source]{
 		Guest: func(d *Device, create func(*Device) bridge.Guest) bridge.Guest {
 			if d.guest.Load() == nil {
 				d.guest.CompareAndSwap(nil, new(create(d)))
@@ -20,6 +20,7 @@ func init() {
 			b.owner.watcher.CompareAndSwap(nil, &w)
 			return *b.owner.watcher.Load()
 		},
+		Stream:     streamOf,
 		Expression: func(spec string) Source { return Source{kind: expressionSource, name: "array expression", text: spec} },
 		Launch:     launchPrepared,
 		Free:       func(b *Buffer[byte]) { b.owner.dev.note(b.owner.close()) },

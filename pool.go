@@ -131,7 +131,8 @@ type spare struct {
 }
 
 // A GPU's driver takes as long to allocate and free as a small kernel does to run, so a queue keeps some small buffers.
-const maxSpares, maxSpareSize = 16, 4 << 20
+// On the host it keeps large ones: a caller that is ahead of the queue would otherwise get new pages for every result.
+const maxSpares, maxSpareOfGPU, minSpareOfHost = 16, 4 << 20, 128 << 10
 
 // takeMemory is called with the queue locked, as are the next two.
 func (q *queue) takeMemory(size int64) (Pointer, error) {
@@ -145,11 +146,18 @@ func (q *queue) takeMemory(size int64) (Pointer, error) {
 }
 
 func (q *queue) giveMemory(s spare) error {
-	if q.dev.local || q == q.dev.reaper.q || s.size > maxSpareSize {
+	d := q.dev
+	if q == d.reaper.q || d.local && s.size < minSpareOfHost || !d.local && s.size > maxSpareOfGPU {
 		return q.native.Free(s.address)
 	}
 	q.spares = append(q.spares, s)
-	return q.keepSpares(maxSpares)
+	kept, room := 0, d.info.Memory/16
+	for _, s := range slices.Backward(q.spares) {
+		if room -= s.size; room >= 0 {
+			kept++
+		}
+	}
+	return q.keepSpares(min(kept, maxSpares))
 }
 
 // keepSpares frees the oldest, until there are so many.

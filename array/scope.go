@@ -35,20 +35,10 @@ func (s *Scope) Close() error {
 
 // streamOf returns nil for a nil place of any type.
 func streamOf(at kiln.Place) *kiln.Stream {
-	if s, ok := at.(*Scope); ok && s == nil {
+	if s, ok := at.(*Scope); ok && (s == nil || s.place == nil) {
 		return nil
-	} else if ok {
-		at = s.place
 	}
-	switch at := at.(type) {
-	case *kiln.Stream:
-		return at
-	case *kiln.Device:
-		if at != nil {
-			return at.Stream()
-		}
-	}
-	return nil
+	return lazy.StreamOf(at)
 }
 
 // home is where an array's results go. Either part may be nil.

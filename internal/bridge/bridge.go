@@ -7,11 +7,13 @@ import "github.com/kiln/kiln/driver"
 var Root any
 
 // Services are for arrays.
-type Services[Device, Stream, Kernel, Buffer, Source any] struct {
+type Services[Place, Device, Stream, Kernel, Buffer, Source any] struct {
 	// Guest returns the device's, which it makes at the first call.
 	Guest func(Device, func(Device) Guest) Guest
 	// Watch returns the watcher of a buffer's memory, which is the given one if it had none.
 	Watch func(Buffer, Watcher) Watcher
+	// Stream returns that of a kiln.Place, or nil.
+	Stream func(Place) Stream
 	// Expression is the source of a fused.Spec's text.
 	Expression func(spec string) Source
 	// Launch queues a kernel with no checks, and tells no watcher. It writes the first so many buffers, and may grow call.Args.

@@ -3,12 +3,7 @@ package gokernel
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
-	"io/fs"
-	"maps"
-	"slices"
 	"sync"
 
 	"github.com/kiln/kiln/driver"
@@ -16,11 +11,10 @@ import (
 	"github.com/kiln/kiln/internal/gofront"
 	"github.com/kiln/kiln/internal/ir"
 	"github.com/kiln/kiln/internal/lower"
-	"github.com/kiln/kiln/internal/prim"
 )
 
 // generator stands for the code of the compiler. TestGenerator gives the new value whenever that changes.
-const generator = "5ec7d296a53ff6c4"
+const generator = "1494befb57b5aa13"
 
 // Target checks a job, and says how its kernels are lowered and then printed.
 type Target func(job *driver.Job) (lower.Config, Emit, error)
@@ -40,17 +34,7 @@ func (compiler) Language() driver.Language { return driver.Go }
 func (compiler) Close() error { return nil }
 
 // identity covers the kernel library too, which is compiled from its source.
-var identity = sync.OnceValue(func() string {
-	hash := sha256.New()
-	for _, path := range slices.Sorted(maps.Keys(prim.Sources)) {
-		names, _ := fs.Glob(prim.Sources[path], "*.go") // Embedded files are always readable.
-		for _, name := range names {
-			text, _ := fs.ReadFile(prim.Sources[path], name)
-			hash.Write(text)
-		}
-	}
-	return fmt.Sprintf("go %s %x", generator, hash.Sum(nil)[:8])
-})
+var identity = sync.OnceValue(func() string { return "go " + generator + " " + gofront.LibraryDigest() })
 
 func (compiler) Toolchain() (driver.Toolchain, error) {
 	return driver.Toolchain{Description: "built in", Identity: identity()}, nil

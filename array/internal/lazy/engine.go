@@ -18,7 +18,7 @@ import (
 type buffer = *kiln.Buffer[byte]
 
 // root is what package kiln does for this one alone.
-var root = bridge.Root.(bridge.Services[*kiln.Device, *kiln.Stream, *kiln.Kernel, buffer, kiln.Source])
+var root = bridge.Root.(bridge.Services[kiln.Place, *kiln.Device, *kiln.Stream, *kiln.Kernel, buffer, kiln.Source])
 
 // engine holds the arrays of one device.
 type engine struct {
@@ -32,8 +32,13 @@ type engine struct {
 	cells []*cell
 	// owned is the memory of the nodes, and goal how much of it starts a collection.
 	owned, goal int64
+	// crowd is how many cells start one, and collecting counts those that are under way.
+	crowd, collecting int
 	// nextCollection is when one is no longer too dear to spare some small work.
 	nextCollection time.Time
+
+	// writers has a channel, which is closed at its end, for each cell or watch that a Write has.
+	writers map[writable]chan struct{}
 
 	walk
 	plans     map[string]*plan
@@ -42,12 +47,15 @@ type engine struct {
 	executor
 }
 
-// minGrowth is the least by which memory grows between the collections that it starts.
-const minGrowth = 64 << 20
+// The memory, or the number of cells, doubles and grows by this much between the collections that it starts.
+const minGrowth, minCrowd = 64 << 20, 1 << 14
 
 func engineOf(dev *kiln.Device) *engine {
 	return root.Guest(dev, func(dev *kiln.Device) bridge.Guest {
-		return &engine{dev: dev, info: dev.Info(), goal: minGrowth, plans: map[string]*plan{}, kernels: map[string]*kernel{}}
+		return &engine{
+			dev: dev, info: dev.Info(), goal: minGrowth, crowd: minCrowd,
+			writers: map[writable]chan struct{}{}, plans: map[string]*plan{}, kernels: map[string]*kernel{},
+		}
 	}).(*engine)
 }
 
@@ -87,9 +95,11 @@ func (e *engine) close(c *cell, asked bool) {
 	e.release(n)
 }
 
+func (n *node) needed() bool { return n.held || n.readers != nil || n.downloads > 0 }
+
 // release ends a node if nothing needs it, and then those that only it needed.
 func (e *engine) release(n *node) {
-	if !n.held && n.readers == nil {
+	if !n.needed() {
 		e.free(n)
 		e.unlink(n)
 	}
@@ -102,7 +112,7 @@ func (e *engine) unlink(n *node) {
 		n, pending = pending[len(pending)-1], pending[:len(pending)-1]
 		for i := range n.edges {
 			if d := &n.edges[i]; d.to != nil {
-				if d.detach(); !d.to.held && d.to.readers == nil {
+				if d.detach(); !d.to.needed() {
 					e.free(d.to)
 					pending = append(pending, d.to)
 				}
@@ -123,26 +133,54 @@ func (e *engine) Tend() {
 
 // tend closes the cells whose values have been collected, and lets those of the others be.
 func (e *engine) tend() {
+	if e.collecting > 0 {
+		return // Looking at a weak pointer during a collection keeps its target alive.
+	}
 	e.due.Store(false)
-	for i := len(e.cells) - 1; i >= 0; i-- {
-		if c := e.cells[i]; c.young != nil {
-			c.weak, c.young = weak.Make(c.young), nil
-		} else if c.weak.Value() == nil {
+	e.closeDead()
+}
+
+func (e *engine) closeDead() {
+	for _, c := range slices.Backward(e.cells) {
+		if !c.weaken() && c.weak.Value() == nil {
 			e.close(c, false)
 		}
 	}
 }
 
+// weaken reports whether the cell was young.
+func (c *cell) weaken() bool {
+	young := c.young
+	if young != nil {
+		c.weak, c.young = weak.Make(young), nil
+	}
+	return young != nil
+}
+
 // collect closes all the cells that no value reaches. It lets go of the lock meanwhile.
 func (e *engine) collect() {
 	start := time.Now()
-	e.tend()
+	for _, c := range e.cells {
+		c.weaken()
+	}
+	e.collecting++
 	e.mu.Unlock()
 	runtime.GC()
 	e.mu.Lock()
-	e.tend()
+	e.collecting--
+	e.closeDead()
 	const share = 20
-	e.goal, e.nextCollection = 2*e.owned+minGrowth, time.Now().Add(share*time.Since(start))
+	e.goal, e.crowd, e.nextCollection = 2*e.owned+minGrowth, 2*len(e.cells)+minCrowd, time.Now().Add(share*time.Since(start))
+}
+
+// pace ends the arrays that were dropped. Go's collector cannot see a device's memory, and takes cells for live until they are closed.
+func (e *engine) pace() {
+	crowded := len(e.cells) > e.crowd && (len(e.cells) > 4*e.crowd || time.Now().After(e.nextCollection))
+	if (e.owned > e.goal || crowded) && e.collecting == 0 {
+		e.collect()
+	} else if e.due.Load() {
+		e.tend()
+	}
 }
 
 // Scope closes storage together. Its zero value is ready, and it can be used again once closed.

@@ -91,15 +91,6 @@ func (e *engine) eval(ctx context.Context, stream *kiln.Stream, list func() ([]j
 	}
 }
 
-// pace frees the memory of arrays that were dropped. Go's collector cannot see that memory, and so may not run for long.
-func (e *engine) pace() {
-	if e.owned > e.goal {
-		e.collect()
-	} else if e.due.Load() {
-		e.tend()
-	}
-}
-
 // walk is the nodes that some jobs need.
 type walk struct {
 	mark uint64

@@ -167,7 +167,7 @@ func (e *engine) execute(p *plan, stream *kiln.Stream) (wrote bool, err error) {
 		}
 	}
 	for _, i := range p.results {
-		if n := e.nodes[i]; n.held || n.readers != nil {
+		if n := e.nodes[i]; n.needed() {
 			e.fill(n, e.buffers[i])
 			e.buffers[i] = nil
 		}

@@ -71,8 +71,9 @@ type node struct {
 	few [2]edge
 	own cell
 
-	held    bool
-	readers *edge
+	held      bool
+	readers   *edge
+	downloads int
 	// mark says in which walk index was set.
 	mark  uint64
 	index int
@@ -108,6 +109,9 @@ type Home struct {
 	Stream *kiln.Stream
 	Scope  *Scope
 }
+
+// StreamOf returns that of a place, or nil.
+func StreamOf(at kiln.Place) *kiln.Stream { return root.Stream(at) }
 
 // Constant returns a value of rank 0 and of no device. Bits is as ir.Eval holds t.Computed().
 func Constant(t scalar.Type, bits int64) Value { return Value{Type: t, bits: bits} }
@@ -187,6 +191,7 @@ func create(h Home, n *node, operands ...Value) (Value, error) {
 	if err := e.link(n, operands...); err != nil {
 		return Value{}, err
 	}
+	defer e.pace()
 	return e.hold(n, h.Scope), nil
 }
 

@@ -3,7 +3,6 @@ package lazy
 import (
 	"context"
 	"encoding/binary"
-	"runtime"
 	"slices"
 
 	"github.com/kiln/kiln"
@@ -87,20 +86,19 @@ func Wrap(h Home, b *kiln.Buffer[byte], t scalar.Type, shape []int) (Value, erro
 	return e.hold(n, h.Scope), nil
 }
 
-// evaluated returns the memory of a contiguous view.
-func evaluated(ctx context.Context, h Home, v Value, show bool) (buffer, error) {
+// evaluated calls use, with the lock held, once a value is in memory.
+func evaluated(ctx context.Context, h Home, v Value, use func(*engine, *node)) (buffer, error) {
 	e := engineOf(h.Stream.Device())
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if err := e.evalValues(ctx, h.Stream, []Value{v}); err != nil {
 		return nil, err
 	}
-	n := v.ticket.node
-	if show && n.watch == nil {
-		n.shown, n.frees = true, false
-		e.watch(n)
+	b, err := part(v.ticket.node.buffer, v.Layout, v.Type)
+	if err == nil {
+		use(e, v.ticket.node)
 	}
-	return part(n.buffer, v.Layout, v.Type)
+	return b.On(h.Stream), err
 }
 
 func part(b buffer, l Layout, t scalar.Type) (buffer, error) {
@@ -115,8 +113,12 @@ func Buffer(ctx context.Context, h Home, v Value) (*kiln.Buffer[byte], error) {
 	if v.ticket == nil {
 		v, _ = Cast(h, v, v.Type) // A cast of a constant cannot fail.
 	}
-	b, err := evaluated(ctx, h, v, true)
-	return b.On(h.Stream), err
+	return evaluated(ctx, h, v, func(e *engine, n *node) {
+		if n.watch == nil {
+			n.shown, n.frees = true, false
+			e.watch(n)
+		}
+	})
 }
 
 // Read copies the elements of any view to the host, in order.
@@ -135,12 +137,18 @@ func Read(ctx context.Context, h Home, v Value, dst []byte) error {
 		}
 		defer v.Close()
 	}
-	b, err := evaluated(ctx, h, v, false)
+	var read *node
+	b, err := evaluated(ctx, h, v, func(_ *engine, n *node) { read, n.downloads = n, n.downloads+1 })
 	if err != nil {
 		return err
 	}
-	defer runtime.KeepAlive(v.ticket)
-	return b.On(h.Stream).Read(ctx, dst)
+	err = b.Read(ctx, dst)
+	e := v.ticket.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	read.downloads--
+	e.release(read)
+	return err
 }
 
 // isPartOfLazy reports whether a view would take much less work than all its storage.

@@ -123,7 +123,7 @@ func (p *planner) group(fusions []*fusion) (groups []*fusion, externals map[int]
 
 // join returns one kernel for two, if it stores nothing more and reads only what is ready.
 func (p *planner) join(first, second *fusion, ready func(*node) bool) *fusion {
-	if first == nil {
+	if first == nil || first.overflows || second.overflows {
 		return nil
 	}
 	jobs := append(slices.Clip(first.jobs), second.jobs...)

@@ -122,22 +122,20 @@ func Write(ctx context.Context, h Home, writes ...Assignment) error {
 }
 
 // mayOverlap reports whether two targets are in one storage or one buffer. It says no if any is unfit, which leaves that to be reported.
-func (e *engine) mayOverlap(writes []Assignment) (shared bool) {
+func (e *engine) mayOverlap(writes []Assignment) bool {
 	if len(writes) < 2 {
 		return false
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	nodes, watches := map[*node]bool{}, map[*watch]bool{}
+	targets := map[writable]bool{}
 	for _, a := range writes {
-		n, err := e.target(a)
-		if err != nil {
+		if _, err := e.target(a); err != nil {
 			return false
 		}
-		shared = shared || nodes[n] || n.watch != nil && watches[n.watch]
-		nodes[n], watches[n.watch] = true, true
+		targets[writableOf(a.To)] = true
 	}
-	return shared
+	return len(targets) < len(writes)
 }
 
 func (e *engine) target(a Assignment) (*node, error) {
@@ -150,9 +148,60 @@ func (e *engine) target(a Assignment) (*node, error) {
 	return e.nodeOf(&a.To)
 }
 
+// writable is a buffer of the user's, or else a cell.
+type writable struct {
+	watch *watch
+	cell  *cell
+}
+
+func writableOf(v Value) writable {
+	if w := v.ticket.node.watch; w != nil {
+		return writable{watch: w}
+	}
+	return writable{cell: v.ticket.cell}
+}
+
+// takeTurn waits for the other writes to the targets. One that came between reading a target and writing it would be lost.
+func (e *engine) takeTurn(ctx context.Context, writes []Assignment) (leave func(), err error) {
+	var targets []writable
+	for len(targets) < len(writes) {
+		a := writes[len(targets)]
+		if _, err := e.target(a); err != nil {
+			return nil, err
+		}
+		targets = append(targets, writableOf(a.To))
+		if busy := e.writers[writableOf(a.To)]; busy != nil {
+			e.mu.Unlock()
+			select {
+			case <-busy:
+			case <-ctx.Done():
+			}
+			if e.mu.Lock(); ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
+			targets = targets[:0]
+		}
+	}
+	done := make(chan struct{})
+	for _, target := range targets {
+		e.writers[target] = done
+	}
+	return func() {
+		for _, target := range targets {
+			delete(e.writers, target)
+		}
+		close(done)
+	}, nil
+}
+
 func (e *engine) writeTogether(ctx context.Context, h Home, writes []Assignment) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	leave, err := e.takeTurn(ctx, writes)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	var all []*writing
 	defer func() {
 		for _, w := range all {
@@ -179,9 +228,6 @@ type writing struct {
 }
 
 func (e *engine) newWriting(a Assignment) (*writing, error) {
-	if _, err := e.target(a); err != nil {
-		return nil, err
-	}
 	source, operands := &node{kind: casting, t: a.To.Type, shape: a.To.Shape, held: true}, []Value{a.From}
 	if a.Add {
 		source.kind, source.function, operands = calling, scalar.Lookup("add"), []Value{a.To, a.From}

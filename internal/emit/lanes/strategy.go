@@ -13,7 +13,7 @@ const (
 	// minThreads is the smallest declared block that is worth vectorising.
 	minThreads = 4
 	// scatterCost is a scattered access in operations on vectors.
-	scatterCost = 12
+	scatterCost = 5
 	// maxPoll is the most operations in a turn of a counted loop that is taken for a wait.
 	maxPoll = 32
 )
