@@ -1,6 +1,7 @@
 package array_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -40,7 +41,8 @@ func (g *refGenerator) oneIn(n int) bool { return g.IntN(n) == 0 }
 // refGenerate makes a program whose arrays have up to about limit elements.
 func refGenerate(seed uint64, limit int) []refStep {
 	g := &refGenerator{Rand: rand.New(rand.NewPCG(seed, 5)), wanted: refResults{}}
-	g.shape, g.t = g.newShape(limit), refChoose(g, refFloat32, refFloat32, refFloat64, refChoose(g, refTypes...), refChoose(g, refTypes...))
+	full := seed%8 == 0
+	g.shape, g.t = g.newShape(limit, full), refChoose(g, refFloat32, refFloat32, refFloat64, refChoose(g, refTypes...), refChoose(g, refTypes...))
 	if g.oneIn(4) {
 		g.special = refChoose(g, 0.1, 2/float64(refCount(g.shape)+20))
 	}
@@ -49,7 +51,12 @@ func refGenerate(seed uint64, limit int) []refStep {
 		g.function, g.function, g.function, g.function, g.function, g.where, g.cast, g.reduction, g.reduction, g.reduction,
 		g.alongAxis, g.fromPrimitives, g.view, g.view, g.gather, g.write, g.evaluate, g.close,
 	}
-	for range 1 + g.IntN(9) {
+	count := 1 + g.IntN(9)
+	if full {
+		refChoose(g, g.reduction, g.reduction, g.alongAxis, g.fromPrimitives, g.function)()
+		count = g.IntN(3)
+	}
+	for range count {
 		refChoose(g, moves...)()
 	}
 	results := []*refVariable{g.live[len(g.live)-1]}
@@ -66,20 +73,25 @@ func refGenerate(seed uint64, limit int) []refStep {
 }
 
 // newShape is mostly small. The others are long in one direction or two, which takes other kernels.
-func (g *refGenerator) newShape(limit int) []int {
+// A full one is such, and has at least half of limit elements.
+func (g *refGenerator) newShape(limit int, full bool) []int {
 	small := func() int { return refChoose(g, 1, 2, 2, 3, 3, 4, 5, 7, 8) }
 	middling := func() int { return refChoose(g, 16, 31, 32, 33, 64, 100, 127, 128, 257, 1+g.IntN(300)) }
+	kind, share := g.IntN(12), math.Exp2(-4-4*g.Float64())
+	if full {
+		kind, share = g.IntN(3), math.Exp2(-g.Float64())
+	}
 	filled := func(others int) int {
-		n := max(1, int(float64(limit/others)*math.Exp2(-6*g.Float64()*g.Float64())))
-		return refChoose(g, n, max(n&^3, 4), 1<<int(math.Log2(float64(n))))
+		n := max(1, int(float64(limit/others)*share))
+		return refChoose(g, n, max(n&^3, 4), cmp.Or(n&^1023, n))
 	}
 	var shape []int
-	switch g.IntN(12) {
+	switch kind {
 	case 0:
-		shape = []int{refChoose(g, 1, small(), middling())}
+		shape = []int{refChoose(g, 1, small(), small())}
 		shape = append(shape, filled(shape[0]))
 	case 1:
-		shape = []int{refChoose(g, small(), middling(), 1024+g.IntN(2)*g.IntN(4000))}
+		shape = []int{refChoose(g, middling(), middling(), 1024+g.IntN(2)*g.IntN(4000))}
 		shape = append(shape, filled(shape[0]))
 	case 2:
 		shape = []int{small(), refChoose(g, small(), middling())}
@@ -282,6 +294,9 @@ func (g *refGenerator) cast() { g.convert(g.variable(), refChoose(g, refTypes...
 // axes chooses at least one, if there is any.
 func (g *refGenerator) axes(v *refVariable) []int {
 	rank := len(v.shape)
+	if refCount(v.shape) > 2000 && g.oneIn(3) {
+		return []int{slices.Index(v.shape, slices.Max(v.shape))}
+	}
 	count := min(rank, refChoose(g, 1, 1, 1, 2, 1+g.IntN(rank+1)))
 	return slices.Sorted(slices.Values(g.Perm(rank)[:count]))
 }

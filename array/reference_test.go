@@ -146,12 +146,12 @@ func TestRandomPrograms(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer dev.Close()
-		programs, elements := 15, 300_000
+		programs, elements := 16, 300_000
 		switch {
 		case dev.Info().GPU:
-			programs, elements = 150, 2_000_000
+			programs, elements = 400, 2_000_000
 		case name == "interp":
-			programs, elements = 300, 40_000
+			programs = 300
 		}
 		programs, elements = cmp.Or(*refPrograms, programs), cmp.Or(*refElements, elements)
 		tally, failures := &refTally{kernels: map[string]int{}}, 0
@@ -164,6 +164,9 @@ func TestRandomPrograms(t *testing.T) {
 		t.Logf("%d programs; %d of %d results had narrow bounds; kernels: %v", programs, tally.close, tally.results, tally.kernels)
 		if tally.results > 100 && tally.close < tally.results*3/4 {
 			t.Error("the reference allows too much")
+		}
+		if programs >= 300 && *refElements == 0 && tally.kernels["partial results"] == 0 {
+			t.Error("no reduction was split among blocks")
 		}
 	})
 }
