@@ -30,6 +30,8 @@ type engine struct {
 	// mu guards the rest, and all of the device's cells and nodes. It is let go while kernels compile.
 	mu    sync.Mutex
 	cells []*cell
+	// spareNodes saves allocating, which is most of the time that it takes to build an expression.
+	spareNodes []*node
 	// owned is the memory of the nodes, and goal how much of it starts a collection.
 	owned, goal int64
 	// crowd is how many cells start one, and collecting counts those that are under way.
@@ -61,8 +63,7 @@ func engineOf(dev *kiln.Device) *engine {
 
 // hold makes a cell for a node.
 func (e *engine) hold(n *node, scope *Scope) Value {
-	c := &n.own
-	*c = cell{engine: e, node: n, scope: scope, index: len(e.cells)}
+	c := &cell{engine: e, node: n, scope: scope, index: len(e.cells)}
 	c.young, n.held, e.cells = &ticket{c}, true, append(e.cells, c)
 	if scope != nil {
 		scope.add(c)
@@ -105,6 +106,8 @@ func (e *engine) release(n *node) {
 	}
 }
 
+const maxSpareNodes = 256
+
 // unlink takes a node's operands away.
 func (e *engine) unlink(n *node) {
 	var few [8]*node
@@ -119,7 +122,9 @@ func (e *engine) unlink(n *node) {
 			}
 		}
 		clear(n.edges)
-		n.edges = nil
+		if n.edges = nil; !n.needed() && len(e.spareNodes) < maxSpareNodes {
+			n.operation, e.spareNodes = operation{}, append(e.spareNodes, n)
+		}
 	}
 }
 

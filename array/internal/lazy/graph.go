@@ -54,22 +54,25 @@ const (
 	external
 )
 
-// node is a contiguous array. It lives while a cell holds it or another node reads it.
-type node struct {
+// operation is what makes a contiguous array of its operands.
+type operation struct {
 	kind     kind
 	t        scalar.Type
 	reducer  fused.Reducer
 	shape    []int
 	function *scalar.Function
 	// axes has a bit for each that is reduced.
-	axes  uint64
-	edges []edge
+	axes uint64
 	*rare
-	memory
+}
 
-	// few backs edges, and own is the node's first cell. Building expressions is mostly allocating.
+// node is an array. It lives while it is needed, and is then used for another.
+type node struct {
+	operation
+	edges []edge
+	// few backs edges.
 	few [2]edge
-	own cell
+	memory
 
 	held      bool
 	readers   *edge
@@ -144,23 +147,35 @@ func (e *engine) nodeOf(v *Value) (*node, error) {
 	return v.ticket.node, nil
 }
 
-// link gives a node its operands.
-func (e *engine) link(n *node, operands ...Value) error {
+// newNode returns one that nothing needs yet.
+func (e *engine) newNode(op operation, operands ...Value) (*node, error) {
+	for i := range operands {
+		if _, err := e.nodeOf(&operands[i]); err != nil {
+			return nil, err
+		}
+	}
+	n := e.blankNode(op)
 	if n.edges = n.few[:min(len(operands), len(n.few))]; len(operands) > len(n.few) {
 		n.edges = make([]edge, len(operands))
 	}
 	for i := range operands {
-		v := &operands[i]
-		to, err := e.nodeOf(v)
-		if err != nil {
-			return err
+		v, d := &operands[i], &n.edges[i]
+		if d.Layout, d.t, d.bits = v.Layout, v.Type, v.bits; v.ticket != nil {
+			d.to = v.ticket.node
 		}
-		n.edges[i] = edge{Layout: v.Layout, to: to, t: v.Type, bits: v.bits}
+		d.attach(n)
 	}
-	for i := range n.edges {
-		n.edges[i].attach(n)
+	return n, nil
+}
+
+func (e *engine) blankNode(op operation) (n *node) {
+	if last := len(e.spareNodes) - 1; last >= 0 {
+		n, e.spareNodes = e.spareNodes[last], e.spareNodes[:last]
+	} else {
+		n = new(node)
 	}
-	return nil
+	n.operation = op
+	return n
 }
 
 func (d *edge) attach(from *node) {
@@ -184,11 +199,12 @@ func (d *edge) detach() {
 }
 
 // create returns new storage that holds a node.
-func create(h Home, n *node, operands ...Value) (Value, error) {
+func create(h Home, op operation, operands ...Value) (Value, error) {
 	e := engineOf(h.Stream.Device())
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if err := e.link(n, operands...); err != nil {
+	n, err := e.newNode(op, operands...)
+	if err != nil {
 		return Value{}, err
 	}
 	defer e.pace()
@@ -197,12 +213,12 @@ func create(h Home, n *node, operands ...Value) (Value, error) {
 
 // Apply calls a function on operands of one shape.
 func Apply(h Home, f *scalar.Function, result scalar.Type, args ...Value) (Value, error) {
-	return create(h, &node{kind: calling, t: result, shape: args[0].Shape, function: f}, args...)
+	return create(h, operation{kind: calling, t: result, shape: args[0].Shape, function: f}, args...)
 }
 
 // Cast converts. To v's own type it is a copy, which costs nothing where it is fused.
 func Cast(h Home, v Value, t scalar.Type) (Value, error) {
-	return create(h, &node{kind: casting, t: t, shape: v.Shape}, v)
+	return create(h, operation{kind: casting, t: t, shape: v.Shape}, v)
 }
 
 // Reducer is a way to reduce. Function and Identity, a constant, are for fused.Custom.
@@ -215,7 +231,7 @@ type Reducer struct {
 // Reduce combines the elements along the axes that have their bit set, and leaves those with size 1.
 // ArgMax and ArgMin give an int64, which counts over those axes. They, Max and Min need an element.
 func Reduce(h Home, r Reducer, v Value, axes uint64) (Value, error) {
-	n := &node{kind: reducing, t: v.Type, reducer: r.Op, function: r.Function, axes: axes, shape: slices.Clone(v.Shape)}
+	n := operation{kind: reducing, t: v.Type, reducer: r.Op, function: r.Function, axes: axes, shape: slices.Clone(v.Shape)}
 	length := 1
 	for axis, size := range v.Shape {
 		if axes>>axis&1 != 0 {
@@ -251,7 +267,7 @@ func (r Reducer) ofNothing(t scalar.Type) Value {
 
 // Iota counts its elements from 0, as int64s.
 func Iota(h Home, shape []int) Value {
-	v, _ := create(h, &node{kind: counting, t: scalar.Int64, shape: shape}) // Only an operand can be wrong.
+	v, _ := create(h, operation{kind: counting, t: scalar.Int64, shape: shape}) // Only an operand can be wrong.
 	return v
 }
 
@@ -268,7 +284,7 @@ func Take(h Home, v, indices Value, axis int, file string, line int) (Value, err
 	shape := slices.Concat(v.Shape[:axis], indices.Shape, v.Shape[axis+1:])
 	source := Layout{shape, slices.Concat(strides[:axis], zeros[:len(indices.Shape)], strides[axis+1:]), v.Offset}
 	picks := Layout{shape, slices.Concat(zeros[:axis], indices.Steps(), zeros[:len(v.Shape)-axis-1]), indices.Offset}
-	n := &node{kind: taking, t: v.Type, shape: shape, rare: &rare{file: file, line: line}}
+	n := operation{kind: taking, t: v.Type, shape: shape, rare: &rare{file: file, line: line}}
 	return create(h, n, v.view(source), indices.view(picks), Constant(scalar.Int64, int64(v.Shape[axis])), Constant(scalar.Int64, int64(strides[axis])))
 }
 
@@ -280,7 +296,7 @@ type Piece struct {
 
 // Assemble lays pieces side by side. With zero, the gaps between them are zeros.
 func Assemble(h Home, t scalar.Type, shape []int, zero bool, pieces ...Piece) (Value, error) {
-	n := &node{kind: assembling, t: t, shape: shape, rare: &rare{zero: zero}}
+	n := operation{kind: assembling, t: t, shape: shape, rare: &rare{zero: zero}}
 	var copies []Value
 	for _, piece := range pieces {
 		// Each has a node of its own, which is evaluated straight into its place.
@@ -307,5 +323,5 @@ func External(h Home, t scalar.Type, shape []int, op Operator, inputs ...Value) 
 			inputs[i] = packed
 		}
 	}
-	return create(h, &node{kind: external, t: t, shape: shape, rare: &rare{operator: op}}, inputs...)
+	return create(h, operation{kind: external, t: t, shape: shape, rare: &rare{operator: op}}, inputs...)
 }

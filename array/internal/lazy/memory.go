@@ -68,18 +68,18 @@ func (w *watch) BeforeWrite(start kiln.Pointer, size int64) error {
 
 // Own takes over a buffer that nobody else has.
 func Own(h Home, b *kiln.Buffer[byte], t scalar.Type, shape []int) Value {
-	e, n := engineOf(b.Device()), &node{t: t, shape: shape}
+	e := engineOf(b.Device())
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.fill(n, b)
-	v := e.hold(n, h.Scope)
+	v := e.hold(e.blankNode(operation{t: t, shape: shape}), h.Scope)
+	e.fill(v.ticket.node, b)
 	e.pace()
 	return v
 }
 
 // Wrap views a buffer of the user's, which it never frees. A write to that, or closing it, first evaluates what reads it.
 func Wrap(h Home, b *kiln.Buffer[byte], t scalar.Type, shape []int) (Value, error) {
-	e, n := engineOf(b.Device()), &node{t: t, shape: shape, memory: memory{buffer: b}}
+	e, n := engineOf(b.Device()), &node{operation: operation{t: t, shape: shape}, memory: memory{buffer: b}}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.watch(n)

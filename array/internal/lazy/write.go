@@ -228,14 +228,19 @@ type writing struct {
 }
 
 func (e *engine) newWriting(a Assignment) (*writing, error) {
-	source, operands := &node{kind: casting, t: a.To.Type, shape: a.To.Shape, held: true}, []Value{a.From}
+	source, operands := operation{kind: casting, t: a.To.Type, shape: a.To.Shape}, []Value{a.From}
 	if a.Add {
 		source.kind, source.function, operands = calling, scalar.Lookup("add"), []Value{a.To, a.From}
 		if a.To.Type == scalar.Bool {
 			source.function = scalar.Lookup("logical_or")
 		}
 	}
-	return &writing{to: a.To, source: source}, e.link(source, operands...)
+	n, err := e.newNode(source, operands...)
+	if err != nil {
+		return nil, err
+	}
+	n.held = true
+	return &writing{to: a.To, source: n}, nil
 }
 
 func (e *engine) write(ctx context.Context, stream *kiln.Stream, all []*writing) error {
@@ -314,7 +319,7 @@ func (e *engine) jobsOf(all []*writing) (jobs []job, err error) {
 		case w.source.kind == inMemory:
 			// It has been evaluated to be safe from a write, and now needs copying.
 			from := w.source
-			w.source = &node{kind: casting, t: from.t, shape: from.shape, held: true, edges: []edge{{Layout: Layout{Shape: from.shape}, to: from, t: from.t}}}
+			w.source = &node{operation: operation{kind: casting, t: from.t, shape: from.shape}, held: true, edges: []edge{{Layout: Layout{Shape: from.shape}, to: from, t: from.t}}}
 			w.source.edges[0].attach(w.source)
 			from.held = false
 		}
