@@ -33,9 +33,11 @@ func (t *arrayTable) finish(b *bench, done []work) (rows []work, err error) {
 		b.results.keepBest(name, bestPeer, t.peers)
 		b.results.keepBest(name, bestGeneral, slices.DeleteFunc(slices.Clone(t.peers), func(who string) bool { return who == fusedOp }))
 		rows = append(rows, work{name: name, targets: b.results.present(t.targets(b.results, row))})
-		if t.gpu || row.class == untuned {
+		switch {
+		case !t.gpu && row.gradients > 0: // No peer on the CPU has them.
+		case t.gpu || row.class == untuned:
 			groups[row.class] = append(groups[row.class], name)
-		} else {
+		default:
 			groups[large] = append(groups[large], name)
 		}
 	}
