@@ -77,6 +77,8 @@ func TestNormsStayInRange(t *testing.T) {
 	holds(t, array.From(dev, []float32{1, inf, inf, inf - inf, 0, 0}, 3, 2).Norm(1), "float32[3]", math.Inf(1), math.NaN(), 0)
 	holds(t, array.From(dev, []float32{1, inf, 0, 0}, 2, 2).PNorm(3, 1), "float32[2]", math.Inf(1), 0)
 	holds(t, array.From(dev, []float32{1e4, 1e4, inf, 0, -inf, -inf}, 3, 2).LogSumExp(1), "float32[3]", 1e4+math.Ln2, math.Inf(1), math.Inf(-1))
+	holds(t, array.From(dev, []uint64{math.MaxUint64}).Norm(), "float32[]", 0x1p64)
+	holds(t, array.Zeros(dev, array.Float32, 0).PNorm(-1), "float32[]", math.Inf(1))
 }
 
 func TestSoftmaxOptions(t *testing.T) {

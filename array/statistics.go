@@ -104,6 +104,8 @@ func (w *work) norm(x lazy.Value, o over) lazy.Value {
 		return w.cast(w.fold(fused.Sum, w.cast(w.cast(x, Bool), Int64), o), typeOf(x))
 	case o.count == 0 && p > 0:
 		return w.ofNothing(x, o, typeOf(x), 0)
+	case o.count == 0 && !math.IsInf(p, 0):
+		return w.ofNothing(x, o, typeOf(x), math.Inf(1))
 	}
 	sizes := w.apply(fAbs, x)
 	scale := dominant(p).forward(w, sizes, o)
@@ -127,7 +129,7 @@ func dominant(p float64) *reduction {
 func (w *work) euclidean(x lazy.Value, o over) lazy.Value {
 	squares := func(v lazy.Value) lazy.Value { return w.fold(fused.Sum, w.apply(fSquare, v), o) }
 	sum := squares(x)
-	if o.given <= Float16 {
+	if o.given <= Float16 && o.given.Size() < 8 {
 		return w.apply(fSqrt, sum) // These squares are far inside the range of float32.
 	}
 	// A sum below tiny may have lost terms. Elements below floor add nothing to one that overflows, and would be slow subnormals.
