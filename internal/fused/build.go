@@ -45,7 +45,8 @@ type builder struct {
 
 	stages []int
 	// varies says which values change along a row.
-	varies []bool
+	varies   []bool
+	unstored []Output
 
 	// row is the thread's first, member its place in the group, and chunk that of its block.
 	row           *site
@@ -71,7 +72,7 @@ type instance struct {
 func (b *builder) kernel() {
 	var last int
 	b.stages, last = b.Stages()
-	b.varies = make([]bool, len(b.Values))
+	b.varies, b.unstored = make([]bool, len(b.Values)), slices.Clone(b.Outputs)
 	for i, v := range b.Values {
 		moves := (v.Op == Load || v.Op == Index || v.Op == Gather) && b.Operands[v.N].Moves(Inner)
 		b.varies[i] = moves || v.Op != Reduce && slices.ContainsFunc(v.Args, func(arg int) bool { return b.varies[arg] })
@@ -96,7 +97,7 @@ func (b *builder) kernel() {
 		}
 	}
 	b.hoist(last)
-	b.store()
+	b.store(last)
 }
 
 // across is how many rows a thread has, and along how many elements of one are in a vector.
@@ -200,26 +201,36 @@ func (b *builder) preload(ids []int, batch []*site) {
 	}
 }
 
-// store writes the outputs.
-func (b *builder) store() {
-	var ofRows, ofElements []Output
-	var ids []int
-	for _, out := range b.Outputs {
-		if b.Operands[out.Operand].Moves(Inner) || b.Ranks[Inner] == 0 {
-			ofElements, ids = append(ofElements, out), append(ids, out.Value)
-		} else {
-			ofRows = append(ofRows, out)
+func (b *builder) ofElements(out Output) bool {
+	return b.Operands[out.Operand].Moves(Inner) || b.Ranks[Inner] == 0
+}
+
+// ready takes the outputs with a value for each element that are known after a stage, and are still to be stored.
+func (b *builder) ready(stage int) (outputs []Output, ids []int) {
+	b.unstored = slices.DeleteFunc(b.unstored, func(out Output) bool {
+		if b.ofElements(out) && b.stages[out.Value] <= stage {
+			outputs, ids = append(outputs, out), append(ids, out.Value)
+			return true
 		}
+		return false
+	})
+	return outputs, ids
+}
+
+func (b *builder) writeBatch(outputs []Output, batch []*site) {
+	for _, at := range batch {
+		b.write(outputs, at, b.Vector, b.Op(ir.And, ir.Bool, at.exists, b.row.exists))
 	}
-	if ofRows != nil {
-		b.write(ofRows, nil, b.across(), b.leads())
-	}
-	if ofElements != nil {
+}
+
+// store writes the outputs that no stage has written on its way.
+func (b *builder) store(stage int) {
+	outputs, ids := b.ready(stage)
+	b.write(b.unstored, nil, b.across(), b.leads())
+	if outputs != nil {
 		b.walk(func(batch []*site) {
 			b.preload(ids, batch)
-			for _, at := range batch {
-				b.write(ofElements, at, b.Vector, b.Op(ir.And, ir.Bool, at.exists, b.row.exists))
-			}
+			b.writeBatch(outputs, batch)
 		})
 	}
 	b.stageOut()
@@ -231,6 +242,9 @@ func (b *builder) leads() *ir.Instr {
 }
 
 func (b *builder) write(outputs []Output, at *site, elements int, condition *ir.Instr) {
+	if len(outputs) == 0 {
+		return
+	}
 	var stores []*ir.Instr
 	for _, out := range outputs {
 		for element := range elements {

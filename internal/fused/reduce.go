@@ -15,9 +15,9 @@ func (b *builder) accumulate(list []reduction, loop func(take func(i int, s stat
 	return states
 }
 
-// fold returns the states of the thread's own elements.
+// fold returns the states of the thread's own elements. It stores the outputs that do not need them, which saves a pass.
 func (b *builder) fold(list []reduction) []state {
-	var inputs []int
+	outputs, inputs := b.ready(b.stages[list[0].id] - 1)
 	for _, r := range list {
 		inputs = append(inputs, r.Args...)
 	}
@@ -36,6 +36,7 @@ func (b *builder) fold(list []reduction) []state {
 			}
 			take(i, r.batch(items))
 		}
+		b.writeBatch(outputs, batch)
 	}
 	if b.Once {
 		states := make([]state, len(list))

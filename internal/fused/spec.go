@@ -111,6 +111,7 @@ const (
 	// Whole does the stages that are not known, and stores the outputs.
 	Whole Pass = iota
 	// Partial does the next stage for a chunk, and keeps the state of its reductions in the scratch memory.
+	// Its outputs are those that do not depend on that stage.
 	Partial
 	// Combine joins those states, keeps the results there, and stores the outputs, which have one value for each row.
 	Combine

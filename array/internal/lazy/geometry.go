@@ -40,7 +40,9 @@ func (c *schedule) geometry() geometry {
 	if !c.info.GPU {
 		return c.forCores(g)
 	}
-	g.Vector = c.vector(g.lanePart())
+	if !c.small() || c.stages > 0 && !g.Columns && c.count(fused.Inner) > 1024 {
+		g.Vector = c.vector(g.lanePart())
+	}
 	switch {
 	case g.Columns:
 		c.columns(&g)
@@ -146,7 +148,8 @@ func (c *schedule) elements(g *geometry) {
 
 // passes reports whether a row is gone over more than once.
 func (c *schedule) passes() bool {
-	return c.stages > 1 || slices.ContainsFunc(c.Outputs, c.hasElements)
+	stages, most := c.Stages()
+	return most > 1 || slices.ContainsFunc(c.Outputs, func(out fused.Output) bool { return c.hasElements(out) && stages[out.Value] > 0 })
 }
 
 // stageable reports whether an operand's rows follow each other, from an aligned start.
@@ -183,17 +186,19 @@ func (c *schedule) rows(g *geometry) {
 		return
 	}
 	vectors, each := c.count(fused.Inner)/g.Vector, max(c.unroll(g, 128), 2)
-	if c.small() && vectors <= 256 {
-		each = 1
+	most := 256 << (2 * truth(c.passes() || c.small()))
+	if c.small() {
+		each = ceilDiv(vectors, most)
 	}
-	g.Group = max(powerAbove(ceilDiv(vectors, each+each/2)), min(powerAbove(vectors+1)/2, 8))
-	if most := 256 << (2 * truth(c.passes())); g.Group <= most {
+	// A group has enough lanes to read whole sectors, and whole lines if its row is long enough to pay for joining them.
+	g.Group = max(powerAbove(ceilDiv(vectors, each+each/2)), min(powerAbove(vectors+1)/2, 8), min(powerAbove(vectors/4), 32))
+	if g.Group <= most && each <= 32/g.Vector {
 		g.Once, g.Rows, g.Unroll = true, max(128/g.Group, 1), ceilDiv(vectors, g.Group)
 		g.Sure = g.Unroll - 1
 		return
 	}
 	c.shortenStages()
-	g.Group, g.Unroll = 256, each
+	g.Group, g.Unroll = 256, c.unroll(g, 128)
 	if c.split(g, c.count(fused.Outer), 4*c.info.Multiprocessors, 8); !g.Chunked && c.passes() {
 		// Few blocks on a multiprocessor keep their rows in the cache for the next pass.
 		g.Group = 1024
@@ -207,8 +212,13 @@ func (c *schedule) columns(g *geometry) {
 		g.Once, g.Chunked, g.Group, g.Unroll = true, true, min(32/(1+truth(g.Vector == 1)*3), powerAbove(length)), 1+3*truth(g.Vector == 1)
 		return
 	}
+	if c.shortColumns(g) {
+		return
+	}
 	c.shortenStages()
-	g.Unroll = c.unroll(g, 64)
+	if g.Unroll = c.unroll(g, 64); c.small() {
+		g.Unroll = min(g.Unroll, 4)
+	}
 	const threads = 256
 	if g.width = min(across, threads); g.crossed || length > 16 && across < 1024*c.info.Multiprocessors {
 		if g.crossed {
@@ -228,11 +238,28 @@ func (c *schedule) columns(g *geometry) {
 	c.split(g, ceilDiv(across, g.width), 4*c.info.Multiprocessors, 8)
 }
 
+// shortColumns shapes blocks that keep whole columns in registers, and reports whether they are short and many enough for that.
+func (c *schedule) shortColumns(g *geometry) bool {
+	const threads = 256
+	rows, length, width := c.count(fused.Outer), c.count(fused.Inner), max(8/g.Vector, 4)
+	group := min(powerAbove(ceilDiv(length*g.Vector, 32)), threads/width)
+	if !c.passes() || c.small() || g.crossed || length*g.Vector > 32*group || rows < threads*c.info.Multiprocessors/2 {
+		return false
+	}
+	g.Once, g.Group, g.width, g.Unroll = true, group, threads/group, powerAbove(ceilDiv(length, group))
+	g.Sure = g.Unroll / 2
+	return true
+}
+
 // split cuts the rows into chunks of at least some batches, if the device wants more blocks than they have.
 func (c *schedule) split(g *geometry, blocks, wanted, batches int) {
 	batch := g.batch()
 	if length := c.count(fused.Inner); blocks < wanted && length > 2*batches*batch {
-		g.Chunked, g.chunk = true, batch*max(batches/2, length/batch/ceilDiv(4*wanted, blocks))
+		// All blocks start at once, unless narrow ones would leave the device idle while the last of them end.
+		if g.Columns && g.Vector == 1 && blocks == 1 {
+			wanted *= 8
+		}
+		g.Chunked, g.chunk = true, batch*max(batches/2, ceilDiv(length, batch*((1+truth(c.passes()))*wanted/blocks)))
 	}
 }
 
@@ -298,7 +325,7 @@ func (c *schedule) combining(split geometry) geometry {
 
 // finishing returns that of the pass that stores a split one's elements.
 func (c *schedule) finishing(split geometry) geometry {
-	if c.info.GPU && !split.Columns {
+	if c.info.GPU {
 		split.Once = true
 	}
 	return c.cover(split)

@@ -14,7 +14,7 @@ import (
 var shapes = [][3]int{
 	{5, 3, 1}, {7, 33, 1}, {3, 1024, 1}, {9, 700, 1}, {8200, 33, 1}, {2200, 126, 1}, {70, 4096, 1}, {40, 8191, 1},
 	{17, 40_004, 1}, {2, 150_001, 1}, {1, 300_000, 1},
-	{1, 64, 1024}, {1, 5000, 33}, {1, 3, 9001}, {6, 50, 20}, {2, 600, 260}, {1, 70_000, 4},
+	{1, 64, 1024}, {1, 5000, 33}, {1, 3, 9001}, {6, 50, 20}, {2, 600, 260}, {4, 300, 333}, {2, 100, 2000}, {1, 70_000, 4},
 }
 
 // alongMiddle applies f to each line of the middle axis. It gives one value for a line, or as many as it has.
@@ -92,6 +92,32 @@ func TestEachGeometryReduces(t *testing.T) {
 			})
 		}
 	})
+}
+
+func TestResultsOfEveryStageTogether(t *testing.T) {
+	eachGeometry(t, func(t *testing.T, dev *kiln.Device) {
+		for _, shape := range [][3]int{{7, 33, 1}, {8200, 33, 1}, {2, 150_001, 1}, {1, 5000, 36}, {4, 300, 333}} {
+			values := normals(shape[0] * shape[1] * shape[2])
+			x := array.From(dev, values, shape[:]...)
+			below := x.Sub(x.Max(1).Keep())
+			results := []*array.Array{x.Neg(), below, below.Min(1)}
+			if err := array.Eval(t.Context(), results...); err != nil {
+				t.Fatal(err)
+			}
+			for i, want := range []func(line []float64) []float64{
+				func(line []float64) []float64 { return shifted(line, -1, 0) },
+				func(line []float64) []float64 { return shifted(line, 1, -slices.Max(line)) },
+				func(line []float64) []float64 { return []float64{slices.Min(line) - slices.Max(line)} },
+			} {
+				requireClose(t, fmt.Sprint(shape, " result ", i), results[i], alongMiddle(values, shape, want), 1e-7)
+			}
+		}
+	})
+}
+
+func shifted(line []float64, factor, term float64) []float64 {
+	results, _ := mapped(line, func(x float64) float64 { return factor*x + term })
+	return results
 }
 
 func TestEachGeometryMaps(t *testing.T) {

@@ -33,14 +33,23 @@ func (p *planner) schedule(s space, d *draft) []*step {
 	}
 	c.scratch = len(p.nodes) + len(p.out.scratch)
 	p.out.scratch = append(p.out.scratch, d.ScratchSize(c.count(fused.Outer), g.chunks))
-	ofRows := slices.DeleteFunc(slices.Clone(d.Outputs), c.hasElements)
+	stages, _ := d.Stages()
+	// outputs returns those with a value for each element that are known after a stage, or for -1 the others.
+	outputs := func(stage int) []fused.Output {
+		return slices.DeleteFunc(slices.Clone(d.Outputs), func(out fused.Output) bool {
+			return c.hasElements(out) && stages[out.Value] != stage || !c.hasElements(out) && stage != -1
+		})
+	}
 	var steps []*step
 	for known := range c.stages {
-		steps = append(steps, c.step(g, fused.Partial, known, nil), c.step(c.combining(g), fused.Combine, known, ofRows[:len(ofRows)*truth(known == c.stages-1)]))
+		var ofRows []fused.Output
+		if known == c.stages-1 {
+			ofRows = outputs(-1)
+		}
+		steps = append(steps, c.step(g, fused.Partial, known, outputs(known)), c.step(c.combining(g), fused.Combine, known, ofRows))
 	}
-	if len(ofRows) < len(d.Outputs) {
-		ofElements := slices.DeleteFunc(slices.Clone(d.Outputs), func(out fused.Output) bool { return !c.hasElements(out) })
-		steps = append(steps, c.step(c.finishing(g), fused.Whole, c.stages, ofElements))
+	if last := outputs(c.stages); len(last) > 0 {
+		steps = append(steps, c.step(c.finishing(g), fused.Whole, c.stages, last))
 	}
 	return steps
 }
