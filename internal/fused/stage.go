@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/internal/ir"
+	"github.com/kiln/kiln/internal/scalar"
 )
 
 // staging is the shared memory through which a block moves narrow rows. Threads that each
@@ -25,20 +26,47 @@ func (b *builder) stagedRow(operand int) *ir.Instr {
 	return b.OpN(ir.Offset, ir.Ptr, int64(b.Operands[operand].Type.Size()), b.tiles[operand], start)
 }
 
-func (b *builder) isOutput(operand int) bool {
-	return slices.ContainsFunc(b.Outputs, func(out Output) bool { return out.Operand == operand })
+func (s *Spec) isOutput(operand int) bool {
+	return slices.ContainsFunc(s.Outputs, func(out Output) bool { return out.Operand == operand })
+}
+
+// shareTiles gives each staged operand the one whose tile it uses. An output of the last stage takes over
+// an input's, since each thread has by then read the places that it writes.
+func (s *Spec) shareTiles() map[int]int {
+	stages, last := s.Stages()
+	tiles, taken := map[int]int{}, map[int]bool{}
+	for i, o := range s.Operands {
+		if o.Staged {
+			tiles[i] = i
+		}
+	}
+	// Threads that only repeat an element would check what has been stored over it.
+	checks := slices.ContainsFunc(s.Values, func(v Value) bool { return v.Op == Gather || v.Op == Call && scalar.Lookup(v.Code) == nil })
+	for _, out := range s.Outputs {
+		for i, o := range s.Operands {
+			fits := o.Staged && !s.isOutput(i) && !taken[i] && o.Type.Size() == s.Operands[out.Operand].Type.Size()
+			if fits && s.Operands[out.Operand].Staged && stages[out.Value] == last && !checks {
+				tiles[out.Operand], taken[i] = i, true
+				break
+			}
+		}
+	}
+	return tiles
 }
 
 func (b *builder) stageIn() {
 	b.tiles = map[int]*ir.Instr{}
+	tiles := b.shareTiles()
 	var inputs []int
 	for i := range b.Operands {
-		o := &b.Operands[i]
-		if !o.Staged {
+		owner, staged := tiles[i]
+		if !staged {
 			continue
 		}
-		b.tiles[i] = b.Address(b.Memory(ir.Shared, int64(b.TileSize(o)), nil))
-		if !b.isOutput(i) {
+		if b.tiles[owner] == nil {
+			b.tiles[owner] = b.Address(b.Memory(ir.Shared, int64(b.TileSize(&b.Operands[owner])), nil))
+		}
+		if b.tiles[i] = b.tiles[owner]; !b.isOutput(i) {
 			inputs = append(inputs, i)
 		}
 	}

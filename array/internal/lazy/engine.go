@@ -180,7 +180,7 @@ func (e *engine) collect() {
 
 // pace ends the arrays that were dropped. Go's collector cannot see a device's memory, and takes cells for live until they are closed.
 func (e *engine) pace() {
-	crowded := len(e.cells) > e.crowd && (len(e.cells) > 4*e.crowd || time.Now().After(e.nextCollection))
+	crowded := len(e.cells) > e.crowd && len(e.cells)%256 == 0 && (len(e.cells) > 4*e.crowd || time.Now().After(e.nextCollection))
 	if (e.owned > e.goal || crowded) && e.collecting == 0 {
 		e.collect()
 	} else if e.due.Load() {
