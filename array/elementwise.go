@@ -92,6 +92,10 @@ func (w *work) arguments(f *scalar.Function, operands []*Array, args []lazy.Valu
 			w.failf("%s: %s does not fit in %v", listed(operands), a.String(), t)
 		}
 		args[i] = w.convert(a, t)
+		if (f.Class == scalar.Compare || f.Class == scalar.Test) && t.wide() != t && t.IsFloat() && a.form == typed {
+			// Fusion keeps 16-bit floats wide. Unless they are rounded, one may equal none of the values that were stored for it.
+			args[i] = w.copy(args[i], t)
+		}
 	}
 }
 

@@ -74,3 +74,9 @@ func TestResultTypes(t *testing.T) {
 	holds(t, floats32(dev, 1).Ldexp(array.From(dev, []int64{3, 1 << 32, -1 << 32})), "float32[3]", 8, math.Inf(1), 0)
 	holds(t, floats32(dev, 300, -1.5, float32(math.NaN())).Cast(array.Int8), "int8[3]", 127, -1, 0)
 }
+
+func TestComparisonsSeeRoundedHalves(t *testing.T) {
+	scaled := counting(sharedDevice(t), 4, 3).Cast(array.Float16).Mul(1.1)
+	holds(t, scaled.Eq(scaled.Max(0)).Sum(1), "int64[4]", 0, 0, 0, 3)
+	holds(t, scaled.Mul(10000).IsInf().Sum(1), "int64[4]", 0, 0, 3, 3)
+}
