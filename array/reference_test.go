@@ -5,17 +5,19 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/array"
+	"github.com/kiln/kiln/array/internal/likegpu"
 	"github.com/kiln/kiln/internal/testenv"
 )
 
 var (
-	refSeed     = flag.Uint64("seed", 1, "the seed of the first random program")
+	refSeed     = flag.Uint64("seed", 0, "the seed of the first random program (default: by the device)")
 	refPrograms = flag.Int("programs", 0, "how many random programs to run (default: by the device)")
 	refElements = flag.Int("elements", 0, "about the most elements of a random program's arrays (default: by the device)")
 )
@@ -140,33 +142,40 @@ func refShrink(dev *kiln.Device, steps []refStep, failure error) string {
 // TestRandomPrograms compares random expressions, views and writes with a reference in plain Go.
 // A binary from 'go test -c' needs no files.
 func TestRandomPrograms(t *testing.T) {
-	testenv.EachDevice(t, func(t *testing.T, name string) {
-		dev, err := kiln.Open(kiln.Named(name))
-		if err != nil {
-			t.Fatal(err)
+	testenv.EachDevice(t, refCompare)
+	if os.Getenv("KILN_TEST_DEVICE") == "" {
+		t.Run(likegpu.Name, func(t *testing.T) { refCompare(t, likegpu.Name) })
+	}
+}
+
+func refCompare(t *testing.T, name string) {
+	dev, err := kiln.Open(kiln.Named(name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer dev.Close()
+	programs, elements, first := 16, 300_000, uint64(1)
+	switch {
+	case name == likegpu.Name:
+		programs, elements, first = 300, 100_000, 1000
+	case dev.Info().GPU:
+		programs, elements = 400, 2_000_000
+	case name == "interp":
+		programs = 150
+	}
+	programs, elements, first = cmp.Or(*refPrograms, programs), cmp.Or(*refElements, elements), cmp.Or(*refSeed, first)
+	tally, failures := &refTally{kernels: map[string]int{}}, 0
+	for seed := first; seed < first+uint64(programs) && failures < 10; seed++ {
+		if ran, err := refRun(dev, refGenerate(seed, elements), tally); err != nil {
+			failures++
+			t.Errorf("-seed %d -programs 1 -elements %d:\n%s", seed, elements, refShrink(dev, ran, err))
 		}
-		defer dev.Close()
-		programs, elements := 16, 300_000
-		switch {
-		case dev.Info().GPU:
-			programs, elements = 400, 2_000_000
-		case name == "interp":
-			programs = 300
-		}
-		programs, elements = cmp.Or(*refPrograms, programs), cmp.Or(*refElements, elements)
-		tally, failures := &refTally{kernels: map[string]int{}}, 0
-		for seed := *refSeed; seed < *refSeed+uint64(programs) && failures < 10; seed++ {
-			if ran, err := refRun(dev, refGenerate(seed, elements), tally); err != nil {
-				failures++
-				t.Errorf("-seed %d -programs 1 -elements %d:\n%s", seed, elements, refShrink(dev, ran, err))
-			}
-		}
-		t.Logf("%d programs; %d of %d results had narrow bounds; kernels: %v", programs, tally.close, tally.results, tally.kernels)
-		if tally.results > 100 && tally.close < tally.results*3/4 {
-			t.Error("the reference allows too much")
-		}
-		if programs >= 300 && *refElements == 0 && tally.kernels["partial results"] == 0 {
-			t.Error("no reduction was split among blocks")
-		}
-	})
+	}
+	t.Logf("%d programs; %d of %d results had narrow bounds; kernels: %v", programs, tally.close, tally.results, tally.kernels)
+	if tally.results > 100 && tally.close < tally.results*3/4 {
+		t.Error("the reference allows too much")
+	}
+	if programs >= 100 && *refElements == 0 && tally.kernels["partial results"] == 0 {
+		t.Error("no reduction was split among blocks")
+	}
 }

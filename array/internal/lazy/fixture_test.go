@@ -8,25 +8,9 @@ import (
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/array"
-	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/array/internal/likegpu"
 	"github.com/kiln/kiln/internal/testenv"
 )
-
-// likeGPU is the interpreter, described so that it gets the kernels of a small GPU.
-type likeGPU struct{ driver.Driver }
-
-func (d likeGPU) Devices() ([]driver.Info, error) {
-	infos, err := d.Driver.Devices()
-	for i := range infos {
-		infos[i].GPU, infos[i].Multiprocessors = true, 4
-	}
-	return infos, err
-}
-
-func init() {
-	interp, _ := driver.Lookup("interp")
-	driver.Register("likegpu", likeGPU{interp})
-}
 
 func open(t testing.TB, name string) *kiln.Device {
 	compiler, err := kiln.NewCompiler(kiln.CompilerConfig{CacheDir: kiln.CacheOff})
@@ -47,7 +31,7 @@ func eachGeometry(t *testing.T, test func(t *testing.T, dev *kiln.Device)) {
 		testenv.EachDevice(t, func(t *testing.T, name string) { test(t, open(t, name)) })
 		return
 	}
-	for _, name := range []string{"interp", "likegpu"} {
+	for _, name := range []string{"interp", likegpu.Name} {
 		t.Run(name, func(t *testing.T) { test(t, open(t, name)) })
 	}
 }
