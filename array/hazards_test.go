@@ -313,7 +313,12 @@ func (h hazards) flatMemory(t *testing.T) {
 				t.Fatalf("with %s, %d more bytes are in use after %d steps", name, used, i)
 			}
 		}
-		if heap := h.settle(t, start); heap > least+1500 {
+		// Dropped arrays are closed in the background after a collection, so their objects may last a few more.
+		heap := h.settle(t, start)
+		for tries := 0; tries < 50 && heap > least+1500; tries++ {
+			heap = h.settle(t, start)
+		}
+		if heap > least+1500 {
 			t.Errorf("with %s, the host's heap grew from %d to %d objects", name, least, heap)
 		}
 		h.exactly(t, state, slices.Repeat([]float32{float32(*hazardSteps)}, size)...)
