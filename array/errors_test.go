@@ -149,3 +149,25 @@ func TestNoMethodPanics(t *testing.T) {
 		refused(t, err, "nil")
 	}
 }
+
+func TestAFailedTakeStaysWithWhatCameFromIt(t *testing.T) {
+	dev := privateDevice(t)
+	x := counting(dev, 3)
+	bad, good := x.Take(0, array.From(dev, []int{0, 9, 1})), x.Add(1)
+	succeed(t, array.Eval(t.Context(), bad, good))
+	holds(t, good, "float32[3]", 1, 2, 3)
+	before, target := bad.Neg(), counting(dev, 6)
+	fails := func(a *array.Array) {
+		t.Helper()
+		_, err := array.Values[float32](a)
+		refused(t, err, "index 9 is out of range")
+	}
+	fails(bad)
+	succeed(t, target.Slice(0, 0, 3).Set(bad))
+	for _, a := range []*array.Array{bad, before, bad.Sum(), array.Concat(0, x, bad), target} {
+		fails(a)
+	}
+	succeed(t, bad.Set(7))
+	holds(t, bad, "float32[3]", 7, 7, 7)
+	holds(t, x.Take(0, array.From(dev, []int{2})), "float32[1]", 2)
+}

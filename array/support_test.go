@@ -14,15 +14,15 @@ import (
 )
 
 // newDevice opens the device that KILN_TEST_DEVICE names, or else the interpreter.
-func newDevice() (*kiln.Device, error) {
+func newDevice(options ...kiln.DeviceOption) (*kiln.Device, error) {
 	compiler, err := kiln.NewCompiler(kiln.CompilerConfig{CacheDir: kiln.CacheOff})
 	if err != nil {
 		return nil, err
 	}
-	return kiln.Open(kiln.Named(cmp.Or(os.Getenv("KILN_TEST_DEVICE"), "interp")), kiln.WithCompiler(compiler))
+	return kiln.Open(append(options, kiln.Named(cmp.Or(os.Getenv("KILN_TEST_DEVICE"), "interp")), kiln.WithCompiler(compiler))...)
 }
 
-var openShared = sync.OnceValues(newDevice)
+var openShared = sync.OnceValues(func() (*kiln.Device, error) { return newDevice() })
 
 // sharedDevice stays open, so that tests share their kernels.
 func sharedDevice(t testing.TB) *kiln.Device {

@@ -1,7 +1,10 @@
 package array_test
 
 import (
+	"context"
 	"errors"
+	"runtime"
+	"slices"
 	"sync"
 	"testing"
 
@@ -159,6 +162,24 @@ func TestStreamsAndGoroutinesShareArrays(t *testing.T) {
 	}
 	group.Wait()
 	holds(t, totals.Div(50500), "float32[8]", 0, 1, 2, 3, 4, 5, 6, 7)
+}
+
+func TestConcatWhileItsInputIsWritten(t *testing.T) {
+	b, err := kiln.Upload(privateDevice(t), []float32{5, 5})
+	succeed(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	var writer sync.WaitGroup
+	defer writer.Wait()
+	defer stop()
+	writer.Go(func() {
+		for ctx.Err() == nil && b.Fill(5) == nil {
+			runtime.Gosched()
+		}
+	})
+	pieces := slices.Repeat([]*array.Array{array.Wrap(b)}, 30)
+	for range 100 {
+		holds(t, array.Concat(0, pieces...).Eq(5).All(), "bool[]", 1)
+	}
 }
 
 func TestSoftmaxOfPrimitivesIsOneKernel(t *testing.T) {

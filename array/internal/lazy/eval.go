@@ -3,6 +3,8 @@ package lazy
 import (
 	"context"
 	"encoding/binary"
+	"errors"
+	"fmt"
 
 	"github.com/kiln/kiln"
 )
@@ -55,6 +57,8 @@ func (e *engine) jobsOfValues(values []Value) ([]job, error) {
 	return jobs, nil
 }
 
+var errPartlyWritten = errors.New("only some of the writes were done")
+
 // eval does the jobs that list gives. It lets go of the lock to compile or to collect, and then asks again.
 func (e *engine) eval(ctx context.Context, stream *kiln.Stream, list func() ([]job, error)) error {
 	e.pace()
@@ -83,7 +87,10 @@ func (e *engine) eval(ctx context.Context, stream *kiln.Stream, list func() ([]j
 			continue
 		}
 		wrote, err := e.execute(p, stream)
-		if collected || wrote || !isOutOfMemory(err) {
+		if wrote && err != nil {
+			return fmt.Errorf("%w: %w", errPartlyWritten, err)
+		}
+		if collected || !isOutOfMemory(err) {
 			return err
 		}
 		e.collect()

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -141,7 +142,13 @@ func (e *engine) execute(p *plan, stream *kiln.Stream) (wrote bool, err error) {
 		clear(e.buffers)
 		clear(e.used[:cap(e.used)])
 	}()
-	for _, s := range p.steps {
+	for i, s := range p.steps {
+		writes := slices.ContainsFunc(s.memories[:s.written], func(m int) bool { return m < len(e.nodes) && e.nodes[m].kind == inMemory })
+		if writes && !wrote {
+			if err := e.reserve(p, p.steps[i:], stream); err != nil {
+				return false, err
+			}
+		}
 		e.used = e.used[:0]
 		for _, m := range s.memories {
 			b, err := e.memory(p, m, stream)
@@ -151,11 +158,9 @@ func (e *engine) execute(p *plan, stream *kiln.Stream) (wrote bool, err error) {
 			e.used = append(e.used, b)
 		}
 		if err := e.launch(s, stream); err != nil {
-			return true, err
+			return wrote, err
 		}
-		for _, m := range s.memories[:s.written] {
-			wrote = wrote || e.buffers[m] == nil
-		}
+		wrote = wrote || writes
 		for _, m := range s.ends {
 			root.Free(e.buffers[m])
 			e.buffers[m] = nil
@@ -173,6 +178,18 @@ func (e *engine) execute(p *plan, stream *kiln.Stream) (wrote bool, err error) {
 		}
 	}
 	return wrote, nil
+}
+
+// reserve allocates all that some steps need, so that memory cannot run out between two writes.
+func (e *engine) reserve(p *plan, steps []*step, stream *kiln.Stream) error {
+	for _, s := range steps {
+		for _, m := range s.memories {
+			if _, err := e.memory(p, m, stream); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // memory returns that of a node, or scratch memory. It allocates at the first use.

@@ -63,6 +63,7 @@ type operation struct {
 	function *scalar.Function
 	// axes has a bit for each that is reduced.
 	axes uint64
+	origin
 	*rare
 }
 
@@ -162,6 +163,7 @@ func (e *engine) newNode(op operation, operands ...Value) (*node, error) {
 		v, d := &operands[i], &n.edges[i]
 		if d.Layout, d.t, d.bits = v.Layout, v.Type, v.bits; v.ticket != nil {
 			d.to = v.ticket.node
+			n.inherit(d.to)
 		}
 		d.attach(n)
 	}
@@ -175,6 +177,7 @@ func (e *engine) blankNode(op operation) (n *node) {
 		n = new(node)
 	}
 	n.operation = op
+	n.checked = n.checked || n.checks()
 	return n
 }
 
@@ -296,18 +299,25 @@ type Piece struct {
 
 // Assemble lays pieces side by side. With zero, the gaps between them are zeros.
 func Assemble(h Home, t scalar.Type, shape []int, zero bool, pieces ...Piece) (Value, error) {
-	n := operation{kind: assembling, t: t, shape: shape, rare: &rare{zero: zero}}
-	var copies []Value
-	for _, piece := range pieces {
-		// Each has a node of its own, which is evaluated straight into its place.
-		v, err := Cast(Home{Stream: h.Stream}, piece.From, t)
-		if err != nil {
+	e := engineOf(h.Stream.Device())
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for i := range pieces {
+		if _, err := e.nodeOf(&pieces[i].From); err != nil {
 			return Value{}, err
 		}
-		defer v.Close()
-		copies, n.places = append(copies, v), append(n.places, piece.At)
 	}
-	return create(h, n, copies...)
+	n := e.blankNode(operation{kind: assembling, t: t, shape: shape, rare: &rare{zero: zero}})
+	n.edges = make([]edge, len(pieces))
+	for i, piece := range pieces {
+		// Each has a node of its own, which is evaluated straight into its place and nowhere else.
+		own, _ := e.newNode(operation{kind: casting, t: t, shape: piece.From.Shape}, piece.From) // The operand has been checked.
+		n.edges[i], n.places = edge{Layout: Layout{Shape: own.shape}, to: own, t: t}, append(n.places, piece.At)
+		n.edges[i].attach(n)
+		n.inherit(own)
+	}
+	defer e.pace()
+	return e.hold(n, h.Scope), nil
 }
 
 // External applies an operator, which is not fused.

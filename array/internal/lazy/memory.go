@@ -18,6 +18,9 @@ type memory struct {
 	shown bool
 	// frees says that the buffer is closed with the node.
 	frees bool
+	// retired says that a write has replaced the node in its cell. Older lists those that this one came after.
+	retired bool
+	older   []*node
 }
 
 func (n *node) bytes() int { return product(n.shape) * n.t.Size() }
@@ -35,6 +38,9 @@ func (e *engine) free(n *node) {
 	}
 	if w := n.watch; w != nil {
 		w.nodes = slices.DeleteFunc(w.nodes, func(other *node) bool { return other == n })
+		if n.frees && len(w.nodes) > 0 {
+			w.nodes[0].frees, n.frees = true, false // Its buffer has been wrapped, and is still read that way.
+		}
 	}
 	if n.watch == nil || n.shown {
 		e.owned -= int64(n.bytes())
@@ -63,7 +69,7 @@ func (w *watch) BeforeWrite(start kiln.Pointer, size int64) error {
 	e := w.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.protect(context.Background(), e.dev.Stream(), func() []*node { return w.readers(span{start, start + kiln.Pointer(size)}, nil) })
+	return e.protect(context.Background(), e.dev.Stream(), func() []*node { return w.readers(span{start, start + kiln.Pointer(size)}) }, false)
 }
 
 // Own takes over a buffer that nobody else has.
@@ -92,6 +98,9 @@ func evaluated(ctx context.Context, h Home, v Value, use func(*engine, *node)) (
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if err := e.evalValues(ctx, h.Stream, []Value{v}); err != nil {
+		return nil, err
+	}
+	if err := v.ticket.node.failure; err != nil {
 		return nil, err
 	}
 	b, err := part(v.ticket.node.buffer, v.Layout, v.Type)
@@ -146,6 +155,7 @@ func Read(ctx context.Context, h Home, v Value, dst []byte) error {
 	e := v.ticket.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	err = read.judge(err)
 	read.downloads--
 	e.release(read)
 	return err

@@ -1,6 +1,9 @@
 package lazy
 
-import "slices"
+import (
+	"math/big"
+	"slices"
+)
 
 // planner divides the surveyed nodes among kernels.
 type planner struct {
@@ -10,6 +13,8 @@ type planner struct {
 	stored, wanted []bool
 	// jobs holds the job of each node that is evaluated into another's memory.
 	jobs map[*node]job
+	// checks has, for each node, a bit for each at or below it that can fail a check.
+	checks []big.Int
 }
 
 // maxDepth is how long a chain may grow before a node that several read is stored, so that kernels do not each repeat it.
@@ -25,6 +30,7 @@ func (e *engine) newPlan(jobs []job) *plan {
 		}
 	}
 	p.storeShared()
+	p.findChecks()
 	// Each kernel decides what must be stored for it, so the last is made first.
 	fusions := make([]*fusion, len(e.nodes))
 	for i, n := range slices.Backward(e.nodes) {
@@ -71,6 +77,23 @@ func (p *planner) storeShared() {
 		}
 		if depth[i] > maxDepth && readers[i] > 1 && reduced[i] {
 			p.stored[i], depth[i] = true, 0
+		}
+	}
+}
+
+func (p *planner) findChecks() {
+	p.checks = make([]big.Int, len(p.nodes))
+	count := 0
+	for i, n := range p.nodes {
+		own := &p.checks[i]
+		for k := range n.edges {
+			if to := n.edges[k].to; to != nil {
+				own.Or(own, &p.checks[to.index])
+			}
+		}
+		if n.checks() {
+			own.SetBit(own, count, 1)
+			count++
 		}
 	}
 }
@@ -122,8 +145,9 @@ func (p *planner) group(fusions []*fusion) (groups []*fusion, externals map[int]
 }
 
 // join returns one kernel for two, if it stores nothing more and reads only what is ready.
+// A failed check spoils all that a kernel writes, so the two must depend on the same checks.
 func (p *planner) join(first, second *fusion, ready func(*node) bool) *fusion {
-	if first == nil || first.overflows || second.overflows {
+	if first == nil || first.overflows || second.overflows || p.checks[first.jobs[0].node.index].Cmp(&p.checks[second.jobs[0].node.index]) != 0 {
 		return nil
 	}
 	jobs := append(slices.Clip(first.jobs), second.jobs...)
