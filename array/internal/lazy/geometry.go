@@ -182,27 +182,38 @@ func (c *schedule) stage(g *geometry) bool {
 }
 
 func (c *schedule) rows(g *geometry) {
-	if c.stage(g) {
+	if c.Ranks[fused.Outer] > 0 && (c.stage(g) || c.shortRows(g)) {
 		return
 	}
+	c.shortenStages()
+	if g.Group, g.Unroll = 256, c.unroll(g, 128); c.small() {
+		g.Group, g.Unroll = 1024, 1+3*truth(c.cost <= lightKernel)
+		return
+	}
+	if c.split(g, c.count(fused.Outer), 4*c.info.Multiprocessors, 8); !g.Chunked && c.passes() {
+		// Few blocks on a multiprocessor keep their rows in the cache for the next pass.
+		g.Group = 1024
+	}
+}
+
+// shortRows shapes groups that keep a whole row in registers, and reports whether it fits.
+func (c *schedule) shortRows(g *geometry) bool {
 	vectors, each := c.count(fused.Inner)/g.Vector, max(c.unroll(g, 128), 2)
 	most := 256 << (2 * truth(c.passes() || c.small()))
 	if c.small() {
 		each = ceilDiv(vectors, most)
 	}
 	// A group has enough lanes to read whole sectors, and whole lines if its row is long enough to pay for joining them.
-	g.Group = max(powerAbove(ceilDiv(vectors, each+each/2)), min(powerAbove(vectors+1)/2, 8), min(powerAbove(vectors/4), 32))
-	if g.Group <= most && each <= 32/g.Vector {
-		g.Once, g.Rows, g.Unroll = true, max(128/g.Group, 1), ceilDiv(vectors, g.Group)
-		g.Sure = g.Unroll - 1
-		return
+	group := max(powerAbove(ceilDiv(vectors, each+each/2)), min(powerAbove(vectors+1)/2, 8), min(powerAbove(vectors/4), 32))
+	if group > most || each > 32/g.Vector {
+		return false
 	}
-	c.shortenStages()
-	g.Group, g.Unroll = 256, c.unroll(g, 128)
-	if c.split(g, c.count(fused.Outer), 4*c.info.Multiprocessors, 8); !g.Chunked && c.passes() {
-		// Few blocks on a multiprocessor keep their rows in the cache for the next pass.
-		g.Group = 1024
-	}
+	// Lengths within a fifth or so of each other share a kernel.
+	unroll := ceilDiv(vectors, group)
+	grain := max(powerAbove(unroll)/8, 1)
+	g.Once, g.Group, g.Rows, g.Unroll = true, group, max(128/group, 1), ceilDiv(unroll, grain)*grain
+	g.Sure = g.Unroll - grain
+	return true
 }
 
 func (c *schedule) columns(g *geometry) {

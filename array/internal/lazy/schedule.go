@@ -1,7 +1,6 @@
 package lazy
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -75,74 +74,6 @@ func (c *schedule) traffic(i int) int {
 	return n
 }
 
-// fastest returns the axis along which an operand's elements are closest, or -1.
-func (o operand) fastest() int {
-	best := -1
-	for axis, stride := range o.Strides {
-		if o.Shape[axis] > 1 && stride != 0 && (best < 0 || abs(stride) <= abs(o.Strides[best])) {
-			best = axis
-		}
-	}
-	return best
-}
-
-func abs(n int) int { return max(n, -n) }
-
-// minTile is the least size of two axes that are worth tiling.
-const minTile = 8
-
-// arrange orders the axes as the largest operand has them in memory, and joins those that it can.
-func (c *schedule) arrange(s space) {
-	lead := c.Outputs[0].Operand
-	for i := range c.operands {
-		if c.stages > 0 && c.traffic(i) > c.traffic(lead) {
-			lead = i
-		}
-	}
-	var axes [2][]int
-	for axis := range s.shape {
-		part := truth(s.inner[axis] || c.stages == 0 && !slices.Contains(s.inner, true))
-		axes[part] = append(axes[part], axis)
-	}
-	for _, list := range axes {
-		slices.SortStableFunc(list, func(a, b int) int {
-			return cmp.Compare(abs(c.operands[lead].Strides[b]), abs(c.operands[lead].Strides[a]))
-		})
-	}
-	// Where an input lies across the output, a block takes a tile that is close in both.
-	if along := c.operands[lead].fastest(); axes[fused.Outer] == nil && c.stages == 0 && along >= 0 && s.shape[along] >= minTile {
-		for i, o := range c.operands {
-			if across := o.fastest(); across >= 0 && across != along && o.Strides[along] != 0 && s.shape[across] >= minTile && 4*c.traffic(i) >= c.traffic(lead) {
-				rest := slices.DeleteFunc(axes[fused.Inner], func(axis int) bool { return axis == along || axis == across })
-				axes = [2][]int{{along}, append(rest, across)}
-				break
-			}
-		}
-	}
-	for part, list := range axes {
-		pick := func(from []int) (picked []int) {
-			for _, axis := range list {
-				picked = append(picked, from[axis])
-			}
-			return picked
-		}
-		var strides [][]int
-		for _, o := range c.operands {
-			strides = append(strides, pick(o.Strides))
-		}
-		c.sizes[part], c.strides[part] = coalesce(pick(s.shape), strides...)
-		c.Ranks[part] = len(c.sizes[part])
-		for i, own := range c.strides[part] {
-			if _, joined := coalesce(c.sizes[part], own); len(joined[0]) <= 1 {
-				c.strides[part][i] = append(joined[0], 0)[:1]
-			}
-			for _, stride := range c.strides[part][i] {
-				c.Operands[i].Steps[part] = append(c.Operands[i].Steps[part], fused.Step(min(uint(stride), uint(fused.Any))))
-			}
-		}
-	}
-}
-
 // shortenStages finds the reductions that depend on another of the same values, and can do without it.
 func (c *schedule) shortenStages() {
 	is := func(id int, code string) bool { return c.Values[id].Op == fused.Call && c.Values[id].Code == code }
@@ -210,7 +141,7 @@ func (c *schedule) step(g geometry, pass fused.Pass, known int, outputs []fused.
 		case fused.Scratch:
 			s.addresses = append(s.addresses, argument{at: 8 * i, from: use(c.scratch)})
 		case fused.Bits:
-			s.constants = append(s.constants, argument{at: 8 * i, from: c.draft.constants[slot.I]})
+			s.constants = append(s.constants, argument{at: 8 * i, from: c.constants[slot.I]})
 		case fused.Stride:
 			word = c.strides[slot.Part][slot.I][slot.J]
 		case fused.Count:

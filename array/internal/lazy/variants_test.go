@@ -13,6 +13,7 @@ func TestBatchSizesShareFewKernels(t *testing.T) {
 		"chain":       func(x *array.Array) *array.Array { return x.Add(x.Index(0, 0)).Gelu() },
 		"softmax":     func(x *array.Array) *array.Array { return x.Softmax(1) },
 		"column sums": func(x *array.Array) *array.Array { return x.Sum(0) },
+		"mean":        func(x *array.Array) *array.Array { return x.Mean() },
 		"transposed":  func(x *array.Array) *array.Array { return x.Transpose().Copy() },
 	} {
 		for _, device := range []string{"interp", likegpu.Name} {
