@@ -193,6 +193,8 @@ func (c *schedule) rows(g *geometry) {
 	if c.split(g, c.count(fused.Outer), 4*c.info.Multiprocessors, 8); !g.Chunked && c.passes() {
 		// Few blocks on a multiprocessor keep their rows in the cache for the next pass.
 		g.Group = 1024
+	} else if c.passes() {
+		g.Unroll = c.unroll(g, 64)
 	}
 }
 
@@ -231,7 +233,7 @@ func (c *schedule) columns(g *geometry) {
 		g.Unroll = min(g.Unroll, 4)
 	}
 	const threads = 256
-	if g.width = min(across, threads); g.crossed || length > 16 && across < 1024*c.info.Multiprocessors {
+	if g.width = min(across, threads); g.crossed || length > 16 && across < 4096*c.info.Multiprocessors {
 		if g.crossed {
 			// A store must fill a sector of 32 bytes.
 			storesAlong := slices.ContainsFunc(c.Outputs, func(out fused.Output) bool { return c.hasElements(out) && !c.closer(out.Operand) })
@@ -337,7 +339,7 @@ func (c *schedule) combining(split geometry) geometry {
 // finishing returns that of the pass that stores a split one's elements.
 func (c *schedule) finishing(split geometry) geometry {
 	if c.info.GPU {
-		split.Once = true
+		split.Once, split.Unroll = true, min(split.Unroll, 8/split.Vector)
 	}
 	return c.cover(split)
 }
