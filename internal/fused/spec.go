@@ -77,6 +77,7 @@ type Step int8
 const (
 	Zero Step = iota
 	One
+	Two
 	Any
 )
 

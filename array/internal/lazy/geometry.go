@@ -234,10 +234,8 @@ func (c *schedule) columns(g *geometry) {
 	}
 	const threads = 256
 	if g.width = min(across, threads); g.crossed || length > 16 && across < 4096*c.info.Multiprocessors {
-		if g.crossed {
-			// A store must fill a sector of 32 bytes.
-			storesAlong := slices.ContainsFunc(c.Outputs, func(out fused.Output) bool { return c.hasElements(out) && !c.closer(out.Operand) })
-			g.width = min(across, 8-4*truth(storesAlong))
+		if g.crossed && c.crossedInputs() {
+			g.width = min(across, 8)
 		} else if across > 64 {
 			g.width = max(64/g.Vector, 32)
 		}
@@ -248,7 +246,28 @@ func (c *schedule) columns(g *geometry) {
 		}
 		g.Group = min(g.Group, powerAbove(length/4))
 	}
-	c.split(g, ceilDiv(across, g.width), 4*c.info.Multiprocessors, 8)
+	if c.split(g, ceilDiv(across, g.width), 4*c.info.Multiprocessors, 8); g.crossed && c.storesAlong() && !g.Chunked && !c.small() {
+		// The stores get a pass of their own, whose lanes run along the rows.
+		g.Chunked, g.chunk = true, length
+	}
+}
+
+// crossedInputs reports whether a large input lies along the rows.
+func (c *schedule) crossedInputs() bool {
+	for i := range c.operands {
+		if !c.isOutput(i) && !c.closer(i) && c.traffic(i) >= c.count(fused.Outer)*c.count(fused.Inner) {
+			return true
+		}
+	}
+	return false
+}
+
+// storesAlong reports whether an output of the last stage lies along the rows.
+func (c *schedule) storesAlong() bool {
+	stages, last := c.Stages()
+	return slices.ContainsFunc(c.Outputs, func(out fused.Output) bool {
+		return c.hasElements(out) && stages[out.Value] == last && !c.closer(out.Operand)
+	})
 }
 
 // shortColumns shapes blocks that keep whole columns in registers, and reports whether they are short and many enough for that.
@@ -298,7 +317,7 @@ func (c *schedule) forCores(g geometry) geometry {
 		g.width, g.Unroll = min(rows, 1024), 4
 		c.split(&g, ceilDiv(rows, g.width), wanted, max(4, (1<<14)/g.width))
 	case length < 64:
-		g.Columns, g.width = true, min(rows, 64)
+		g.Columns, g.width = true, min(rows, 256)
 	case length < 512:
 		g.Group, g.Rows = 16, 16
 	default:
@@ -338,6 +357,10 @@ func (c *schedule) combining(split geometry) geometry {
 
 // finishing returns that of the pass that stores a split one's elements.
 func (c *schedule) finishing(split geometry) geometry {
+	if c.info.GPU && split.crossed && c.storesAlong() {
+		// The cache gathers the rest of a sector that is read, but each store must fill its own.
+		split.Columns, split.Vector, split.Group, split.Rows, split.Unroll = false, 1, 8, 32, 8
+	}
 	if c.info.GPU {
 		split.Once, split.Unroll = true, min(split.Unroll, 8/split.Vector)
 	}

@@ -94,6 +94,21 @@ func TestEachGeometryReduces(t *testing.T) {
 	})
 }
 
+func TestReductionsOfTransposedInputs(t *testing.T) {
+	eachGeometry(t, func(t *testing.T, dev *kiln.Device) {
+		for _, shape := range [][3]int{{40, 64, 1}, {601, 700, 1}, {100, 3001, 1}} {
+			values := normals(shape[0] * shape[1])
+			x := array.From(dev, values, shape[:]...).Transpose().Copy()
+			if err := array.Eval(t.Context(), x); err != nil {
+				t.Fatal(err)
+			}
+			for _, r := range reductions {
+				requireClose(t, fmt.Sprint(shape, r.name), r.of(x.Transpose()), alongMiddle(values, shape, r.want), 2e-5)
+			}
+		}
+	})
+}
+
 func TestResultsOfEveryStageTogether(t *testing.T) {
 	eachGeometry(t, func(t *testing.T, dev *kiln.Device) {
 		for _, shape := range [][3]int{{7, 33, 1}, {8200, 33, 1}, {2, 150_001, 1}, {1, 5000, 36}, {4, 300, 333}} {

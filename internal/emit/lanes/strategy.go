@@ -163,6 +163,9 @@ func (a *analysis) scatters(loop *ir.Instr) bool {
 			balance -= scatterCost
 		case isAccess(in):
 			return a.pattern(in) != single
+		case (in.Op == ir.Min || in.Op == ir.Max) && in.Type.IsFloat() && a.kind(in) == varying:
+			// Outside a vector, Go's rule for NaN and zeros takes a long chain of instructions.
+			balance += scatterCost
 		case in.Op.Info().Effect == ir.Pure && a.kind(in) == varying:
 			balance++
 		}
