@@ -18,12 +18,10 @@ func init() {
 }
 
 // compileFunction compiles a scalar function for package array. Its code suits every device, so it is cached as the interpreter's.
-func (d *Device) compileFunction(ctx context.Context, source Source, name string) (_ *scalar.Function, err error) {
-	compiler := d.config.compiler
-	if compiler == nil {
-		if compiler, err = DefaultCompiler(); err != nil {
-			return nil, err
-		}
+func (d *Device) compileFunction(ctx context.Context, source Source, name string) (*scalar.Function, error) {
+	compiler, err := d.compiler()
+	if err != nil {
+		return nil, err
 	}
 	entry, err := compiler.build(ctx, new(build.Request), "interp", &source, []Option{{func(r *build.Request) {
 		if r.Job.Format, r.Job.Instances = userfunc.Format, []string{name}; r.Language != driver.Go {

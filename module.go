@@ -46,13 +46,18 @@ type loads struct {
 
 var errModuleClosed = fmt.Errorf("the module is %w", ErrClosed)
 
+func (d *Device) compiler() (*Compiler, error) {
+	if d.config.compiler != nil {
+		return d.config.compiler, nil
+	}
+	return DefaultCompiler()
+}
+
 // Compile compiles a source for the device, or finds it in the cache, and loads it.
 func (d *Device) Compile(ctx context.Context, source Source, options ...Option) (*Module, error) {
-	compiler, err := d.config.compiler, error(nil)
-	if compiler == nil {
-		if compiler, err = DefaultCompiler(); err != nil {
-			return nil, err
-		}
+	compiler, err := d.compiler()
+	if err != nil {
+		return nil, err
 	}
 	program, err := compiler.compile(ctx, d.info.Target, &source, options)
 	if errors.Is(err, build.ErrNoCompiler) {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/kiln/kiln/internal/emit/clike"
 	"github.com/kiln/kiln/internal/entry"
 )
 
@@ -83,17 +84,7 @@ var reserved = regexp.MustCompile(`^(` + operators + `|` + strings.Join(strings.
 	(M|FLT|DBL|LDBL|FP|FE|HUGE|MATH|EXIT|SEEK|LC|TIME|CLOCK|O|S|F|PTHREAD|ATOMIC)_\w+`), "|") + `)$`)
 
 // quote returns a string literal of ASCII with no trigraph.
-func quote(text string) string {
-	b := []byte{'"'}
-	for _, c := range []byte(text) {
-		if c < ' ' || c > '~' || c == '"' || c == '\\' || c == '?' {
-			b = fmt.Appendf(b, `\%03o`, c)
-		} else {
-			b = append(b, c)
-		}
-	}
-	return string(b) + `"`
-}
+func quote(text string) string { return clike.Quote([]byte(text)) }
 
 // unsafeInComment matches what could end a comment or its line, or draw a warning.
 var unsafeInComment = regexp.MustCompile(`[^\pL\pN -~]|\\|\?\?+`)

@@ -26,7 +26,8 @@ func (b *builder) stagedRow(operand int) *ir.Instr {
 	return b.OpN(ir.Offset, ir.Ptr, int64(b.Operands[operand].Type.Size()), b.tiles[operand], start)
 }
 
-func (s *Spec) isOutput(operand int) bool {
+// IsOutput reports whether the kernel stores to an operand.
+func (s *Spec) IsOutput(operand int) bool {
 	return slices.ContainsFunc(s.Outputs, func(out Output) bool { return out.Operand == operand })
 }
 
@@ -44,7 +45,7 @@ func (s *Spec) shareTiles() map[int]int {
 	checks := slices.ContainsFunc(s.Values, func(v Value) bool { return v.Op == Gather || v.Op == Call && scalar.Lookup(v.Code) == nil })
 	for _, out := range s.Outputs {
 		for i, o := range s.Operands {
-			fits := o.Staged && !s.isOutput(i) && !taken[i] && o.Type.Size() == s.Operands[out.Operand].Type.Size()
+			fits := o.Staged && !s.IsOutput(i) && !taken[i] && o.Type.Size() == s.Operands[out.Operand].Type.Size()
 			if fits && s.Operands[out.Operand].Staged && stages[out.Value] == last && !checks {
 				tiles[out.Operand], taken[i] = i, true
 				break
@@ -66,7 +67,7 @@ func (b *builder) stageIn() {
 		if b.tiles[owner] == nil {
 			b.tiles[owner] = b.Address(b.Memory(ir.Shared, int64(b.TileSize(&b.Operands[owner])), nil))
 		}
-		if b.tiles[i] = b.tiles[owner]; !b.isOutput(i) {
+		if b.tiles[i] = b.tiles[owner]; !b.IsOutput(i) {
 			inputs = append(inputs, i)
 		}
 	}

@@ -89,14 +89,17 @@ func (c *schedule) startsAt(operand, alignment int) bool {
 	return o.node != nil && (o.node.misalignment()+o.Offset*o.node.t.Size())%alignment == 0
 }
 
+func (c *schedule) gathered(operand int) bool {
+	return slices.ContainsFunc(c.Values, func(v fused.Value) bool { return v.Op == fused.Gather && v.N == operand })
+}
+
 // aligned reports whether each of an operand's vectors along a part can be one access.
 func (c *schedule) aligned(operand, part, width int) bool {
 	size := c.Operands[operand].Type.Size()
 	alignment := min(width*size, maxAlignment)
 	others := slices.Concat(c.strides[1-part][operand], c.strides[part][operand][:len(c.strides[part][operand])-1])
 	return c.laneStride(operand, part) == 1 && c.startsAt(operand, alignment) &&
-		!slices.ContainsFunc(others, func(stride int) bool { return stride*size%alignment != 0 }) &&
-		!slices.ContainsFunc(c.Values, func(v fused.Value) bool { return v.Op == fused.Gather && v.N == operand })
+		!slices.ContainsFunc(others, func(stride int) bool { return stride*size%alignment != 0 }) && !c.gathered(operand)
 }
 
 // vector returns the width that suits most of the traffic.
@@ -128,7 +131,7 @@ func (c *schedule) unroll(g *geometry, bytes int) int {
 		largest = max(largest, c.traffic(i)/c.Operands[i].Type.Size())
 	}
 	for i, o := range c.Operands {
-		if !c.isOutput(i) && 2*c.traffic(i)/o.Type.Size() >= largest {
+		if !c.IsOutput(i) && 2*c.traffic(i)/o.Type.Size() >= largest {
 			each += o.Type.Size() * g.Vector
 		}
 	}
@@ -154,8 +157,7 @@ func (c *schedule) passes() bool {
 
 // stageable reports whether an operand's rows follow each other, from an aligned start.
 func (c *schedule) stageable(operand int) bool {
-	gathered := slices.ContainsFunc(c.Values, func(v fused.Value) bool { return v.Op == fused.Gather && v.N == operand })
-	return !gathered && c.startsAt(operand, maxAlignment) &&
+	return !c.gathered(operand) && c.startsAt(operand, maxAlignment) &&
 		slices.Equal(c.strides[fused.Inner][operand], []int{1}) && slices.Equal(c.strides[fused.Outer][operand], []int{c.count(fused.Inner)})
 }
 
@@ -255,7 +257,7 @@ func (c *schedule) columns(g *geometry) {
 // crossedInputs reports whether a large input lies along the rows.
 func (c *schedule) crossedInputs() bool {
 	for i := range c.operands {
-		if !c.isOutput(i) && !c.closer(i) && c.traffic(i) >= c.count(fused.Outer)*c.count(fused.Inner) {
+		if !c.IsOutput(i) && !c.closer(i) && c.traffic(i) >= c.count(fused.Outer)*c.count(fused.Inner) {
 			return true
 		}
 	}

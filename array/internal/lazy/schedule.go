@@ -135,7 +135,7 @@ func (c *schedule) step(g geometry, pass fused.Pass, known int, outputs []fused.
 		switch slot.Kind {
 		case fused.Start:
 			o := c.operands[slot.I]
-			if word = o.Offset; o.node != nil && (!c.isOutput(slot.I) || slices.Contains(s.memories[:s.written], o.node.index)) {
+			if word = o.Offset; o.node != nil && (!c.IsOutput(slot.I) || slices.Contains(s.memories[:s.written], o.node.index)) {
 				s.addresses = append(s.addresses, argument{8 * i, use(o.node.index), o.Offset * o.node.t.Size()})
 			}
 		case fused.Scratch:
@@ -160,10 +160,6 @@ func (c *schedule) step(g geometry, pass fused.Pass, known int, outputs []fused.
 		s.call.Args = binary.LittleEndian.AppendUint64(s.call.Args, uint64(word))
 	}
 	return s
-}
-
-func (c *schedule) isOutput(operand int) bool {
-	return slices.ContainsFunc(c.Outputs, func(out fused.Output) bool { return out.Operand == operand })
 }
 
 func (g geometry) call() driver.Call {

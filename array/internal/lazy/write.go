@@ -203,9 +203,14 @@ func (e *engine) settle(w *writing) {
 		// Its inputs may have been overwritten.
 		e.unlink(n)
 		n.operation = operation{kind: casting, t: n.t, shape: n.shape, origin: n.origin}
-		n.edges = append(n.few[:0], edge{Layout: w.to.Layout, to: c.node, t: n.t})
-		n.edges[0].attach(n)
+		n.copies(c.node, w.to.Layout)
 	}
+}
+
+// copies makes a view of another node the only input.
+func (n *node) copies(from *node, view Layout) {
+	n.edges = append(n.few[:0], edge{Layout: view, to: from, t: n.t})
+	n.edges[0].attach(n)
 }
 
 func (e *engine) jobsOf(all []*writing) (jobs []job, err error) {
@@ -221,8 +226,7 @@ func (e *engine) jobsOf(all []*writing) (jobs []job, err error) {
 			// It has been evaluated to be safe from a write, and now needs copying.
 			from := w.source
 			w.source = e.blankNode(operation{kind: casting, t: from.t, shape: from.shape, origin: from.origin})
-			w.source.edges = append(w.source.few[:0], edge{Layout: Layout{Shape: from.shape}, to: from, t: from.t})
-			w.source.edges[0].attach(w.source)
+			w.source.copies(from, Layout{Shape: from.shape})
 			w.source.held, from.held = true, false
 		}
 		jobs = append(jobs, job{w.source, target, w.to.Layout})

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/internal/emit/clike"
+	"github.com/kiln/kiln/internal/entry"
 	"github.com/kiln/kiln/internal/ir"
 )
 
@@ -113,7 +114,7 @@ func (k *kernel) input(in *ir.Instr) string {
 	case ir.GridSize:
 		return fmt.Sprintf("launch->grid[%d]", in.N)
 	case ir.WarpSize:
-		return "32"
+		return fmt.Sprint(entry.WarpSize)
 	case ir.DynamicSize:
 		return "launch->shared"
 	}

@@ -33,7 +33,6 @@ type Options struct {
 }
 
 const (
-	maxThreads = 1024
 	// maxSweeps and maxInstrs bound the kernels that are vectorised, and so the time that a C compiler takes.
 	maxSweeps, maxInstrs = 200, 20_000
 	// Past any of these, a kernel is not optimised at all, which would take minutes.
@@ -120,7 +119,7 @@ func newKernel(p *plan, options Options) *kernel {
 	return k
 }
 
-func mostThreads(k *ir.Kernel) int { return cmp.Or(k.Block[0]*k.Block[1]*k.Block[2], maxThreads) }
+func mostThreads(k *ir.Kernel) int { return cmp.Or(k.Block[0]*k.Block[1]*k.Block[2], entry.MaxThreads) }
 
 // scratch returns the address of the memory that has a name.
 func (k *kernel) scratch(name string, size int64) string {

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path"
-	"slices"
 	"strings"
 	"testing"
 
@@ -52,13 +50,7 @@ func eachDevice(t *testing.T, test func(*testing.T, *kiln.Device)) {
 		test(t, must(open(t, name))(t))
 		return
 	}
-	for _, names := range [][]string{{"g++"}, {"clang++", "clang++-19"}} {
-		t.Run(names[0], func(t *testing.T) {
-			i := slices.IndexFunc(names, func(name string) bool { _, err := exec.LookPath(name); return err == nil })
-			t.Setenv("CXX", testenv.Tool(t, names[max(i, 0)]))
-			test(t, must(open(t, "cpu"))(t))
-		})
-	}
+	testenv.EachCXX(t, func(t *testing.T) { test(t, must(open(t, "cpu"))(t)) })
 }
 
 // load returns what calls a function of a group on rows.

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"embed"
 	"os"
-	"os/exec"
-	"slices"
 	"testing"
 
 	"github.com/kiln/kiln"
@@ -38,13 +36,7 @@ func eachDevice(t *testing.T, test func(*testing.T, *kiln.Device)) {
 	case "interp":
 		t.Skip("interp runs no CUDA C++")
 	case "cpu":
-		for _, names := range [][]string{{"g++"}, {"clang++", "clang++-19"}} {
-			t.Run(names[0], func(t *testing.T) {
-				i := slices.IndexFunc(names, func(name string) bool { _, err := exec.LookPath(name); return err == nil })
-				t.Setenv("CXX", testenv.Tool(t, names[max(i, 0)]))
-				run(t)
-			})
-		}
+		testenv.EachCXX(t, run)
 	default:
 		run(t)
 	}
