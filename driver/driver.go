@@ -66,6 +66,8 @@ type Info struct {
 	// Cooperative and Clusters say whether the device has such launches.
 	Cooperative bool `json:"cooperative"`
 	Clusters    bool `json:"clusters"`
+	// CostlyModules says that a module takes longer to build than a kernel in it, so the kernels of an evaluation share one.
+	CostlyModules bool `json:"-"`
 }
 
 // Multiprocessor gives the most that one multiprocessor holds at once.

@@ -49,6 +49,8 @@ typedef struct {
 	/* The most bytes of shared memory, and the most threads, of a block. */
 	uint32_t shared_memory, max_threads;
 	uint32_t max_block[3], max_grid[3];
+	/* Whether a module takes longer to build than a kernel in it. The kernels of an array expression then share one. */
+	uint32_t costly_modules;
 } kiln_device_info;
 
 /* Code for the plug-in to build. */

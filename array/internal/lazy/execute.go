@@ -95,8 +95,8 @@ func (e *engine) compile(ctx context.Context, p *plan) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	loaded, each := make([]*kiln.Kernel, len(missing)), 1
-	if strings.HasPrefix(e.info.Target, "sycl") {
-		each = len(missing) // There a module takes longer to build than a kernel in it.
+	if e.info.CostlyModules {
+		each = len(missing)
 	}
 	for start := 0; start < len(missing); start += each {
 		group.Go(func() error { return e.load(ctx, missing[start:][:each], loaded[start:]) })

@@ -101,6 +101,7 @@ func (f *family) describe(index int) (driver.Info, error) {
 		Model: text(d.Model[:]), Target: strings.TrimSuffix(f.name+":"+arch, ":"), GPU: d.GPU != 0,
 		Capability: text(d.Capability[:]), DriverVersion: text(d.DriverVersion[:]), Memory: int64(d.Memory),
 		Multiprocessors: int(d.Multiprocessors), WarpSize: int(d.WarpSize), SharedMemory: int(d.SharedMemory), MaxThreads: int(d.MaxThreads),
+		CostlyModules: d.CostlyModules != 0,
 	}
 	for axis := range 3 {
 		info.MaxBlock[axis], info.MaxGrid[axis] = int(d.MaxBlock[axis]), int(d.MaxGrid[axis])

@@ -53,7 +53,7 @@ func TestLaterHeader(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if infos, err := family.Devices(); len(infos) != 1 || infos[0].Model != "Tiny plug-in" {
+	if infos, err := family.Devices(); len(infos) != 1 || infos[0].Model != "Tiny plug-in" || !infos[0].CostlyModules {
 		t.Errorf("got %+v, %v", infos, err)
 	}
 }

@@ -114,6 +114,7 @@ type deviceInfo struct {
 	GPU, Multiprocessors, WarpSize uint32
 	SharedMemory, MaxThreads       uint32
 	MaxBlock, MaxGrid              [3]uint32
+	CostlyModules                  uint32
 }
 
 // job is kiln_job.

@@ -13,6 +13,7 @@ static kiln_status endless(uint32_t index, kiln_device_info *info, char *why) { 
 /* A later header has more members. */
 static kiln_status later(uint32_t index, kiln_device_info *info, char *why) {
 	memset(info + 1, 1, 1024 - sizeof *info);
+	info->costly_modules = 1;
 	return describe(index, info, why);
 }
 
