@@ -9,23 +9,32 @@ import (
 	"github.com/kiln/kiln/internal/gokernel"
 )
 
-func init() { driver.Register("sycl", sycl.New(keepShim, gokernel.SYCL())) }
+// The shim goes into the default compiler's cache, since devices are listed before any has a compiler.
+func init() { driver.Register("sycl", sycl.New(keepIn(DefaultCompiler), gokernel.SYCL())) }
 
-// keepShim uses the default compiler's cache, since devices are listed before any has a compiler.
-func keepShim(identity string, compile func(context.Context) ([]byte, error)) ([]byte, error) {
-	c, err := DefaultCompiler()
-	if err != nil {
-		return nil, err
+// lendCache lets a module of the device sycl keep its native code with the device's compiler.
+func (d *Device) lendCache(native driver.Module) {
+	if m, ok := native.(sycl.Keeper); ok {
+		m.KeepIn(keepIn(d.compiler))
 	}
-	entry, err := c.builder.Derive(context.Background(), &build.Step{
-		Name: "SYCL shim", Target: "sycl", Identity: identity,
-		Run: func(ctx context.Context) (*driver.Image, error) {
-			code, err := compile(ctx)
-			return &driver.Image{Format: driver.Shared, Code: code}, err
-		},
-	})
-	if err != nil {
-		return nil, err
+}
+
+func keepIn(compiler func() (*Compiler, error)) sycl.Keep {
+	return func(name, identity string, compile func(context.Context) ([]byte, error)) ([]byte, error) {
+		c, err := compiler()
+		if err != nil {
+			return nil, err
+		}
+		entry, err := c.builder.Derive(context.Background(), &build.Step{
+			Name: name, Target: "sycl", Identity: identity,
+			Run: func(ctx context.Context) (*driver.Image, error) {
+				code, err := compile(ctx)
+				return &driver.Image{Format: driver.Shared, Code: code}, err
+			},
+		})
+		if err != nil {
+			return nil, err
+		}
+		return entry.Image.Code, nil
 	}
-	return entry.Image.Code, nil
 }

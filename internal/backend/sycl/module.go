@@ -27,6 +27,7 @@ type loaded struct {
 	driver.ModuleDefaults
 	device  *device
 	modules []Module
+	keep    Keep
 
 	mu                sync.Mutex
 	programs, kernels []uintptr
@@ -60,19 +61,20 @@ func (l *loaded) Function(k *driver.Kernel) (driver.Function, error) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	err := isolated(func() (err error) {
+	var err error
+	if l.programs[i] == 0 {
+		if l.programs[i], err = l.program(l.modules[i].SPIRV); err != nil {
+			return nil, fmt.Errorf("building %s: %w", k.Name, err)
+		}
+	}
+	err = isolated(func() (err error) {
 		var pins ffi.Arena
 		defer pins.Release()
-		if code := l.modules[i].SPIRV; l.programs[i] == 0 {
-			if l.programs[i], err = d.get(d.build, d.handle, ffi.Slice(&pins, code), uintptr(len(code))); err != nil {
-				return err
-			}
-		}
 		f.threads, err = d.get(d.kernel, d.handle, l.programs[i], pins.String(f.Name), ffi.Ref(&pins, &f.handle))
 		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("building %s: %w", k.Name, err)
+		return nil, fmt.Errorf("loading %s: %w", k.Name, err)
 	}
 	l.kernels = append(l.kernels, f.handle)
 	return f, nil

@@ -15,15 +15,18 @@ import (
 //go:embed native/shim.cpp
 var shimSource string
 
-// Keep returns what build makes, or has made before for the same identity.
-type Keep func(identity string, build func(context.Context) ([]byte, error)) ([]byte, error)
+// Keep returns what build makes, or has made before for the same name and identity.
+type Keep func(name, identity string, build func(context.Context) ([]byte, error)) ([]byte, error)
 
 // shim is the functions of native/shim.cpp.
 type shim struct {
+	// identity changes with DPC++, and with the shim.
+	identity string
+
 	forget, count, describe, open, close, allocate, free, reaches ffi.Func
 	newQueue, shareQueue, closeQueue, copy, fill, launch          ffi.Func
 	record, await, done, wait, time, closeEvent                   ffi.Func
-	build, closeProgram, kernel, closeKernel                      ffi.Func
+	build, translate, load, closeProgram, kernel, closeKernel     ffi.Func
 }
 
 // loadShim leaves it loaded for good, as the runtime has threads of its own.
@@ -32,10 +35,10 @@ func loadShim(tool *cc.Tool, keep Keep) (*shim, error) {
 	// It has no device code, so it is spared the pass for that. The folder is an old-style run path, which serves the runtime's own libraries too.
 	flags := []string{
 		"-std=c++17", "-O1", "-w", "-fPIC", "-shared", "-no-intel-lib", "-isystem", filepath.Join(tool.Home(), "include"),
-		"-L", lib, "-lsycl", "-Xlinker", "--disable-new-dtags", "-Xlinker", "-rpath", "-Xlinker", lib,
+		"-L", lib, "-lsycl", "-lOpenCL", "-Xlinker", "--disable-new-dtags", "-Xlinker", "-rpath", "-Xlinker", lib,
 	}
 	identity := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %q %s", tool.Identity, flags, shimSource)))
-	code, err := keep(identity, func(ctx context.Context) ([]byte, error) { return tool.Translate(ctx, shimSource, flags...) })
+	code, err := keep("SYCL shim", identity, func(ctx context.Context) ([]byte, error) { return tool.Translate(ctx, shimSource, flags...) })
 	if err != nil {
 		return nil, err
 	}
@@ -43,13 +46,14 @@ func loadShim(tool *cc.Tool, keep Keep) (*shim, error) {
 	if err := isolated(func() (err error) { library, err = ffi.Load(code); return err }); err != nil {
 		return nil, err
 	}
-	s := new(shim)
+	s := &shim{identity: identity}
 	for name, f := range map[string]*ffi.Func{
 		"forget": &s.forget, "count": &s.count, "describe": &s.describe, "open": &s.open, "close": &s.close,
 		"allocate": &s.allocate, "free": &s.free, "reaches": &s.reaches,
 		"new_queue": &s.newQueue, "share_queue": &s.shareQueue, "close_queue": &s.closeQueue, "copy": &s.copy, "fill": &s.fill, "launch": &s.launch,
 		"record": &s.record, "await": &s.await, "done": &s.done, "wait": &s.wait, "time": &s.time, "close_event": &s.closeEvent,
-		"build": &s.build, "close_program": &s.closeProgram, "kernel": &s.kernel, "close_kernel": &s.closeKernel,
+		"build": &s.build, "translate": &s.translate, "load": &s.load,
+		"close_program": &s.closeProgram, "kernel": &s.kernel, "close_kernel": &s.closeKernel,
 	} {
 		*f = library.Func("kiln_" + name)
 	}

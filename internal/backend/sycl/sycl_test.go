@@ -92,7 +92,9 @@ func TestOpenPassesOver(t *testing.T) {
 	t.Setenv("KILN_ICPX", testenv.Tool(t, "false"))
 	t.Setenv("KILN_DEVICE", "")
 	check(t, must(kiln.Open())(t).Close())
-	_, err := sycl.New(func(_ string, build func(context.Context) ([]byte, error)) ([]byte, error) { return build(t.Context()) }).Devices()
+	_, err := sycl.New(func(_, _ string, build func(context.Context) ([]byte, error)) ([]byte, error) {
+		return build(t.Context())
+	}).Devices()
 	refused(t, err, "starting the SYCL runtime")
 }
 
@@ -192,8 +194,30 @@ func TestAnEvaluationIsOneModule(t *testing.T) {
 	e := x.Sum(0).Max().Add(x.Sum(1).Min())
 	kernels := len(must(array.Explain(e))(t))
 	got := must(array.Values[float32](e))(t)
-	if modules := len(must(os.ReadDir(dump))(t)); got[0] != 15 || kernels < 2 || modules != 1 {
+	if modules := len(must(filepath.Glob(filepath.Join(dump, "sycl_*", "*")))(t)); got[0] != 15 || kernels < 2 || modules != 1 {
 		t.Errorf("got %v from %d kernels in %d modules", got, kernels, modules)
+	}
+}
+
+func TestNativeCodeIsKept(t *testing.T) {
+	if open(t, "sycl").Info().GPU {
+		t.Skip("a GPU's driver keeps it")
+	}
+	dir := t.TempDir()
+	// As a new process would, this shares only the folder with the call before.
+	entries := func() int {
+		compiler := must(kiln.NewCompiler(kiln.CompilerConfig{CacheDir: dir}))(t)
+		dev := must(kiln.Open(kiln.Named("sycl"), kiln.WithCompiler(compiler)))(t)
+		defer dev.Close()
+		if got := must(array.Values[int32](array.From(dev, []int32{1, 2}).Add(5)))(t); !slices.Equal(got, []int32{6, 7}) {
+			t.Errorf("got %v", got)
+		}
+		return must(compiler.Cache())(t).Entries
+	}
+	cold, warm := entries(), entries()
+	t.Setenv("CL_CONFIG_USE_VTUNE", "False")
+	if other := entries(); cold != 2 || warm != 2 || other != 3 {
+		t.Errorf("the cache had %d entries, then %d, and %d with another setting of the runtime", cold, warm, other)
 	}
 }
 

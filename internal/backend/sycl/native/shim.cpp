@@ -3,11 +3,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <mutex>
 
 namespace ext = sycl::ext::oneapi::experimental;
 using u64 = std::uint64_t;
-using Program = sycl::kernel_bundle<sycl::bundle_state::executable>;
+// A Program finds its kernels by name.
+using Program = std::function<sycl::kernel(const char *)>;
 
 namespace {
 
@@ -56,6 +58,39 @@ std::vector<sycl::device> &devices() {
 	return list;
 }
 
+// SYCL has no way to save native code, so that is done through OpenCL.
+constexpr auto opencl = sycl::backend::opencl;
+
+#define MUST(call, ...) must(#call, call(__VA_ARGS__))
+#define MAKE(call, release, ...) make(#call, release, [&](cl_int *status) { return call(__VA_ARGS__, status); })
+
+void must(const char *call, cl_int status) {
+	if (status != CL_SUCCESS) throw std::runtime_error(call + (" has failed with OpenCL's error " + std::to_string(status)));
+}
+
+template <class T, class F> std::shared_ptr<T> make(const char *call, cl_int (*release)(T *), F create) {
+	cl_int status;
+	T *object = create(&status);
+	must(call, status);
+	return {object, release};
+}
+
+// Without this option, a device may take liberties with float32's quotients and roots.
+const char *exact(Device *d) {
+	return d->device.get_backend() == opencl ? "-cl-fp32-correctly-rounded-divide-sqrt" : "-ze-fp32-correctly-rounded-divide-sqrt";
+}
+
+void build(Device *d, cl_device_id id, cl_program program) {
+	if (cl_int status = clBuildProgram(program, 1, &id, exact(d), nullptr, nullptr); status != CL_BUILD_PROGRAM_FAILURE) {
+		return must("clBuildProgram", status);
+	}
+	size_t size;
+	MUST(clGetProgramBuildInfo, program, id, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
+	std::string log(size, 0);
+	MUST(clGetProgramBuildInfo, program, id, CL_PROGRAM_BUILD_LOG, size, log.data(), nullptr);
+	throw std::runtime_error("the device's compiler has failed: " + log);
+}
+
 } // namespace
 
 // The Go types description and launch have these layouts.
@@ -73,7 +108,7 @@ struct Launch {
 
 extern "C" {
 
-void kiln_forget(char *message) { free(message); }
+void kiln_forget(void *result) { free(result); }
 
 char *kiln_count(u64 *count) { return attempt([&] { *count = devices().size(); }); }
 
@@ -183,13 +218,37 @@ char *kiln_time(sycl::event *e, u64 *out) {
 
 char *kiln_close_event(sycl::event *e) { return attempt([&] { delete e; }); }
 
-// Without the option, a device may take liberties with float32's quotients and roots.
 char *kiln_build(Device *d, const std::byte *code, u64 size, Program **out) {
 	return attempt([&] {
 		auto source = ext::create_kernel_bundle_from_source(d->context, ext::source_language::spirv, std::vector(code, code + size));
-		bool opencl = d->device.get_backend() == sycl::backend::opencl;
-		ext::build_options exact(opencl ? "-cl-fp32-correctly-rounded-divide-sqrt" : "-ze-fp32-correctly-rounded-divide-sqrt");
-		*out = new Program(ext::build(source, {d->device}, ext::properties{exact}));
+		auto bundle = ext::build(source, {d->device}, ext::properties{ext::build_options(exact(d))});
+		*out = new Program([bundle](const char *name) mutable { return bundle.ext_oneapi_get_kernel(name); });
+	});
+}
+
+// This and kiln_load are kiln_build in two steps, for a device of OpenCL. The native code lasts until kiln_forget.
+char *kiln_translate(Device *d, const void *code, u64 size, void **out, size_t *outSize) {
+	return attempt([&] {
+		cl_device_id id = sycl::get_native<opencl>(d->device);
+		// A program has code for each device of its context.
+		auto alone = MAKE(clCreateContext, clReleaseContext, nullptr, 1, &id, nullptr, nullptr);
+		auto program = MAKE(clCreateProgramWithIL, clReleaseProgram, alone.get(), code, size);
+		build(d, id, program.get());
+		MUST(clGetProgramInfo, program.get(), CL_PROGRAM_BINARY_SIZES, sizeof *outSize, outSize, nullptr);
+		if (!(*out = malloc(*outSize))) throw std::bad_alloc();
+		MUST(clGetProgramInfo, program.get(), CL_PROGRAM_BINARIES, sizeof *out, out, nullptr);
+	});
+}
+
+char *kiln_load(Device *d, const unsigned char *code, size_t size, Program **out) {
+	return attempt([&] {
+		cl_device_id id = sycl::get_native<opencl>(d->device);
+		std::shared_ptr<_cl_context> context(sycl::get_native<opencl>(d->context), clReleaseContext);
+		auto program = MAKE(clCreateProgramWithBinary, clReleaseProgram, context.get(), 1, &id, &size, &code, nullptr);
+		build(d, id, program.get());
+		*out = new Program([program, d](const char *name) {
+			return sycl::make_kernel<opencl>(MAKE(clCreateKernel, clReleaseKernel, program.get(), name).get(), d->context);
+		});
 	});
 }
 
@@ -197,7 +256,7 @@ char *kiln_close_program(Program *p) { return attempt([&] { delete p; }); }
 
 char *kiln_kernel(Device *d, Program *p, const char *name, sycl::kernel **out, u64 *threads) {
 	return attempt([&] {
-		sycl::kernel k = p->ext_oneapi_get_kernel(name);
+		sycl::kernel k = (*p)(name);
 		*threads = k.get_info<sycl::info::kernel_device_specific::work_group_size>(d->device);
 		*out = new sycl::kernel(k);
 	});
