@@ -158,6 +158,7 @@ func (d *Device) load(image *driver.Image) (*loaded, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.lendCache(native)
 	l := &loaded{dev: d, native: native, functions: map[*driver.Kernel]*function{}}
 	l.owner = d.track(&resource{noun: "module", release: native.Close})
 	if slices.ContainsFunc(image.Variables, func(v driver.Variable) bool { return !v.Constant }) {
