@@ -189,6 +189,15 @@ func permuted(v lazy.Value, order []int) lazy.Value {
 	return v
 }
 
+// swapped exchanges two axes.
+func swapped(v lazy.Value, i, j int) lazy.Value {
+	if i != j {
+		v.Layout = strided(v.Layout)
+		v.Shape[i], v.Shape[j], v.Strides[i], v.Strides[j] = v.Shape[j], v.Shape[i], v.Strides[j], v.Strides[i]
+	}
+	return v
+}
+
 // around returns the number of elements in the axes before one, and in those after it.
 func around(shape []int, axis int) (outer, inner int) {
 	return lazy.Layout{Shape: shape[:axis]}.Size(), lazy.Layout{Shape: shape[axis+1:]}.Size()

@@ -110,14 +110,20 @@ func (c *call) along(i int) (*Array, int) {
 
 var named = sync.OnceValue(func() map[string]entry {
 	all := map[string]entry{
-		"keep":       {1, 1, func(c *call) *Array { return c.args[0].Keep() }},
-		"norm":       {1, 3, func(c *call) *Array { return c.args[0].PNorm(c.float(2, 2), c.ints(1, 2)...) }},
-		"layer_norm": {1, 3, func(c *call) *Array { return c.args[0].LayerNorm(c.float(2, 1e-5), c.int(1, -1)) }},
-		"cumsum":     {1, 2, (*call).cumSum},
-		"take":       {2, 3, (*call).take},
-		"arange":     {1, 3, (*call).arange},
-		"slice":      {4, 5, (*call).slice},
-		"concat":     {1, many, (*call).concat},
+		"keep":        {1, 1, func(c *call) *Array { return c.args[0].Keep() }},
+		"norm":        {1, 3, func(c *call) *Array { return c.args[0].PNorm(c.float(2, 2), c.ints(1, 2)...) }},
+		"layer_norm":  {1, 3, func(c *call) *Array { return c.args[0].LayerNorm(c.float(2, 1e-5), c.int(1, -1)) }},
+		"cumsum":      {1, 2, (*call).cumSum},
+		"take":        {2, 3, (*call).take},
+		"scatter_add": {3, 4, (*call).scatterAdd},
+		"matmul":      {2, 2, func(c *call) *Array { return c.args[0].MatMul(c.args[1]) }},
+		"sort":        {1, 3, func(c *call) *Array { return c.args[0].Sort(c.int(1, -1), c.direction(2, false)) }},
+		"argsort":     {1, 3, func(c *call) *Array { return c.args[0].ArgSort(c.int(1, -1), c.direction(2, false)) }},
+		"topk":        {2, 4, func(c *call) *Array { return c.topK(true) }},
+		"argtopk":     {2, 4, func(c *call) *Array { return c.topK(false) }},
+		"arange":      {1, 3, (*call).arange},
+		"slice":       {4, 5, (*call).slice},
+		"concat":      {1, many, (*call).concat},
 	}
 	for _, name := range scalar.Names() {
 		if f := scalar.Lookup(name); f.Class != scalar.Exact {
@@ -155,6 +161,25 @@ func (c *call) cumSum() *Array {
 func (c *call) take() *Array {
 	a, axis := c.along(2)
 	return a.Take(axis, c.args[1])
+}
+
+func (c *call) scatterAdd() *Array {
+	a, axis := c.along(3)
+	return a.ScatterAdd(axis, c.args[1], c.args[2])
+}
+
+// direction takes an argument that says whether the order is descending.
+func (c *call) direction(i int, missing bool) SortOption {
+	return SortOption{given: true, descending: c.setting(i, missing).float() != 0}
+}
+
+func (c *call) topK(wantValues bool) *Array {
+	values, indices := c.args[0].TopK(c.int(1, 0), c.int(2, -1), c.direction(3, true))
+	if !wantValues {
+		values, indices = indices, values
+	}
+	_ = indices.Close() // Closing an array cannot fail.
+	return values
 }
 
 func (c *call) slice() *Array {

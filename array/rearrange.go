@@ -56,38 +56,6 @@ func (w *work) assemble(t Type, shape []int, gaps bool, pieces ...lazy.Piece) la
 	return w.note(lazy.Assemble(w.home.lazy(), scalar.Type(t), shape, gaps, pieces...))
 }
 
-// Take picks the elements along an axis that an array of integers names, whose axes replace that one. A negative index
-// counts from the end. One that is out of range is a [*kiln.CheckError] when the result is read.
-func (a *Array) Take(axis int, indices *Array) *Array {
-	w := begin("take", a, indices)
-	x := w.atLeastOneAxis(w.input(a))
-	if axis = w.axis(x, axis); !indices.Type().isInteger() {
-		w.failf("the indices into %s are %s, not integers", a.String(), indices.String())
-	}
-	if w.err != nil {
-		return w.failed()
-	}
-	w.fail(checkShape(slices.Concat(x.Shape[:axis], indices.value.Shape, x.Shape[axis+1:])))
-	places := w.index(w.input(indices), Int64)
-	if w.err != nil {
-		return w.failed()
-	}
-	file, line := caller()
-	v := w.note(lazy.Take(w.home.lazy(), x, places, axis, file, line))
-	if !w.tracing(v) {
-		return w.finish(v)
-	}
-	saved, shape := w.save(places), a.value.Shape
-	_, inner := around(x.Shape, axis)
-	scatter := ops.Scatter{Type: scalar.Type(typeOf(v).wide()), N: x.Shape[axis], Inner: inner}
-	return w.finishWith(v, w.record(v, func(w *work, g lazy.Value, _ int) lazy.Value {
-		if g.Size() == 0 {
-			return noGradient
-		}
-		return w.external(typeOf(g), shape, scatter, g, saved)
-	}, a))
-}
-
 func (w *work) atLeastOneAxis(v lazy.Value) lazy.Value {
 	if len(v.Shape) > 0 {
 		return v
@@ -96,11 +64,11 @@ func (w *work) atLeastOneAxis(v lazy.Value) lazy.Value {
 }
 
 // external makes storage that an operator fills.
-func (w *work) external(t Type, shape []int, op lazy.Operator, inputs ...lazy.Value) lazy.Value {
+func (w *work) external(t Type, shape []int, op lazy.Operator, traits lazy.Traits, inputs ...lazy.Value) lazy.Value {
 	if w.err != nil || slices.Contains(shape, 0) {
 		return w.fill(number(t, 0), shape)
 	}
-	return w.note(lazy.External(w.home.lazy(), scalar.Type(t), shape, op, inputs...))
+	return w.note(lazy.External(w.home.lazy(), scalar.Type(t), shape, op, traits, inputs...))
 }
 
 // CumSum returns the running sums along an axis, in the type that [Array.Sum] gives.
@@ -125,5 +93,5 @@ func (w *work) cumSum(x lazy.Value, axis int) lazy.Value {
 		return lazy.Value{}
 	}
 	outer, inner := around(x.Shape, axis)
-	return w.external(typeOf(x).summed(), x.Shape, ops.CumSum{Type: x.Type, Outer: outer, N: x.Shape[axis], Inner: inner}, x)
+	return w.external(typeOf(x).summed(), x.Shape, ops.CumSum{Type: x.Type, Outer: outer, N: x.Shape[axis], Inner: inner}, lazy.Traits{}, x)
 }

@@ -183,27 +183,32 @@ func (t *tape) unwind(w *work, result, cotangent *Array, inputs []*Array, leaves
 	return results, w.end()
 }
 
-// add takes in a term of the step's gradient. The gradient of a broadcast is a sum.
+// add takes in a term of the step's gradient.
 func (s *step) add(w *work, g lazy.Value) {
 	if !isGradient(g) || w.err != nil {
 		return
 	}
-	if !slices.Equal(g.Shape, s.shape) {
-		var repeated axisSet
-		for axis, size := range g.Shape {
-			if own := axis - len(g.Shape) + len(s.shape); size != 1 && (own < 0 || s.shape[own] == 1) {
-				repeated |= 1 << axis
-			}
-		}
-		if repeated != 0 {
-			g = w.fold(fused.Sum, g, over{axes: repeated})
-		}
-		g = w.reshape(g, s.shape)
-	}
-	if g = w.cast(g, s.wide); isGradient(s.gradient) {
+	if g = w.cast(w.sumTo(g, s.shape), s.wide); isGradient(s.gradient) {
 		g = w.apply(fAdd, s.gradient, g)
 	}
 	s.gradient = g
+}
+
+// sumTo is the gradient of a broadcast from a shape.
+func (w *work) sumTo(g lazy.Value, shape []int) lazy.Value {
+	if slices.Equal(g.Shape, shape) {
+		return g
+	}
+	var repeated axisSet
+	for axis, size := range g.Shape {
+		if own := axis - len(g.Shape) + len(shape); size != 1 && (own < 0 || shape[own] == 1) {
+			repeated |= 1 << axis
+		}
+	}
+	if repeated != 0 {
+		g = w.fold(fused.Sum, g, over{axes: repeated})
+	}
+	return w.reshape(g, shape)
 }
 
 // addParts takes in the gradients of slices. Those that do not overlap go into one array, so that many slices cost no more than the whole.

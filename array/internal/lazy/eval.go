@@ -191,7 +191,7 @@ func (w *walk) visit(n *node) {
 		}
 	}
 	if n.rare != nil {
-		w.numbers(n.line, truth(n.zero), len(n.file))
+		w.numbers(n.line, truth(n.zero), truth(n.traits.Checks), truth(n.traits.Kept), len(n.file))
 		w.key = append(w.key, n.file...)
 		for _, at := range n.places {
 			w.layout(at)

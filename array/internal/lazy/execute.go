@@ -24,6 +24,14 @@ type Operator interface {
 	Run(s *kiln.Stream, out *kiln.Buffer[byte], inputs []*kiln.Buffer[byte]) error
 }
 
+// Traits are what the engine must know of an operator.
+type Traits struct {
+	// Checks says that it can fail a check.
+	Checks bool
+	// Kept says that its result stays in memory while anything needs it, whichever of its readers was evaluated.
+	Kept bool
+}
+
 // plan is how to evaluate any graph that has a key. It knows nodes by their indices in a walk.
 type plan struct {
 	key   string

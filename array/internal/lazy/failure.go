@@ -18,7 +18,7 @@ type origin struct {
 
 // checks reports whether an operation can fail.
 func (op *operation) checks() bool {
-	return op.kind == taking || op.kind == external || op.function != nil && scalar.CanFail(op.function.Code)
+	return op.kind == taking || op.kind == external && op.traits.Checks || op.function != nil && scalar.CanFail(op.function.Code)
 }
 
 // inherit takes in the origin of an operand. Any kernel may have written one that the user can reach.

@@ -98,6 +98,7 @@ type rare struct {
 	places   []Layout
 	zero     bool
 	operator Operator
+	traits   Traits
 	prepared bool
 }
 
@@ -336,7 +337,7 @@ func Assemble(h Home, t scalar.Type, shape []int, zero bool, pieces ...Piece) (V
 }
 
 // External applies an operator, which is not fused.
-func External(h Home, t scalar.Type, shape []int, op Operator, inputs ...Value) (Value, error) {
+func External(h Home, t scalar.Type, shape []int, op Operator, traits Traits, inputs ...Value) (Value, error) {
 	inputs = slices.Clone(inputs)
 	for i, v := range inputs {
 		if v.ticket == nil || !v.Contiguous() {
@@ -348,5 +349,5 @@ func External(h Home, t scalar.Type, shape []int, op Operator, inputs ...Value) 
 			inputs[i] = packed
 		}
 	}
-	return create(h, operation{kind: external, t: t, shape: shape, rare: &rare{operator: op}}, inputs...)
+	return create(h, operation{kind: external, t: t, shape: shape, rare: &rare{operator: op, traits: traits}}, inputs...)
 }

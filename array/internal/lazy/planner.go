@@ -37,6 +37,9 @@ func (e *engine) newPlan(jobs []job) *plan {
 		switch {
 		case !p.stored[i] || n.kind == inMemory || product(n.shape) == 0:
 		case n.kind == assembling || n.kind == external:
+			if n.traits.Kept && !p.wanted[i] {
+				p.out.results, p.wanted[i] = append(p.out.results, i), true
+			}
 			for k := range n.edges {
 				to := n.edges[k].to
 				if p.stored[to.index] = true; n.kind == assembling {

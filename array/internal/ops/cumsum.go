@@ -46,37 +46,50 @@ func buffers[I, O any](r *run, out, in *kiln.Buffer[byte]) (kiln.Memory, kiln.Me
 // Name is for explanations.
 func (CumSum) Name() string { return "cumsum" }
 
-func (c CumSum) program(dev *kiln.Device) program {
-	file, kernel, width := "sweep.go", "SweepColumns", 0
-	if c.tiled || dev.Info().GPU {
-		file, kernel, width = "tiles.go", "Tiles", c.width()
-	} else if c.Inner == 1 {
-		kernel = "SweepRows"
+// summer is a kernel for running sums. Only Tiles has a width.
+type summer struct {
+	t      scalar.Type
+	kernel string
+	width  int
+}
+
+func (p summer) source() recipe {
+	kernel := []string{p.kernel + formats[p.t].arguments}
+	if p.width > 0 {
+		return recipe{files: []string{"tiles.go", "element.go"}, kernels: kernel, constants: map[string]int{"Width": p.width}}
 	}
-	return program{file, [2]string{kernel + formats[c.Type].arguments}, width}
+	return recipe{files: []string{"sweep.go", "element.go"}, kernels: kernel}
+}
+
+func (c CumSum) program(dev *kiln.Device) summer {
+	switch {
+	case c.tiled || dev.Info().GPU:
+		return summer{c.Type, "Tiles", c.width()}
+	case c.Inner == 1:
+		return summer{c.Type, "SweepRows", 0}
+	}
+	return summer{c.Type, "SweepColumns", 0}
 }
 
 // Prepare compiles the kernel.
 func (c CumSum) Prepare(ctx context.Context, dev *kiln.Device) error {
-	_, err := c.program(dev).load(ctx, dev)
-	return err
+	return prepare(ctx, dev, c.program(dev))
 }
 
 // Run queues it.
 func (c CumSum) Run(s *kiln.Stream, result *kiln.Buffer[byte], inputs []*kiln.Buffer[byte]) error {
-	p := c.program(s.Device())
-	r, kernel := start(s, p), p.instances[0]
+	p, r := c.program(s.Device()), &run{stream: s}
 	out, in := formats[c.Type].buffers(r, result, inputs[0])
 	switch {
 	case p.width > 0:
 		tiling, words := c.tiling(p.width)
-		r.launch(kernel, kiln.Grid(int(tiling.Down)*int(tiling.Across)), out, in, scratch(r, kiln.Alloc[uint64], words), tiling)
+		r.launch(p, 0, kiln.Grid(int(tiling.Down)*int(tiling.Across)), out, in, scratch(r, kiln.Alloc[uint64], words), tiling)
 	case c.Inner == 1:
 		const share = 1 << 14 // elements to a thread
 		rows := ceilDiv(share, c.N)
-		r.launch(kernel, kiln.Grid(ceilDiv(c.Outer, rows)), out, in, c.N, rows)
+		r.launch(p, 0, kiln.Grid(ceilDiv(c.Outer, rows)), out, in, c.N, rows)
 	default:
-		r.launch(kernel, kiln.Grid(c.Outer*ceilDiv(c.Inner, kernels.Strip)), out, in, c.N, c.Inner)
+		r.launch(p, 0, kiln.Grid(c.Outer*ceilDiv(c.Inner, kernels.Strip)), out, in, c.N, c.Inner)
 	}
 	return r.end()
 }

@@ -4,8 +4,11 @@ package ops
 import (
 	"context"
 	"embed"
+	"maps"
+	"slices"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kiln/kiln"
 )
@@ -13,12 +16,17 @@ import (
 //go:embed kernels/*.go
 var source embed.FS
 
-// program is the kernels of a source file, with some instances of the generic ones.
-type program struct {
-	file      string
-	instances [2]string
-	// width is the constant of that name, or 0.
-	width int
+// program is a comparable description of some kernels.
+type program interface{ source() recipe }
+
+// recipe says how to compile a program.
+type recipe struct {
+	files []string
+	// kernels are instances of generic ones.
+	kernels   []string
+	constants map[string]int
+	// fused lets products be fused with sums.
+	fused bool
 }
 
 type loadKey struct {
@@ -27,48 +35,65 @@ type loadKey struct {
 }
 
 // loaded is bounded, so that it lets go of devices that were closed.
-var loaded, _ = lru.New[loadKey, *kiln.Module](256)
+var loaded, _ = lru.New[loadKey, []*kiln.Kernel](1024)
 
-func (p program) load(ctx context.Context, dev *kiln.Device) (*kiln.Module, error) {
-	if m, ok := loaded.Get(loadKey{dev, p}); ok {
-		return m, nil
+// load returns the kernels in the order of the recipe.
+func load(ctx context.Context, dev *kiln.Device, p program) ([]*kiln.Kernel, error) {
+	if kernels, ok := loaded.Get(loadKey{dev, p}); ok {
+		return kernels, nil
 	}
-	instances := p.instances[:]
-	if instances[1] == "" {
-		instances = instances[:1]
-	}
+	r := p.source()
 	// The callers have checked the shapes. The one index that comes from the user has a check of its own.
-	options := []kiln.Option{kiln.Instantiate(instances...), kiln.Unchecked(), kiln.NoFusion()}
-	if p.width > 0 {
-		options = append(options, kiln.Define("Width", p.width))
+	options := []kiln.Option{kiln.Instantiate(r.kernels...), kiln.Unchecked()}
+	if !r.fused {
+		options = append(options, kiln.NoFusion())
 	}
-	m, err := dev.Compile(ctx, kiln.Files(source, "kernels/"+p.file, "kernels/element.go"), options...)
+	for _, name := range slices.Sorted(maps.Keys(r.constants)) {
+		options = append(options, kiln.Define(name, r.constants[name]))
+	}
+	for i, file := range r.files {
+		r.files[i] = "kernels/" + file
+	}
+	m, err := dev.Compile(ctx, kiln.Files(source, r.files...), options...)
+	kernels := make([]*kiln.Kernel, len(r.kernels))
+	for i := 0; i < len(kernels) && err == nil; i++ {
+		kernels[i], err = m.Kernel(r.kernels[i])
+	}
 	if err == nil {
-		loaded.Add(loadKey{dev, p}, m)
+		loaded.Add(loadKey{dev, p}, kernels)
 	}
-	return m, err
+	return kernels, err
+}
+
+// prepare compiles some programs at once.
+func prepare(ctx context.Context, dev *kiln.Device, programs ...program) error {
+	var group errgroup.Group
+	for _, p := range programs {
+		if !loaded.Contains(loadKey{dev, p}) {
+			group.Go(func() error {
+				_, err := load(ctx, dev, p)
+				return err
+			})
+		}
+	}
+	return group.Wait()
 }
 
 // run queues the work of an operator. After a failure its methods do nothing.
 type run struct {
 	stream  *kiln.Stream
-	module  *kiln.Module
 	scratch []interface{ Close() error }
 	err     error
 }
 
-func start(s *kiln.Stream, p program) *run {
-	m, err := p.load(context.Background(), s.Device())
-	return &run{stream: s, module: m, err: err}
-}
-
-func (r *run) launch(name string, shape kiln.Shape, args ...any) {
+// launch queues the kernel that has some place in a program.
+func (r *run) launch(p program, kernel int, shape kiln.Shape, args ...any) {
 	if r.err != nil {
 		return
 	}
-	var k *kiln.Kernel
-	if k, r.err = r.module.Kernel(name); r.err == nil {
-		r.err = k.Launch(shape.On(r.stream), args...)
+	var kernels []*kiln.Kernel
+	if kernels, r.err = load(context.Background(), r.stream.Device(), p); r.err == nil {
+		r.err = kernels[kernel].Launch(shape.On(r.stream), args...)
 	}
 }
 
@@ -88,11 +113,26 @@ func scratch[T any](r *run, alloc func(kiln.Place, int) (*kiln.Buffer[T], error)
 	return b
 }
 
-func as[T any](r *run, bytes *kiln.Buffer[byte]) (b *kiln.Buffer[T]) {
-	if r.err == nil {
-		b, r.err = kiln.Reinterpret[T](bytes)
+// as keeps nil, which a kernel takes as an empty slice.
+func as[T, From any](r *run, from *kiln.Buffer[From]) (b *kiln.Buffer[T]) {
+	if r.err == nil && from != nil {
+		b, r.err = kiln.Reinterpret[T](from)
 	}
 	return b
+}
+
+func slice[T any](r *run, of *kiln.Buffer[T], start, end int) (b *kiln.Buffer[T]) {
+	if r.err == nil {
+		b, r.err = of.Slice(start, end)
+	}
+	return b
+}
+
+func truth(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 func ceilDiv(n, d int) int { return (n + d - 1) / d }

@@ -122,12 +122,12 @@ func TestScatter(t *testing.T) {
 			for i, x := range source {
 				want[(i/inner/count*n+(indices[i/inner%count]+n)%n)*inner+i%inner] += x
 			}
-			got := must(result[float32](dev, Scatter{scalar.Float32, n, inner}, len(want), bytesOf(dev, source), bytesOf(dev, indices)))
+			got := must(result[float32](dev, Scatter{Type: scalar.Float32, N: n, M: count, Inner: inner}, len(want), bytesOf(dev, source), bytesOf(dev, indices)))
 			if !slices.Equal(got, want) {
 				t.Errorf("%d indices give %v, want %v", count, got, want)
 			}
 		}
-		_, err := result[float32](dev, Scatter{scalar.Float32, n, 1}, n, bytesOf(dev, []float32{1, 2}), bytesOf(dev, []int{3, n}))
+		_, err := result[float32](dev, Scatter{Type: scalar.Float32, N: n, M: 2, Inner: 1}, n, bytesOf(dev, []float32{1, 2}), bytesOf(dev, []int{3, n}))
 		if _, ok := errors.AsType[*kiln.CheckError](err); !ok {
 			t.Errorf("an index out of range gives %v", err)
 		}

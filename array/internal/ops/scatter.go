@@ -2,58 +2,130 @@ package ops
 
 import (
 	"context"
+	"math"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/array/internal/ops/kernels"
 	"github.com/kiln/kiln/internal/scalar"
 )
 
-// Scatter is the gradient of take. Its inputs are floats of shape Outer×M×Inner, and M int64 indices. Its result,
-// of shape Outer×N×Inner, has at each index the sum of the rows that have it. None of them is empty.
+// Scatter undoes take. Its inputs are numbers of shape Outer×M×Inner, and M int64 indices. Its result, of shape
+// Outer×N×Inner, has at each index the sum of the rows that have it. None of them is empty, and M is at most [MaxSorted].
 type Scatter struct {
-	// Type is Float32 or Float64.
-	Type     scalar.Type
-	N, Inner int
+	// Type is Int64, Float32 or Float64.
+	Type        scalar.Type
+	N, M, Inner int
+	// Neutral makes the sum of no floats -0, which changes nothing that it is added to.
+	Neutral bool
 }
 
 // Name is for explanations.
 func (Scatter) Name() string { return "scatter" }
 
-func (c Scatter) program() program {
-	argument := "[" + c.Type.String() + "]"
-	return program{file: "scatter.go", instances: [2]string{"SumChunks" + argument, "Gather" + argument}}
+// scatterer is the kernels for a type of sum and a type of row number.
+type scatterer struct{ sum, row scalar.Type }
+
+func (p scatterer) source() recipe {
+	sum, row := p.sum.String(), p.row.String()
+	return recipe{
+		files:   []string{"scatter.go", "element.go"},
+		kernels: []string{"List[" + row + "]", "Bound[" + row + "]", "SumChunks[" + row + ", " + sum + "]", "Gather[" + sum + "]"},
+	}
+}
+
+// sort is that of the indices.
+func (c Scatter) sort() Sort {
+	t := scalar.Uint32
+	if c.N > math.MaxUint32 {
+		t = scalar.Uint64
+	}
+	return Sort{Type: t, Rows: 1, N: c.M, Kept: c.M}
 }
 
 // Prepare compiles the kernels.
 func (c Scatter) Prepare(ctx context.Context, dev *kiln.Device) error {
-	_, err := c.program().load(ctx, dev)
-	return err
+	return prepare(ctx, dev, append(c.sort().programs(), scatterer{c.Type, c.sort().Type})...)
 }
 
 // Run queues them.
 func (c Scatter) Run(s *kiln.Stream, out *kiln.Buffer[byte], inputs []*kiln.Buffer[byte]) error {
-	r := start(s, c.program())
-	if c.Type == scalar.Float32 {
-		scatter[float32](r, c, out, inputs[0], inputs[1])
-	} else {
-		scatter[float64](r, c, out, inputs[0], inputs[1])
+	r := &run{stream: s}
+	sorted := arrange[uint32]
+	if c.sort().Type == scalar.Uint64 {
+		sorted = arrange[uint64]
+	}
+	switch moves := sorted(r, c, inputs[1]); c.Type {
+	case scalar.Float32:
+		gather[float32](r, c, out, inputs[0], moves)
+	case scalar.Float64:
+		gather[float64](r, c, out, inputs[0], moves)
+	default:
+		gather[int64](r, c, out, inputs[0], moves)
 	}
 	return r.end()
 }
 
-func scatter[F float32 | float64](r *run, c Scatter, out, source, indices *kiln.Buffer[byte]) {
-	count, size := indices.Len()/scalar.Int64.Size(), out.Len()/c.Type.Size()
-	moves, spare := scratch(r, kiln.AllocUninitialized[kernels.Move], count), scratch(r, kiln.AllocUninitialized[kernels.Move], count)
-	r.launch("List", kiln.For(count), moves, as[int](r, indices), c.N)
-	for length := 1; length < count; length *= 2 {
-		r.launch("Merge", kiln.For(count), spare, moves, length)
-		moves, spare = spare, moves
-	}
-	starts := scratch(r, kiln.AllocUninitialized[int], c.N+1)
-	r.launch("Bound", kiln.For(c.N+1), starts, moves)
+// moves are the rows of the source, in the order of those of the result that they go to.
+type moves struct {
+	to     kiln.Memory
+	from   *kiln.Buffer[int]
+	starts *kiln.Buffer[uint32]
+}
 
-	names, sums := c.program().instances, size/c.N*(count/kernels.Chunk)
-	chunks, terms := scratch(r, kiln.AllocUninitialized[F], sums), as[F](r, source)
-	r.launch(names[0], kiln.For(sums), chunks, terms, moves, c.Inner)
-	r.launch(names[1], kiln.For(size), as[F](r, out), chunks, terms, moves, starts, c.Inner)
+func arrange[K uint32 | uint64](r *run, c Scatter, indices *kiln.Buffer[byte]) moves {
+	p := scatterer{c.Type, c.sort().Type}
+	rows, to := scratch(r, kiln.AllocUninitialized[K], c.M), scratch(r, kiln.AllocUninitialized[K], c.M)
+	m := moves{to, scratch(r, kiln.AllocUninitialized[int], c.M), scratch(r, kiln.AllocUninitialized[uint32], c.N+1)}
+	r.launch(p, 0, kiln.For(c.M), rows, as[int](r, indices), c.N)
+	c.sort().queue(r, as[byte](r, to), m.from, as[byte](r, rows))
+	r.launch(p, 1, kiln.For(c.N+1), m.starts, to)
+	return m
+}
+
+func gather[S kernels.Sum](r *run, c Scatter, out, source *kiln.Buffer[byte], m moves) {
+	p, size := scatterer{c.Type, c.sort().Type}, out.Len()/c.Type.Size()
+	var chunks *kiln.Buffer[S]
+	terms := as[S](r, source)
+	if sums := size / c.N * (c.M / kernels.Chunk); sums > 0 {
+		chunks = scratch(r, kiln.AllocUninitialized[S], sums)
+		r.launch(p, 2, kiln.For(sums), chunks, terms, m.to, m.from, c.Inner)
+	}
+	var zero S
+	if c.Neutral {
+		zero = -zero
+	}
+	r.launch(p, 3, kiln.For(size), as[S](r, out), chunks, terms, m.from, m.starts, c.Inner, zero)
+}
+
+// Unsort is the gradient of [Sort]. Its inputs are floats and int64 indices, in rows of Kept. No index repeats in a row,
+// so nothing is added. Its result has rows of N, with zeros at the other indices.
+type Unsort struct {
+	// Type is Float32 or Float64.
+	Type    scalar.Type
+	N, Kept int
+}
+
+// Name is for explanations.
+func (Unsort) Name() string { return "unsort" }
+
+type unsorter struct{ t scalar.Type }
+
+func (p unsorter) source() recipe {
+	return recipe{files: []string{"scatter.go", "element.go"}, kernels: []string{"Unsort[" + p.t.String() + "]"}}
+}
+
+// Prepare compiles the kernel.
+func (c Unsort) Prepare(ctx context.Context, dev *kiln.Device) error {
+	return prepare(ctx, dev, unsorter{c.Type})
+}
+
+// Run queues it.
+func (c Unsort) Run(s *kiln.Stream, result *kiln.Buffer[byte], inputs []*kiln.Buffer[byte]) error {
+	r := &run{stream: s}
+	if c.Kept < c.N {
+		r.err = result.On(s).Fill(0)
+	}
+	out, in := formats[c.Type].buffers(r, result, inputs[0])
+	r.launch(unsorter{c.Type}, 0, kiln.For(inputs[0].Len()/c.Type.Size()), out, in, as[int](r, inputs[1]), c.N, c.Kept)
+	return r.end()
 }

@@ -2,92 +2,80 @@ package kernels
 
 import "github.com/kiln/kiln/gpu"
 
-// The gradient of take adds rows of a source to the rows of a result that some indices name. The indices
-// are sorted, so that each element of the result can gather its own terms, in a fixed order.
+// A scatter adds the rows of a source to the rows of a result that some indices name. The indices are sorted, so that
+// each element of the result can gather its own terms, in a fixed order. Move i takes row from[i] to row to[i].
 
 // Chunk is how many terms of one row are summed ahead, so that a common index does not fall to one thread.
 const Chunk = 256
 
-// Move sends a row of the source to a row of the result.
-type Move struct{ To, From int }
-
-// List makes the moves into a result of n rows.
-func List(t gpu.Thread, moves []Move, indices []int, n int) {
-	for i := range t.Stride(len(moves)) {
-		to := indices[i]
-		if to < 0 {
-			to += n
+// List checks the indices into a result of n rows, and counts them from the first.
+func List[K uint32 | uint64](t gpu.Thread, rows []K, indices []int, n int) {
+	if i := t.Index(); i < len(rows) {
+		row := indices[i]
+		if row < 0 {
+			row += n
 		}
-		if moves[i] = (Move{to, i}); to < 0 || to >= n {
-			panic("an index of take is out of range")
+		// The other kernels run all the same, so they get a row that exists.
+		if rows[i] = K(min(max(row, 0), n-1)); row < 0 || row >= n {
+			panic("an index of take or scatter_add is out of range")
 		}
-	}
-}
-
-// rank counts the sorted moves that go to rows before one.
-func rank(moves []Move, row int) int {
-	low, high := 0, len(moves)
-	for low < high {
-		if middle := int(uint(low+high) / 2); moves[middle].To < row {
-			low = middle + 1
-		} else {
-			high = middle
-		}
-	}
-	return low
-}
-
-// Merge joins pairs of sorted runs, whose length is a power of two. It is stable.
-func Merge(t gpu.Thread, out, in []Move, length int) {
-	for i := range t.Stride(len(in)) {
-		move, own := in[i], i&-length
-		other, row := min(own^length, len(in)), move.To
-		if other < own {
-			row++
-		}
-		out[i&^length+rank(in[other:min(other+length, len(in))], row)] = move
 	}
 }
 
 // Bound finds where the moves to each row start.
-func Bound(t gpu.Thread, starts []int, moves []Move) {
+func Bound[K uint32 | uint64](t gpu.Thread, starts []uint32, to []K) {
 	for row := range t.Stride(len(starts)) {
-		starts[row] = rank(moves, row)
+		low, high := uint32(0), uint32(len(to))
+		for low < high {
+			if middle := (low + high) / 2; to[middle] < K(row) {
+				low = middle + 1
+			} else {
+				high = middle
+			}
+		}
+		starts[row] = low
 	}
 }
 
 // SumChunks sums each chunk of moves that all go to one row. The source is matrices of a row for each move.
-func SumChunks[S Sum](t gpu.Thread, chunks, source []S, moves []Move, columns int) {
-	count := len(moves) / Chunk
+func SumChunks[K uint32 | uint64, S Sum](t gpu.Thread, chunks, source []S, to []K, from []int, columns int) {
+	count := len(from) / Chunk
 	for i := range t.Stride(len(chunks)) {
 		matrix, first, column := i/columns/count, i/columns%count*Chunk, i%columns
-		if moves[first].To != moves[first+Chunk-1].To {
+		if to[first] != to[first+Chunk-1] {
 			continue
 		}
 		var sum, excess S
-		for _, move := range moves[first : first+Chunk] {
-			sum, excess = compensated(sum, excess, source[(matrix*len(moves)+move.From)*columns+column])
+		for _, row := range from[first : first+Chunk] {
+			sum, excess = compensated(sum, excess, source[(matrix*len(from)+row)*columns+column])
 		}
 		chunks[i] = sum
 	}
 }
 
-// Gather sums the terms of each element of the result.
-func Gather[S Sum](t gpu.Thread, out, chunks, source []S, moves []Move, starts []int, columns int) {
+// Gather sums the terms of each element of the result, starting from a zero of either sign.
+func Gather[S Sum](t gpu.Thread, out, chunks, source []S, from []int, starts []uint32, columns int, zero S) {
 	rows := len(starts) - 1
 	for i := range t.Stride(len(out)) {
 		matrix, row, column := i/columns/rows, i/columns%rows, i%columns
-		var sum, excess, term S
-		for j, end := starts[row], starts[row+1]; j < end; {
+		sum, excess, term := zero, S(0), S(0)
+		for j, end := int(starts[row]), int(starts[row+1]); j < end; {
 			if j%Chunk == 0 && j+Chunk <= end {
-				term = chunks[(matrix*(len(moves)/Chunk)+j/Chunk)*columns+column]
+				term = chunks[(matrix*(len(from)/Chunk)+j/Chunk)*columns+column]
 				j += Chunk
 			} else {
-				term = source[(matrix*len(moves)+moves[j].From)*columns+column]
+				term = source[(matrix*len(from)+from[j])*columns+column]
 				j++
 			}
 			sum, excess = compensated(sum, excess, term)
 		}
 		out[i] = sum
+	}
+}
+
+// Unsort puts the kept elements of each sorted row of n back where they came from.
+func Unsort[S Sum](t gpu.Thread, out, sorted []S, indices []int, n, kept int) {
+	for i := range t.Stride(len(sorted)) {
+		out[i/kept*n+indices[i]] = sorted[i]
 	}
 }

@@ -1,0 +1,105 @@
+package kernels
+
+import (
+	"math/bits"
+
+	"github.com/kiln/kiln/gpu"
+)
+
+// Batch is how many elements a block of Select looks at between two barriers.
+const (
+	Batch = Sorters * looks
+	looks = 16
+)
+
+// Select finds the first entries of each stretch of a row, and reads it once. A block collects those that come before a limit.
+// Whenever its tile is full it sorts them, and the last that is wanted becomes the limit; so soon few pass.
+//
+// The rows are those of "in", or if there is a "from", its rows of n entries. The entries are left in "to", or if that is empty, give the result.
+//
+//kiln:block Sorters
+func Select[E Entry[E, K], K, U Bits](t gpu.Thread, values []U, indices []int, to, from []E, in []U, r Rows, n, stretch, stretches uint32) {
+	shared, count := gpu.Shared[sortMemory[E]](t), gpu.Shared[uint32](t)
+	me, block := uint32(t.ThreadIdx().X), uint32(t.BlockIdx().X)
+	row, start := int(block/stretches), block%stretches*stretch
+	end := start + min(stretch, n-start)
+	var limit E
+	if limit = limit.last(); me == 0 {
+		*count = 0
+	}
+	t.Barrier()
+	for ; start < end; start += Batch {
+		at := row*int(n) + int(start+me)
+		merged := func(k uint32) E { return from[at+int(k*Sorters)] }
+		fresh := func(k uint32) E { return entryOf[E, K](r, in[at+int(k*Sorters)], start+me+k*Sorters) }
+		// Pending has a bit for each of the thread's entries that may be wanted.
+		var pending uint32
+		switch {
+		case end-start < Batch:
+			pending = 1<<((end-start+Sorters-1-me)/Sorters%32) - 1
+		case len(from) > 0:
+			pending = passing[E, K](merged, limit)
+		default:
+			pending = passing[E, K](fresh, limit)
+		}
+		for full := true; full; {
+			for ; pending != 0; pending &= pending - 1 {
+				var e E
+				if k := uint32(bits.TrailingZeros32(pending)); len(from) > 0 {
+					e = merged(k)
+				} else {
+					e = fresh(k)
+				}
+				if e.before(limit) {
+					slot := gpu.AtomicAdd(count, 1)
+					if slot >= sortTile {
+						break
+					}
+					shared[slot] = e
+				}
+			}
+			t.Barrier()
+			collected := *count
+			t.Barrier()
+			if full = collected > sortTile; full || end-start <= Batch {
+				if me == 0 {
+					*count = uint32(r.Kept)
+				}
+				sortCollected[E, K](t, shared, me, min(collected, sortTile), uint32(r.Kept))
+				limit = shared[r.Kept-1]
+			}
+		}
+	}
+	for k := int(me); k < r.Kept; k += Sorters {
+		if len(to) > 0 {
+			to[int(block)*r.Kept+k] = shared[k]
+		} else {
+			emit[E, K](values, indices, in, r, row, k, shared[k])
+		}
+	}
+}
+
+func passing[E Entry[E, K], K Bits](entry func(k uint32) E, limit E) (passed uint32) {
+	for k := range uint32(looks) {
+		if entry(k).before(limit) {
+			passed |= 1 << k
+		}
+	}
+	return passed
+}
+
+// sortCollected sorts so many entries, and leaves at least kept.
+func sortCollected[E Entry[E, K], K Bits](t gpu.Thread, shared *sortMemory[E], me, count, kept uint32) {
+	var own [Items]E
+	for k := range own {
+		own[k] = own[k].last()
+		if i := me*Items + uint32(k); i < count {
+			own[k] = shared[i]
+		}
+	}
+	team := uint32(1)
+	for team*Items < max(count, kept) {
+		team *= 2
+	}
+	sortTeams[E, K](t, shared, me, team, &own)
+}
