@@ -68,6 +68,9 @@ func (d *Device) goal() goal { return goal{d.info.Target, d} }
 
 func (c *Compiler) compile(ctx context.Context, g goal, source *Source, options []Option) (Program, error) {
 	p, err := c.program(ctx, g, source, options)
+	if source.kind != linkSource && p.parts == nil {
+		p.origin = p.entry
+	}
 	if err == nil && p.request.Assemble && p.parts == nil {
 		err = c.finish(ctx, g, &p)
 	}
@@ -182,6 +185,8 @@ type Program struct {
 	name    string
 	entry   *build.Entry[loads]
 	request *build.Request
+	// origin is the entry before any assembler's work, if there is one source.
+	origin *build.Entry[loads]
 	// parts is set for a file of several pieces of code. The entry's image then has only a format.
 	parts *parts
 	// slices, if there are any, are what a bundle stores in place of the entry.

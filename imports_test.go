@@ -16,7 +16,7 @@ var layers = []string{
 	`driver|gpu(/.*)?|internal/(ir|prim|report|entry|ffi|logs|scratch)`,
 	`npy|driver/plugin|internal/.*`,
 	`\.`,
-	`array(/.*)?|tune|nccl|driver/drivertest(/.*)?`,
+	`array(/.*)?|tune(/.*)?|nccl|driver/drivertest(/.*)?`,
 	`(cmd|capi|examples|bench)(/.*)?`,
 }
 

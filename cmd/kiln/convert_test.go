@@ -154,16 +154,6 @@ func TestAbbreviatedJSON(t *testing.T) {
 	}
 }
 
-func TestInstance(t *testing.T) {
-	for kernel, want := range map[string]string{
-		"k": "", "k(pair<int>*)": "", "ns::k<float,4>": "ns::k<float,4>", "k<(1+2)>(int*)": "k<(1+2)>",
-	} {
-		if got := instance(kernel); got != want {
-			t.Errorf("%s: got %q, want %q", kernel, got, want)
-		}
-	}
-}
-
 func TestCancelledSaveLeavesNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -153,28 +153,9 @@ func (r *runCommand) needsNames() bool {
 		slices.ContainsFunc(r.outputs, func(o output) bool { return !isPosition(o.name) })
 }
 
-// instance returns a kernel's name up to the end of its type or template arguments, or "" if it has none.
-func instance(kernel string) string {
-	depth := 0
-	for i, c := range kernel {
-		if c == '(' && depth == 0 {
-			kernel = kernel[:i]
-			break
-		}
-		depth += strings.Count(string(c), "<") - strings.Count(string(c), ">")
-	}
-	if !strings.ContainsAny(kernel, "<[") {
-		return ""
-	}
-	return kernel
-}
-
 // prepare compiles the kernel, and puts its variables and arguments on the device.
 func (r *runCommand) prepare(ctx context.Context, dev *kiln.Device) (*call, error) {
-	options := r.options()
-	if name := instance(r.kernel); name != "" {
-		options = append(options, kiln.Instantiate(name))
-	}
+	options := append(r.options(), kiln.ForKernel(r.kernel))
 	if r.needsNames() {
 		options = append(options, kiln.ParamNames())
 	}
