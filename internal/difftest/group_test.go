@@ -45,6 +45,8 @@ var parting = map[string]string{
 	"Long":            "for i := range 1 << 40 { for range b | 1<<40 { t.Barrier(); if p++; p > id+rank%7 { out[id] = int64(i + p); return } }; return }",
 	"WaitsForLater":   "if rank == 0 && size > 1 { for gpu.AtomicLoad(&out[id+1]) == 0 {} }; gpu.AtomicStore(&out[id], 1); gpu.AtomicAdd(&out[id], int64(gpu.Ballot(t, true))); return",
 	"WaitsForFailed":  "for id < 96 && size == 96 { t.Barrier(); done := cells[0]; t.Barrier(); if done != 0 { break }; if rank == 0 { cells[0] = int(in[len(in)+a&1]) } }",
+	"TakesTurns":      "if rank < 4 { for gpu.AtomicLoad(&cells[0]) != min(size, 4)-1-rank {}; gpu.AtomicAdd(&cells[0], 1) }; p += gpu.WarpSum(t, p)",
+	"IdleDivisor":     "d := rank%3; if d == 0 { return }; p += gpu.WarpSum(t, a/d + int(in[uint(rank/d)]))",
 	"CountedByALoop":  "n := 1; for n < a&63 { n *= 2 }; for ; n > 0; n /= 2 { p += int(in[rank+n]); cells[rank] = p; t.Barrier(); p += cells[0]; t.Barrier() }",
 }
 

@@ -32,6 +32,8 @@ type blockState struct {
 	// returned is where the first thread to end did so.
 	returned       *segment
 	returnedThread lane
+	// skipped holds the warp operation that a thread has stepped around, while others of its warp wait there.
+	skipped [host.MaxThreads]*segment
 }
 
 func newDebugger(m *machine) *debugger {
@@ -61,6 +63,24 @@ func (d *debugger) pool(start, end int) (time uint32) {
 	}
 	d.now++
 	return d.now
+}
+
+// warpReached checks that no running thread has stepped around an operation of its warp on the way to this one. A GPU
+// of NVIDIA's would join the two, and devices that run threads in step would not. Parked threads are past it.
+func (d *debugger) warpReached(at *segment) {
+	var lanes [host.MaxThreads]lane
+	for _, i := range d.running.threads.appendTo(lanes[:0]) {
+		if other := d.skipped[i]; other != nil {
+			d.fail(i, at.pos, "divergent warp operation: this thread has come here around the one at %v, where others of its warp wait", other.pos)
+		}
+	}
+	for g := range d.parked {
+		for _, i := range d.parked[g].threads.appendTo(lanes[:0]) {
+			if d.running.threads.warp(int(d.warpOf(i))*d.warpSize, d.warpSize) != 0 {
+				d.skipped[i] = at
+			}
+		}
+	}
 }
 
 func (d *debugger) warpMet(start int) {

@@ -131,6 +131,24 @@ var debugCases = []struct {
 		b.line(2)
 		b.store(b.pointer(0), b.index(), b.u32(1))
 	}, "k.go:1: divergent barrier: thread 3 waits here, but thread 0 has returned, at k.go:2"},
+	{"TwoWarpOperations", func(b builder) {
+		b.If(b.with(ir.Lt, b.thread(), 40), func() { b.line(1); b.do(ir.WarpBarrier) }, func() { b.line(2); b.do(ir.WarpBarrier) })
+	}, "k.go:2: divergent warp operation: thread 40 has come here around the one at k.go:1, where others of its warp wait"},
+	{"WarpOperationInAnotherTurn", func(b builder) {
+		turn := b.Var(ir.U32)
+		b.Set(turn, b.u32(0))
+		b.Loop(func(loop *ir.Instr) {
+			b.when(b.with(ir.Eq, b.Get(turn), 2), func() { b.Break(loop) })
+			b.line(1)
+			b.when(b.Op(ir.Eq, ir.Bool, b.Op(ir.And, ir.U32, b.thread(), b.u32(1)), b.Get(turn)), func() { b.do(ir.WarpBarrier) })
+			b.Set(turn, b.Op(ir.Add, ir.U32, b.Get(turn), b.u32(1)))
+		})
+	}, "k.go:1: divergent warp operation: thread 1 has come here around the one at k.go:1, where others of its warp wait"},
+	{"WarpOperationOfSome", func(b builder) {
+		b.when(b.with(ir.Lt, b.thread(), 32), func() { b.do(ir.WarpBarrier) })
+		b.do(ir.WarpBarrier)
+		b.when(b.with(ir.Lt, b.thread(), 40), func() { b.do(ir.WarpBarrier) })
+	}, ""},
 	{"BlockReturnsTogether", func(b builder) {
 		b.when(b.with(ir.Eq, b.block(), 1), func() { b.do(ir.Return) })
 		b.do(ir.Barrier)

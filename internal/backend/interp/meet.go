@@ -11,6 +11,9 @@ func (m *machine) meetAtOnce(at *segment) bool {
 		}
 		return *here == m.live
 	}
+	if m.debug {
+		m.debugger.warpReached(at)
+	}
 	if *here != m.live && m.wholeWarps(here) != *here {
 		return false
 	}
