@@ -1,6 +1,7 @@
 package culike
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -59,10 +60,11 @@ template <class T, size_t N = sizeof(std::enable_if_t<!std::is_void_v<T>, T>)> s
 template <class... T> std::string shape(hipError_t (*)(T...)) { return (size(T(), 0) + ...); }
 `
 
-// No package that CI can install has the headers of ROCm 6, so this needs a whole ROCm.
+// conda's ROCm has no headers, so KILN_TEST_HIP_HEADERS may name others, such as those of Debian's libamdhip64-dev 6.
 func TestHIPHeaders(t *testing.T) {
-	headers := filepath.Join(os.Getenv("ROCM_PATH"), "include")
-	if _, err := os.Stat(filepath.Join(headers, "hip/hip_runtime_api.h")); err != nil {
+	named := os.Getenv("KILN_TEST_HIP_HEADERS")
+	headers := cmp.Or(named, filepath.Join(os.Getenv("ROCM_PATH"), "include"))
+	if _, err := os.Stat(filepath.Join(headers, "hip/hip_runtime_api.h")); err != nil && named == "" {
 		t.Skip("ROCM_PATH has no headers")
 	}
 	var p hipProperties
