@@ -28,7 +28,7 @@ const (
 	smallSpace = 1 << 18
 	// A kernel whose cost is up to lightKernel has few enough registers for fused.MaxColumnThreads.
 	lightKernel = 64
-	// narrowRow is the longest that is staged, within maxStaged bytes of shared memory.
+	// narrowRow is the longest that is staged, within maxStaged bytes of shared memory, or five sixths of all.
 	narrowRow, maxStaged = 128, 40 << 10
 )
 
@@ -188,7 +188,7 @@ func (c *schedule) stage(g *geometry) bool {
 			shared += s.TileSize(&c.Operands[i])
 		}
 	}
-	if g.staged = shared > 0 && shared <= maxStaged; g.staged {
+	if g.staged = shared > 0 && shared <= min(maxStaged, c.info.SharedMemory*5/6) && s.Rows*s.Group <= c.info.MaxThreads; g.staged {
 		g.Shape = s
 	}
 	return g.staged
@@ -214,7 +214,7 @@ func (c *schedule) rows(g *geometry) {
 // shortRows shapes groups that keep a whole row in registers, and reports whether it fits.
 func (c *schedule) shortRows(g *geometry) bool {
 	vectors, each := c.count(fused.Inner)/g.Vector, max(c.unroll(g, 128), 2)
-	most := 256 << (2 * truth(c.passes() || c.small()))
+	most := min(256<<(2*truth(c.passes() || c.small())), c.info.MaxThreads)
 	if c.small() {
 		each = ceilDiv(vectors, most)
 	}
@@ -293,7 +293,7 @@ func (c *schedule) shortColumns(g *geometry) bool {
 	const threads = 256
 	rows, length, width := c.count(fused.Outer), c.count(fused.Inner), max(8/g.Vector, 4)
 	group := min(powerAbove(ceilDiv(length*g.Vector, 32)), threads/width)
-	if !c.passes() || c.small() || g.crossed || length*g.Vector > 32*group || rows < threads*c.info.Multiprocessors/2 {
+	if !c.passes() || c.small() || g.crossed || length*g.Vector > 32*group || rows < threads*c.info.Multiprocessors/2 || threads > c.info.MaxThreads {
 		return false
 	}
 	g.Once, g.Group, g.width, g.Unroll = true, group, threads/group, powerAbove(ceilDiv(length, group))
@@ -345,8 +345,23 @@ func (c *schedule) forCores(g geometry) geometry {
 	return c.cover(g)
 }
 
+// shrink fits a block to the device. A group that keeps a whole row has been made small enough, and loses only its neighbours.
+func (c *schedule) shrink(g *geometry) {
+	for g.Group*max(g.Rows, g.width*truth(g.Columns)) > c.info.MaxThreads {
+		switch {
+		case g.Columns && g.width > g.Group:
+			g.width /= 2
+		case g.Rows > 1:
+			g.Rows /= 2
+		default:
+			g.Group /= 2
+		}
+	}
+}
+
 // cover counts the blocks.
 func (c *schedule) cover(g geometry) geometry {
+	c.shrink(&g)
 	if g.blocks = ceilDiv(c.count(fused.Outer), g.Rows); g.Columns {
 		g.blocks = ceilDiv(c.count(fused.Outer)/g.Vector, g.width)
 	}

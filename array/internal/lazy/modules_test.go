@@ -1,39 +1,63 @@
 package lazy_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/kiln/kiln/array"
 	"github.com/kiln/kiln/driver"
 )
 
-// costly is the interpreter, described as slow to build modules. Loads hears how many kernels each has.
-type costly struct {
+// guest is the interpreter as a plug-in might describe it. It loads only what passes admit.
+type guest struct {
 	driver.Driver
 	driver.Device
+	describe func(*driver.Info)
+	admit    func(*driver.Image, driver.Module) error
 }
 
-var loads = make(chan int, 16)
-
-func init() {
-	interp, _ := driver.Lookup("interp")
-	driver.Register("costly", costly{Driver: interp})
-}
-
-func (c costly) Devices() ([]driver.Info, error) {
-	infos, err := c.Driver.Devices()
-	infos[0].CostlyModules = true
+func (g guest) Devices() ([]driver.Info, error) {
+	infos, err := g.Driver.Devices()
+	g.describe(&infos[0])
 	return infos, err
 }
 
-func (c costly) Open(index int) (_ driver.Device, err error) {
-	c.Device, err = c.Driver.Open(index)
-	return c, err
+func (g guest) Open(index int) (_ driver.Device, err error) {
+	g.Device, err = g.Driver.Open(index)
+	return g, err
 }
 
-func (c costly) Load(image *driver.Image) (driver.Module, error) {
-	loads <- len(image.Kernels)
-	return c.Device.Load(image)
+func (g guest) Load(image *driver.Image) (driver.Module, error) {
+	m, err := g.Device.Load(image)
+	if err != nil {
+		return nil, err
+	}
+	return m, g.admit(image, m)
+}
+
+// loads hears how many kernels each module of the device costly has.
+var loads = make(chan int, 16)
+
+// The limits of the devices smallcpu and smallgpu.
+const fewThreads, littleShared = 64, 16 << 10
+
+func init() {
+	interp, _ := driver.Lookup("interp")
+	driver.Register("costly", guest{interp, nil, func(info *driver.Info) { info.CostlyModules = true }, func(image *driver.Image, _ driver.Module) error {
+		loads <- len(image.Kernels)
+		return nil
+	}})
+	for name, gpu := range map[string]bool{"smallcpu": false, "smallgpu": true} {
+		driver.Register(name, guest{interp, nil, func(info *driver.Info) {
+			info.GPU, info.Cooperative, info.Multiprocessors, info.MaxThreads, info.SharedMemory = gpu, gpu, 4, fewThreads, littleShared
+		}, func(image *driver.Image, m driver.Module) error {
+			f, err := m.Function(&image.Kernels[0])
+			if err == nil && f.Attributes().StaticShared > littleShared {
+				err = fmt.Errorf("a kernel has %d bytes of shared memory", f.Attributes().StaticShared)
+			}
+			return err
+		}})
+	}
 }
 
 func TestKernelsShareACostlyModule(t *testing.T) {
@@ -41,5 +65,31 @@ func TestKernelsShareACostlyModule(t *testing.T) {
 	requireClose(t, "the sums", x.Sub(x.Sum(0)).Mul(x.Max(1).Keep()).Sum(1), []float64{-45, -36}, 0)
 	if kernels := <-loads; kernels < 2 || len(loads) > 0 {
 		t.Errorf("the first module has %d kernels, and there are %d more", kernels, len(loads))
+	}
+}
+
+// Every geometry is planned, and the small ones and the staged one are run.
+func TestKernelsKeepToTheLimitsOfADevice(t *testing.T) {
+	softmax := reductions[2]
+	for _, name := range []string{"smallcpu", "smallgpu"} {
+		dev := open(t, name)
+		for _, shape := range shapes {
+			values := normals(shape[0] * shape[1] * shape[2])
+			x := array.From(dev, values, shape[:]...)
+			for _, result := range []*array.Array{softmax.of(x), x.Neg(), x.Transpose().Copy()} {
+				kernels, err := array.Explain(result)
+				if err != nil {
+					t.Fatal(err)
+				}
+				for _, k := range kernels {
+					if k.Block[0]*k.Block[1] > fewThreads {
+						t.Fatalf("%s, %v: a kernel is %+v", name, shape, k)
+					}
+				}
+			}
+			if len(values) < 1<<16 || shape == [3]int{8200, 33, 1} {
+				requireClose(t, fmt.Sprint(name, shape), softmax.of(x), alongMiddle(values, shape, softmax.want), 2e-5)
+			}
+		}
 	}
 }

@@ -19,7 +19,7 @@ func (c *schedule) teamRows(g *geometry) bool {
 	// A thread hears from one block, and each multiprocessor has room for one at least.
 	const least, most = 128, 512
 	group := max(powerAbove(ceilDiv(vectors, each*min(c.info.Multiprocessors, least))), least)
-	if group > most {
+	if group > min(most, c.info.MaxThreads) {
 		return false
 	}
 	c.shortenStages()
