@@ -60,20 +60,6 @@ func loadShim(tool *cc.Tool, keep Keep) (*shim, error) {
 	return s, nil
 }
 
-// compilerStack is address space for a device's compiler.
-const compilerStack = 256 << 20
-
-// isolated makes calls that start a part of the runtime, or run its compiler. Those may install signal handlers.
-func isolated(f func() error) (err error) {
-	ffi.KeepSignals(func() {
-		done := make(chan error, 1)
-		if err = ffi.Spawn(compilerStack, func() { done <- f() }); err == nil {
-			err = <-done
-		}
-	})
-	return err
-}
-
 // call takes arguments as ffi.Func.CallPinned does.
 func (s *shim) call(f ffi.Func, args ...uintptr) error { return s.failure(f.CallPinned(args...)) }
 
