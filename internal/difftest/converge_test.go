@@ -18,7 +18,7 @@ var strict = map[string]lower.Config{
 	"converged":      {WarpSize: 32, Converge: true},
 	"convergedgpu":   {WarpSize: 32, Converge: true, Registers: true, Masks: true},
 	"convergedplain": {WarpSize: 32, Converge: true, Plain: true},
-	"nowarps":        {WarpSize: 32, Converge: true, NoWarps: true},
+	"nowarps":        {WarpSize: 32, Converge: true, NoWarps: true, Masks: true},
 	"alone":          {WarpSize: 1, Converge: true, OnePlace: true},
 }
 

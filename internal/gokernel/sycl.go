@@ -26,7 +26,7 @@ type syclCompiler struct{ compiler }
 // syclSource is the target short of DPC++.
 func syclSource(job *driver.Job) (lower.Config, Emit, error) {
 	config := lower.Config{
-		WarpSize: sycl.WarpSize, Plain: job.Debug, Fuse: !job.NoFusion, Registers: true, Masks: true,
+		WarpSize: sycl.WarpSize, Plain: job.Debug, Fuse: !job.NoFusion, Registers: true, Masks: true, Subnormals: true,
 		Converge: true, NoWarps: job.Arch == sycl.NoSubGroups,
 	}
 	switch {

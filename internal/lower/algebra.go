@@ -125,15 +125,17 @@ func (s *simplifier) convert(t ir.Type, x *ir.Instr) *ir.Instr {
 	return s.pure(ir.Convert, t, 0, x)
 }
 
+// unwrap returns a value without the marks that keep it from being fused.
+func unwrap(x *ir.Instr) *ir.Instr {
+	for x.Op == ir.Rounded {
+		x = x.Args[0]
+	}
+	return x
+}
+
 // inSingle finds the F32 form of an F64 that is about to be rounded, as in
 // float32(math.Sqrt(float64(x))). For these operations the result is the same.
 func (s *simplifier) inSingle(x *ir.Instr) *ir.Instr {
-	unwrap := func(x *ir.Instr) *ir.Instr {
-		for x.Op == ir.Rounded {
-			x = x.Args[0]
-		}
-		return x
-	}
 	widened := func(x *ir.Instr) bool { return x.Op == ir.Convert && x.Args[0].Type == ir.F32 }
 	switch x = unwrap(x); x.Op {
 	case ir.Convert:

@@ -8,7 +8,10 @@ import (
 
 // versionBlocks gives a kernel a second body, for the blocks in which no thread can fail some checks or be stopped by
 // a guard of its index. It bounds their operands over the block first. Checks that remain would mask every access.
-func versionBlocks(k *ir.Kernel) bool {
+//
+// A compiler for CPUs makes one loop over the threads of all that lies between two barriers. So onCPU, bodies that have
+// meetings start with a barrier, which keeps the bounds and the other body out of each one's first loop.
+func versionBlocks(k *ir.Kernel, onCPU bool) bool {
 	size := 0
 	ir.Walk(k.Body, func(*ir.Instr) { size++ })
 	if size == 0 || size > maxVersioned {
@@ -34,6 +37,9 @@ func versionBlocks(k *ir.Kernel) bool {
 	if !checks {
 		k.Body = body
 		return false
+	}
+	if onCPU && Meets(body) {
+		body = slices.Insert(body, 0, b.New(ir.Barrier, ir.Void))
 	}
 	choice := b.Op(ir.If, ir.Void, safe)
 	b.Into(&choice.Body, func() { clone(b.Builder, body, copies) })

@@ -26,6 +26,8 @@ type Config struct {
 	Masks bool
 	// Fuse turns a product that is added to into an FMA.
 	Fuse bool
+	// Subnormals says that the target's Rsqrt is right for them.
+	Subnormals bool
 	// Converge is for a target where every thread of a block must reach every Barrier, every thread of a warp every
 	// operation on it, and where a thread that waits in a loop lets no other run. It excludes Lanes.
 	Converge bool
@@ -97,7 +99,10 @@ func (p *pipeline) finish() {
 		p.apply("fuse", func(k *ir.Kernel) bool { return p.config.Fuse && fuse(k) })
 		return
 	}
-	if p.config.Masks && p.apply("blocks", versionBlocks) {
+	if p.config.Subnormals {
+		p.apply("roots", unscaleRoots)
+	}
+	if p.config.Masks && p.apply("blocks", func(k *ir.Kernel) bool { return versionBlocks(k, p.config.NoWarps) }) {
 		p.simplify("simplify", nil)
 	}
 	if p.apply("version", versionLoops) {

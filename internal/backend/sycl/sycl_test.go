@@ -143,6 +143,22 @@ func TestFloatsAreExact(t *testing.T) {
 	}
 }
 
+func TestRootsNeedNoScaling(t *testing.T) {
+	dev, values := open(t, "sycl"), make([]float32, 100)
+	for i := range values {
+		values[i] = math.Float32frombits(uint32(i*i*1000 + 1))
+	}
+	for i, y := range run(t, dev, "Root", len(values), values) {
+		if want := 1 / math.Sqrt(float64(values[i])); !(math.Abs(float64(y)/want-1) < 0x1p-22) {
+			t.Errorf("got %v for %v, want %v", y, values[i], want)
+		}
+	}
+	code := must(must(kiln.DefaultCompiler())(t).Compile(t.Context(), dev.Info().Target, source, kiln.EmitSource()))(t).Code()
+	if root := regexp.MustCompile(`(?s)struct kernel_Root .*?launch_Root`).FindString(string(code)); !strings.Contains(root, "rsqrt") || strings.Contains(root, "fabs") {
+		t.Errorf("the kernel is\n%s", root)
+	}
+}
+
 func TestWithoutFloat64(t *testing.T) {
 	dev := open(t, "single")
 	if got := run(t, dev, "Single", 1, []float32{1e10}); math.Abs(float64(got[0])-(4e10+math.Sin(1e10))) > 1e4 {

@@ -19,7 +19,7 @@ import (
 const Name = "kiln/math.cuh"
 
 // generator stands for the code that makes the header. TestGenerator gives the new value whenever that changes.
-const generator = "5a4974d08d7ea4d4"
+const generator = "b4a39406e8ff5fca"
 
 var (
 	//go:embed promote.h

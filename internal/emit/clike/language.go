@@ -33,6 +33,7 @@ type Language struct {
 	// loop, if not empty, is a line before each loop.
 	loop string
 	// unlike, if not empty, is a line that keeps a compiler from merging the sides of the If that chooses a kernel's body.
+	// It should leave no instruction: one that is run for each lane of a vector would cost more than a short body.
 	unlike string
 }
 

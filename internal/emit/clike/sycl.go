@@ -29,7 +29,7 @@ var SYCL = &Language{
 	open:   openSYCL,
 	close:  closeSYCL,
 	param:  paramSYCL,
-	unlike: "{ volatile char unlike = 0; }",
+	unlike: "__builtin_assume(args.shared < 1u << 31);",
 	memories: map[ir.Space]string{
 		ir.Local:   "alignas(16) char $0[$1];",
 		ir.Shared:  "const ptr $0 = (ptr)__sycl_allocateLocalMemory($1, 16);",

@@ -11,6 +11,8 @@ func Exact(t gpu.Thread, values []float32) {
 	v[2], v[3], v[4], v[5] = x/y, gmath.Sqrt(x), float32(x*y)-x, x+1e8-1e8
 }
 
+func Root(t gpu.Thread, x []float32) { x[t.Index()] = gmath.Rsqrt(x[t.Index()]) }
+
 func Single(_ gpu.Thread, x []float32) { x[0] = x[0]*4.0 + gmath.Sin(x[0]) }
 
 func Double(_ gpu.Thread, x []float64) { x[0] *= 4 }
