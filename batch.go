@@ -43,7 +43,7 @@ func BatchPointers(dst *Buffer[Pointer], base Pointer, stride int64) error {
 				return k.Launch(For(n).On(v.stream()), &Buffer[uint64]{view: *v}, uint64(base), uint64(stride))
 			}
 		}
-		if err := v.beforeWrite(); err != nil {
+		if err := v.beforeWrite(v.stream()); err != nil {
 			return err
 		}
 		piece := make([]Pointer, min(n, batchPiece))

@@ -225,7 +225,7 @@ func (v *view) close() error {
 	}
 	var err error
 	if all := (view{owner: v.owner, size: math.MaxInt64}); !v.owner.dev.gate.isShut() {
-		err = all.beforeWrite()
+		err = all.beforeWrite(v.owner.dev.main)
 	}
 	if v.owner.lent != nil {
 		return errors.Join(err, v.owner.takeBack())

@@ -63,7 +63,7 @@ func (b *Buffer[T]) Write(ctx context.Context, src []T) error {
 		if err := sameLength[T](v.size, int64(len(src))*sizeOf[T]()); err != nil {
 			return err
 		}
-		if err := v.beforeWrite(); err != nil {
+		if err := v.beforeWrite(v.stream()); err != nil {
 			return err
 		}
 		return q.upload(ctx, v, asBytes(src))
@@ -114,11 +114,11 @@ func Copy[T any](dst, src Elements[T]) error {
 	if to.host != nil {
 		lead = src
 	}
-	return operate("copy", lead, func(q *queue, _ *view) error {
+	return operate("copy", lead, func(q *queue, lead *view) error {
 		if err := sameLength[T](to.size, from.size); err != nil {
 			return err
 		}
-		if err := to.beforeWrite(); err != nil {
+		if err := to.beforeWrite(lead.stream()); err != nil {
 			return err
 		}
 		if to.host == nil && from.host == nil && to.owner.dev != from.owner.dev {
@@ -137,20 +137,31 @@ func (q *queue) copy(to, from *view) error {
 	if overlap && to.host == nil && from.host == nil && to.address != from.address {
 		return q.copyThroughSpare(to, from)
 	}
+	if q.recording != nil {
+		do := func(native driver.Stream, v []view) error { return v[0].copyFrom(native, &v[1]) }
+		return q.recording.work(do, need{view: *to, access: writes}, need{view: *from})
+	}
 	return q.submit(uses, func(native driver.Stream) error {
-		switch {
-		case to.size == 0:
-			return nil
-		case from.host != nil:
-			return native.Upload(to.address, from.host)
-		case to.host != nil:
+		if to.host != nil && to.size > 0 {
 			from.owner.handOver(to.owner.resource)
-			return native.Download(to.host, from.address)
-		case overlap:
-			return nil
 		}
-		return native.Copy(to.address, from.address, to.size)
+		return to.copyFrom(native, from)
 	})
+}
+
+// copyFrom takes a view that is the same, or apart.
+func (v *view) copyFrom(native driver.Stream, from *view) error {
+	switch {
+	case v.size == 0:
+		return nil
+	case from.host != nil:
+		return native.Upload(v.address, from.host)
+	case v.host != nil:
+		return native.Download(v.host, from.address)
+	case v.address == from.address:
+		return nil
+	}
+	return native.Copy(v.address, from.address, v.size)
 }
 
 func (q *queue) copyThroughSpare(to, from *view) error {
@@ -167,6 +178,9 @@ func (q *queue) copyThroughSpare(to, from *view) error {
 
 // copyAcross moves data between devices, a piece at a time.
 func (q *queue) copyAcross(to, from *view) error {
+	if q.recording != nil || from.stream().q.recording != nil {
+		return errors.New("a copy between devices cannot be recorded")
+	}
 	const piece = 64 << 20
 	host := make([]byte, min(from.size, piece))
 	for offset := int64(0); offset < from.size; offset += piece {
@@ -185,24 +199,28 @@ func (q *queue) copyAcross(to, from *view) error {
 // Fill queues setting every element to value.
 func (b *Buffer[T]) Fill(value T) error {
 	return operate("fill", b, func(q *queue, v *view) error {
-		if err := v.beforeWrite(); err != nil || v.size == 0 {
+		if err := v.beforeWrite(v.stream()); err != nil || v.size == 0 {
 			return err
 		}
 		return q.fill(v, asBytes([]T{value}))
 	})
 }
 
+// filling repeats a pattern of 1, 2 or 4 bytes, or else the bytes that the view has been seeded with.
+type filling struct {
+	pattern uint32
+	width   int
+	seeded  int64
+}
+
 func (q *queue) fill(v *view, element []byte) error {
-	uses := []use{{v.owner.resource, writes}}
 	for _, width := range [...]int{1, 2, 4} {
 		if len(element)%width != 0 || v.address%Pointer(width) != 0 || !bytes.Equal(element[width:], element[:len(element)-width]) {
 			continue
 		}
 		var pattern [4]byte
 		copy(pattern[:], element[:width])
-		return q.submit(uses, func(native driver.Stream) error {
-			return native.Fill(v.address, binary.LittleEndian.Uint32(pattern[:]), width, v.size/int64(width))
-		})
+		return q.spread(v, filling{pattern: binary.LittleEndian.Uint32(pattern[:]), width: width})
 	}
 	// The driver has no wider fill, so upload some elements and keep doubling them.
 	const seedSize = 32 << 10
@@ -210,10 +228,23 @@ func (q *queue) fill(v *view, element []byte) error {
 	if err := q.upload(context.Background(), new(v.part(0, int64(len(seed)))), seed); err != nil {
 		return err
 	}
-	return q.submit(uses, func(native driver.Stream) (err error) {
-		for done := int64(len(seed)); done < v.size && err == nil; done *= 2 {
-			err = native.Copy(v.address+Pointer(done), v.address, min(done, v.size-done))
-		}
-		return err
-	})
+	return q.spread(v, filling{seeded: int64(len(seed))})
+}
+
+func (q *queue) spread(v *view, f filling) error {
+	if q.recording != nil {
+		do := func(native driver.Stream, v []view) error { return f.queue(native, &v[0]) }
+		return q.recording.work(do, need{view: *v, access: writes, demands: demands{align: Pointer(f.width)}})
+	}
+	return q.submit([]use{{v.owner.resource, writes}}, func(native driver.Stream) error { return f.queue(native, v) })
+}
+
+func (f filling) queue(native driver.Stream, v *view) (err error) {
+	if f.seeded == 0 {
+		return native.Fill(v.address, f.pattern, f.width, v.size/int64(f.width))
+	}
+	for done := f.seeded; done < v.size && err == nil; done *= 2 {
+		err = native.Copy(v.address+Pointer(done), v.address, min(done, v.size-done))
+	}
+	return err
 }

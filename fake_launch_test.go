@@ -5,6 +5,8 @@
 package kiln_test
 
 import (
+	"cmp"
+	"errors"
 	"testing"
 
 	"github.com/kiln/kiln"
@@ -26,6 +28,11 @@ func TestFakeLaunchDoesNotAllocate(t *testing.T) {
 	}
 	// Go boxes constants and small integers without allocating, so these are neither.
 	n := 1000
+	scale, halves := kiln.NewVar(0.5), [...]*kiln.Buffer[int32]{r.ints(0), r.ints(0)}
+	graph, err := kiln.Record(r.dev, func(s *kiln.Stream) error {
+		return errors.Join(idle.Launch(kiln.For(1).On(s), scale, x, y, n), checked.Launch(oneThread.On(s), ints[0], ints[1], 0))
+	})
+	r.ok(err)
 	for name, launch := range map[string]func() error{
 		"four arguments": func() error { return idle.Launch(kiln.For(1), float64(n), x, y, n) },
 		"a full shape":   func() error { return idle.Launch(kiln.Grid(1, 2).Block(2, 1).On(s), gpu.ToFloat16(2.0), nil, y, n) },
@@ -43,6 +50,11 @@ func TestFakeLaunchDoesNotAllocate(t *testing.T) {
 		},
 		"cooperative clusters": func() error { return idle.Launch(kiln.Grid(2).Block(1).Cluster(2).Cooperative(), n, x, y, n) },
 		"a lazy kernel":        func() error { return lazy.Launch(s, kiln.For(1), float64(n), x, y, n) },
+		"a variable":           func() error { return idle.Launch(kiln.For(1), scale, x, y, n) },
+		"a graph": func() error {
+			scale.Set(float64(n))
+			return cmp.Or(graph.Bind(ints[0], halves[n%2]), graph.Replay(s))
+		},
 		"structs": func() error {
 			return compound.Launch(oneThread, pair{n, x}, [2]int{n, n}, x.Pointer())
 		},

@@ -16,7 +16,7 @@ func init() {
 			}
 			return *d.guest.Load()
 		},
-		Watch: func(b *Buffer[byte], w bridge.Watcher) bridge.Watcher {
+		Watch: func(b *Buffer[byte], w watcher) watcher {
 			b.owner.watcher.CompareAndSwap(nil, &w)
 			return *b.owner.watcher.Load()
 		},
@@ -24,9 +24,19 @@ func init() {
 		Expression: func(spec string) Source { return Source{kind: expressionSource, name: "array expression", text: spec} },
 		Function:   (*Device).compileFunction,
 		Launch:     launchPrepared,
-		Free:       func(b *Buffer[byte]) { b.owner.dev.note(b.owner.close()) },
+		Recording: func(s *Stream) *bridge.Recording {
+			if r := s.q.recording; r != nil {
+				return &r.Recording
+			}
+			return nil
+		},
+		Record: recordPrepared,
+		Do:     doPrepared,
+		Free:   func(b *Buffer[byte]) { b.owner.dev.note(b.owner.close()) },
 	}
 }
+
+type watcher = bridge.Watcher[*Stream]
 
 func (d *Device) tendGuest() {
 	if guest := d.guest.Load(); guest != nil {
@@ -34,10 +44,10 @@ func (d *Device) tendGuest() {
 	}
 }
 
-// beforeWrite lets the arrays that read a view be evaluated while it still has their value.
-func (v *view) beforeWrite() error {
+// beforeWrite lets the arrays that read a view be evaluated while it still has their value. The write is for a stream.
+func (v *view) beforeWrite(on *Stream) error {
 	if w := v.owner.watcher.Load(); w != nil {
-		return (*w).BeforeWrite(v.address, v.size)
+		return (*w).BeforeWrite(on, v.address, v.size)
 	}
 	return nil
 }
@@ -65,4 +75,33 @@ func launchPrepared(k *Kernel, s *Stream, call *driver.Call, buffers []*Buffer[b
 		return fmt.Errorf("kiln: launch: %w", d.diagnose(err))
 	}
 	return nil
+}
+
+func needsOf(buffers []*Buffer[byte], written int) []need {
+	needs := make([]need, len(buffers))
+	for i, b := range buffers {
+		if needs[i].view, needs[i].launched = b.view, true; i < written {
+			needs[i].access = updates
+		}
+	}
+	return needs
+}
+
+func recordPrepared(k *Kernel, s *Stream, call *driver.Call, buffers []*Buffer[byte], written int, addresses []bridge.Address, scalars []bridge.Scalar) error {
+	return s.call("launch", func(q *queue) error {
+		call.Args = append(call.Args, make([]byte, k.argsSize-len(call.Args))...)
+		return q.recording.launch(k, call, needsOf(buffers, written), addresses, scalars)
+	})
+}
+
+func doPrepared(s *Stream, f func(handle uintptr, addresses []Pointer) error, buffers []*Buffer[byte], written int) error {
+	return s.call("do", func(q *queue) error {
+		return q.lendTo(func(handle uintptr, views []view) error {
+			addresses := make([]Pointer, len(views))
+			for i := range views {
+				addresses[i] = views[i].address
+			}
+			return f(handle, addresses)
+		}, needsOf(buffers, written))
+	})
 }

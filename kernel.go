@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 
 	"github.com/kiln/kiln/driver"
-	"github.com/kiln/kiln/internal/abi"
 )
 
 // Param is a kernel's parameter: its type as the device lays it out, and its name where that is known.
@@ -29,7 +28,7 @@ type function struct {
 	number uint64
 	prints bool
 	// encoders holds, for each parameter, a plan for each Go type that it has been given.
-	encoders []atomic.Pointer[[]*abi.Encoder[view]]
+	encoders []atomic.Pointer[[]encoder]
 	settings settings
 	*fits
 	// plans are the launches that have been dumped. The module's mu guards them.
@@ -55,7 +54,7 @@ func functionOf(native driver.Function, description *driver.Kernel) *function {
 		layout.Sites = make([]driver.Site, 1)
 	}
 	f.offsets, f.argsSize = layout.Layout()
-	f.encoders = make([]atomic.Pointer[[]*abi.Encoder[view]], len(description.Params))
+	f.encoders = make([]atomic.Pointer[[]encoder], len(description.Params))
 	f.number = lastFunction.Add(1)
 	f.prints = slices.ContainsFunc(description.Sites, func(s driver.Site) bool { return s.Print })
 	return f

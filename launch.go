@@ -1,6 +1,7 @@
 package kiln
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/abi"
+	"github.com/kiln/kiln/internal/bridge"
 )
 
 // launch is the scratch space of one Launch.
@@ -18,6 +20,9 @@ type launch struct {
 	frame abi.Frame[view]
 	uses  []use
 	call  driver.Call
+	// stream is where it goes. For a recording, scalars are the arguments that follow variables.
+	stream  *Stream
+	scalars []bridge.Scalar
 }
 
 var launches = sync.Pool{New: func() any { return new(launch) }}
@@ -29,7 +34,7 @@ var launches = sync.Pool{New: func() any { return new(launch) }}
 // array with the same members, in any layout. A pointer takes a [*Buffer] of
 // matching elements, nil or a [Pointer], and a slice takes the first two or a [Span].
 // A Go kernel counts as writing the buffers that its code may write, and any
-// other each buffer whose parameter does not point to const.
+// other each buffer whose parameter does not point to const. A [*Var] stands for its value.
 //
 // Launch does not allocate. A fault in the running kernel is reported by a later call.
 func (k *Kernel) Launch(shape Shape, args ...any) error { return k.launch(&shape, args) }
@@ -54,7 +59,7 @@ func (k *Kernel) launch(shape *Shape, args []any) error {
 func (l *launch) reset() {
 	clear(l.frame.Buffers)
 	clear(l.uses)
-	l.frame.Buffers, l.uses = l.frame.Buffers[:0], l.uses[:0]
+	l.frame.Buffers, l.uses, l.stream, l.scalars = l.frame.Buffers[:0], l.uses[:0], nil, nil
 }
 
 func (l *launch) run(k *Kernel, shape *Shape, args []any) error {
@@ -73,15 +78,29 @@ func (l *launch) run(k *Kernel, shape *Shape, args []any) error {
 	if err := shape.resolve(k); err != nil {
 		return err
 	}
+	l.stream = stream
 	if err := l.encode(k, args); err != nil {
 		return err
 	}
-	l.uses = append(l.uses, use{m.owner.resource, m.access})
 	l.call.Grid, l.call.Block, l.call.Cluster = shape.size.narrow(), shape.block.narrow(), shape.cluster.narrow()
 	l.call.Shared, l.call.Cooperative, l.call.Args = shape.shared, shape.cooperative, l.frame.Bytes
-
-	defer runtime.KeepAlive(stream)
+	if q.recording != nil {
+		return l.record(k, q.recording)
+	}
+	l.uses = append(l.uses, use{m.owner.resource, m.access})
 	return l.queue(k, q)
+}
+
+func (l *launch) record(k *Kernel, r *recording) error {
+	needs, addresses := make([]need, len(l.uses)), make([]bridge.Address, len(l.uses))
+	for i, slot := range l.frame.Buffers {
+		needs[i] = need{view: slot.Header, access: l.uses[i].access, demands: demands{align: Pointer(slot.Pointee.Align), launched: true}}
+		addresses[i] = bridge.Address{At: slot.Offset, Buffer: i}
+	}
+	if err := r.launch(k, &l.call, needs, addresses, l.scalars); err != nil {
+		return l.blame(k, err)
+	}
+	return nil
 }
 
 func (l *launch) queue(k *Kernel, q *queue) (err error) {
@@ -102,10 +121,12 @@ func (l *launch) queue(k *Kernel, q *queue) (err error) {
 
 // submit hands the launch to the driver. The queue is locked.
 func (l *launch) submit(k *Kernel, q *queue) error {
-	if len(k.offsets) > len(k.encoders) {
-		if err := q.expectReports(k.function, l.uses, l.call.Args[k.offsets[len(k.encoders)]:]); err != nil {
+	if k.reports() {
+		to, err := q.expect([]*function{k.function}, l.uses, nil)
+		if err != nil {
 			return err
 		}
+		k.putReport(l.call.Args, to)
 	}
 	err := q.native.Launch(k.native, &l.call)
 	if err == nil && q.dev.lastKernel.Load() != k.description {
@@ -125,7 +146,11 @@ func (l *launch) encode(k *Kernel, args []any) error {
 	for i, arg := range args {
 		from := reflect.TypeOf(arg)
 		e, err := k.encoder(i, from)
-		if err == nil {
+		switch {
+		case err != nil:
+		case e.ofVar:
+			err = l.encodeVar(e.Encoder, k.offsets[i], bridge.VariableOf(reflect.ValueOf(arg)))
+		default:
 			err = e.Encode(f, k.offsets[i], reflect.ValueOf(arg))
 		}
 		for j := len(l.uses); j < len(f.Buffers) && err == nil; j++ {
@@ -136,6 +161,22 @@ func (l *launch) encode(k *Kernel, args []any) error {
 		}
 	}
 	return nil
+}
+
+func (l *launch) encodeVar(e *abi.Encoder[view], at int, v *bridge.Variable) error {
+	if v == nil {
+		return errors.New("the Var is nil, or was not made by NewVar")
+	}
+	if l.stream.q.recording != nil {
+		var frame abi.Frame[view]
+		l.scalars = append(l.scalars, bridge.Scalar{Variable: v, At: at, Encode: func(dst []byte, value reflect.Value) error {
+			frame.Bytes = dst
+			return e.Encode(&frame, 0, value)
+		}})
+	}
+	v.Lock()
+	defer v.Unlock()
+	return e.Encode(&l.frame, at, v.Value)
 }
 
 func (l *launch) addBuffer(slot *abi.Slot[view], param *Param) error {
@@ -162,7 +203,7 @@ func (l *launch) addBuffer(slot *abi.Slot[view], param *Param) error {
 		access = writes
 	}
 	if l.uses = append(l.uses, use{v.owner.resource, access}); access.changes() {
-		return v.beforeWrite()
+		return v.beforeWrite(l.stream)
 	}
 	return nil
 }
@@ -185,21 +226,33 @@ func (f *function) parameter(i int) string {
 	return fmt.Sprintf("parameter %d (%s)", i, f.description.Params[i])
 }
 
-// encoder returns the plan for passing a Go type as a parameter.
-func (f *function) encoder(i int, from reflect.Type) (*abi.Encoder[view], error) {
-	var known []*abi.Encoder[view]
+// encoder is the plan for passing a Go type as a parameter. For a Var it is that of the value.
+type encoder struct {
+	*abi.Encoder[view]
+	from  reflect.Type
+	ofVar bool
+}
+
+func (f *function) encoder(i int, from reflect.Type) (*encoder, error) {
+	var known []encoder
 	if list := f.encoders[i].Load(); list != nil {
 		known = *list
 	}
-	for _, e := range known {
-		if e.From == from {
-			return e, nil
+	for j := range known {
+		if known[j].from == from {
+			return &known[j], nil
 		}
 	}
-	e, err := abi.NewEncoder[view](from, f.description.Params[i].Type)
-	if err == nil {
-		// A plan that is lost in a race is only made again.
-		f.encoders[i].Store(new(append(slices.Clip(known), e)))
+	value := bridge.ValueType(from)
+	if value != nil && abi.CheckElement(value) != nil {
+		return nil, errors.New("a Var holds a number, or a struct or an array of numbers; Graph.Bind changes a buffer")
 	}
-	return e, err
+	e, err := abi.NewEncoder[view](cmp.Or(value, from), f.description.Params[i].Type)
+	if err != nil {
+		return nil, err
+	}
+	// A plan that is lost in a race is only made again.
+	known = append(slices.Clip(known), encoder{e, from, value != nil})
+	f.encoders[i].Store(new(known))
+	return &known[len(known)-1], nil
 }

@@ -71,6 +71,9 @@ func (d *Device) makingRoom(try func() error) error {
 
 // allocate takes memory from the pool.
 func (q *queue) allocate(size int64, zero bool) (o *owner, err error) {
+	if q.recording != nil {
+		return q.recording.allocate(size, zero)
+	}
 	d := q.dev
 	if most := min(d.info.Memory, cmp.Or(d.config.limit, d.info.Memory)); size > most {
 		return nil, fmt.Errorf("%w: %d bytes is more than the %d that %s may use", ErrOutOfMemory, size, most, d.info.Name)

@@ -22,6 +22,8 @@ type queue struct {
 	dev       *Device
 	handle    uintptr
 	unordered bool
+	// recording is set if the queue only keeps its work, for a graph.
+	recording *recording
 
 	// queued is the number of the last step, and passed that of the last one known to be done.
 	queued, passed atomic.Uint64
@@ -56,6 +58,9 @@ const (
 	updates
 	// releases is the last access. It waits for all others, even on an unordered queue.
 	releases
+	// replays is that of a graph itself, which comes first among its uses. It too waits
+	// for all others, and says that the rest may be closed, as long as they linger.
+	replays
 )
 
 func (a access) changes() bool { return a == writes || a == updates }
@@ -159,11 +164,14 @@ func (q *queue) claim(uses []use) (*queue, error) {
 	if q.sealed.Load() {
 		return nil, errStreamClosed
 	}
+	if q.recording != nil {
+		return nil, errRecording
+	}
 	d := q.dev
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, u := range uses {
-		if u.access != releases {
+		if u.access != releases && !(u.lingers && uses[0].access == replays) {
 			if err := u.usableOn(d); err != nil {
 				return nil, err
 			}
@@ -181,7 +189,7 @@ func (q *queue) claim(uses []use) (*queue, error) {
 }
 
 func (q *queue) conflict(u use) *queue {
-	if q.unordered && u.access != releases {
+	if q.unordered && u.access != releases && u.access != replays {
 		if q.behind(u.born.q, u.born.wrote) {
 			return u.born.q
 		}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -146,28 +147,34 @@ type inbox struct {
 	progress point
 }
 
-// expectReports fills in the last argument of the step that has just been stamped. The queue is locked.
-func (q *queue) expectReports(f *function, uses []use, argument []byte) error {
+// expect returns the mailboxes for the kernels of the step that has just been stamped. The queue is locked.
+// A graph has a place for a watch that it keeps. A launch has none.
+func (q *queue) expect(kernels []*function, uses []use, kept **watch) (a report.Argument, err error) {
 	d, in, step := q.dev, &q.inbox, q.queued.Load()
+	prints := slices.ContainsFunc(kernels, func(f *function) bool { return f.prints })
 	d.mu.Lock()
-	w := q.watchFor(uses)
-	for ; w == nil || f.prints && in.output == nil; w = q.watchFor(uses) {
+	w := q.watchFor(uses, kept)
+	for ; w == nil || prints && in.output == nil; w = q.watchFor(uses, kept) {
 		d.mu.Unlock()
 		add := q.addOutput
 		if w == nil {
 			add = q.addWatch
 		}
 		if err := add(); err != nil {
-			return fmt.Errorf("preparing memory for the kernel's reports: %w", err)
+			return a, fmt.Errorf("preparing memory for the kernel's reports: %w", err)
 		}
 		d.mu.Lock()
 	}
 	if last := len(in.idle) - 1; last >= 0 && w == in.idle[last] {
 		in.open, in.idle = append(in.open, w), in.idle[:last]
 	}
-	a := report.Argument{Fault: uint64(w.box.lend(f, step)), Step: step, Kernel: f.number}
-	if f.prints {
-		a.Output = uint64(in.output.lend(f, step))
+	if kept != nil {
+		w.keep(kept, step)
+	}
+	for _, f := range kernels {
+		if a.Fault = uint64(w.box.lend(f, step)); f.prints {
+			a.Output = uint64(in.output.lend(f, step))
+		}
 	}
 	for _, u := range uses {
 		if u.access.changes() {
@@ -175,10 +182,21 @@ func (q *queue) expectReports(f *function, uses []use, argument []byte) error {
 		}
 	}
 	d.mu.Unlock()
-	for i, word := range [...]uint64{a.Fault, a.Output, a.Step, a.Kernel} {
-		binary.LittleEndian.PutUint64(argument[8*i:], word)
+	a.Step = step
+	return a, nil
+}
+
+// reports says whether the function takes a report.Argument.
+func (f *function) reports() bool { return len(f.offsets) > len(f.encoders) }
+
+// putReport writes the last of the function's arguments.
+func (f *function) putReport(args []byte, a report.Argument) {
+	if !f.prints {
+		a.Output = 0
 	}
-	return nil
+	for i, word := range [...]uint64{a.Fault, a.Output, a.Step, f.number} {
+		binary.LittleEndian.PutUint64(args[f.offsets[len(f.encoders)]+8*i:], word)
+	}
 }
 
 func (q *queue) addOutput() error {
@@ -267,12 +285,12 @@ func (q *queue) print() {
 func appendMessage(text []byte, site *driver.Site, values []int64) []byte {
 	operands := make([]any, min(len(site.Values), len(values)))
 	for i := range operands {
-		operands[i] = operand(site.Values[i], values[i])
+		operands[i] = printable(site.Values[i], values[i])
 	}
 	return fmt.Appendf(text, site.Format, operands...)
 }
 
-func operand(goType string, n int64) any {
+func printable(goType string, n int64) any {
 	switch goType {
 	case "bool":
 		return n != 0

@@ -10,10 +10,9 @@ import (
 	"weak"
 
 	"github.com/kiln/kiln/driver"
-	"github.com/kiln/kiln/internal/bridge"
 )
 
-// resource is something that queued work uses: device memory, pinned memory or a module.
+// resource is something that queued work uses: device memory, pinned memory, a module or a graph.
 type resource struct {
 	dev *Device
 	// noun names the resource in errors.
@@ -23,10 +22,12 @@ type resource struct {
 	size    int64
 	// release ends any other resource. It is called once no queued work uses it.
 	release func() error
+	// closing, if set, is called as the resource is closed.
+	closing func() error
 	// lent, if the memory is the caller's, is closed by release.
 	lent chan struct{}
 	// watcher is set once an array reads the memory.
-	watcher atomic.Pointer[bridge.Watcher]
+	watcher atomic.Pointer[watcher]
 
 	// A weak pointer costs more to make than device memory does, so the owner is
 	// held as young until the next sweep. The device's sweeping guards both.
@@ -36,6 +37,11 @@ type resource struct {
 	// The device's mu guards the rest.
 	index  int
 	closed bool
+	// holds counts the graphs that use the resource. While there are any, it lingers once it is closed.
+	holds   int
+	lingers bool
+	// spares is where the recording that allocated the memory looks for some that lingers.
+	spares map[int64][]*resource
 	// born is the step that made the resource usable.
 	born   stamp
 	stamps []stamp
@@ -104,6 +110,9 @@ func (r *resource) close() error {
 	if !first {
 		return nil
 	}
+	if r.closing != nil {
+		d.note(r.closing())
+	}
 	last := []use{{r, releases}}
 	if r.release != nil && d.local && r.idle() { // A GPU's driver may wait for all its streams.
 		return r.release()
@@ -134,10 +143,17 @@ func (r *resource) untrack() (q *queue, first bool) {
 	d := r.dev
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if r.closed {
+	if r.closed && !r.lingers {
 		return nil, false
 	}
-	r.closed = true
+	if !r.closed && r.spares != nil {
+		r.spares[r.size] = append(r.spares[r.size], r)
+	}
+	// Memory that is lent or adopted goes back to its owner, whoever holds it.
+	r.closed, r.lingers = true, r.holds > 0 && (r.size > 0 || r.release != nil && r.lent == nil)
+	if r.lingers {
+		return nil, false
+	}
 	d.used -= r.size
 	end := len(d.resources) - 1
 	moved := d.resources[end]
@@ -147,6 +163,27 @@ func (r *resource) untrack() (q *queue, first bool) {
 		return r.stamps[0].q, true
 	}
 	return d.reaper.q, true
+}
+
+// letGo ends a graph's hold.
+func (r *resource) letGo() error {
+	r.dev.mu.Lock()
+	r.holds--
+	lingers := r.lingers
+	r.dev.mu.Unlock()
+	if !lingers {
+		return nil
+	}
+	return r.close()
+}
+
+// bequeath returns a new resource that the work so far with this one counts as using.
+func (r *resource) bequeath(release func() error) *owner {
+	o := r.dev.track(&resource{noun: r.noun, release: release})
+	r.dev.mu.Lock()
+	defer r.dev.mu.Unlock()
+	o.stamps = append(o.stamps, r.stamps...)
+	return o
 }
 
 // idle reports whether the work that has been queued with the resource is known to be done.

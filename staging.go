@@ -173,6 +173,9 @@ func (c *chunk) submit(ctx context.Context, q *queue, u use, move func(driver.St
 }
 
 func (q *queue) upload(ctx context.Context, to *view, src []byte) error {
+	if q.recording != nil {
+		return q.recording.upload(ctx, to, src)
+	}
 	done, err := q.inPlace(ctx, src, to, writes)
 	if err != nil || done == len(src) {
 		return err
@@ -190,6 +193,9 @@ func (q *queue) upload(ctx context.Context, to *view, src []byte) error {
 }
 
 func (q *queue) download(ctx context.Context, dst []byte, from *view) error {
+	if q.recording != nil {
+		return errRecording
+	}
 	done, err := q.inPlace(ctx, dst, from, reads)
 	if err != nil || done == len(dst) {
 		return err

@@ -125,38 +125,56 @@ func (s *Stream) Wait(ctx context.Context) error {
 // Do lets another library queue work on the stream. It orders the stream as for
 // a kernel that writes the buffers, and calls f with the native stream, on a
 // thread where the device's context is current. f must not close the stream.
+//
+// In a recording, f is kept. Replays call it, perhaps only the first, so
+// it must queue the same work each time, and must neither wait nor call Kiln.
 func (s *Stream) Do(f func(handle uintptr) error, buffers ...Memory) error {
 	if f == nil {
 		return errNoFunction
 	}
-	return s.call("do", func(q *queue) error {
-		uses := make([]use, len(buffers))
+	return s.call("do", func(*queue) error {
+		needs := make([]need, len(buffers))
 		for i, b := range buffers {
 			v, err := viewOf(b)
 			if err == nil {
-				err = v.beforeWrite()
+				err = v.beforeWrite(s)
 			}
 			if err != nil {
 				return err
 			}
-			uses[i] = use{v.owner.resource, updates}
+			needs[i] = need{view: *v, access: updates, demands: demands{fixed: true}}
 		}
-		defer runtime.KeepAlive(buffers)
-		if err := q.begin(uses); err != nil {
-			return err
-		}
-		q.guests.Add(1)
-		defer q.guests.Done()
-		q.mu.Unlock()
-		err := q.dev.native.Do(func() error { return f(q.handle) })
-		// Whatever f queued, later users of the buffers come after it.
-		return errors.Join(err, q.submit(uses, func(driver.Stream) error { return nil }))
+		return s.q.lendTo(func(handle uintptr, _ []view) error { return f(handle) }, needs)
 	})
+}
+
+// lendTo calls another library with the native stream, and the views that it uses.
+func (q *queue) lendTo(f func(handle uintptr, views []view) error, needs []need) error {
+	call := func(handle uintptr, views []view) error {
+		return q.dev.native.Do(func() error { return f(handle, views) })
+	}
+	if q.recording != nil {
+		return q.recording.work(func(native driver.Stream, views []view) error { return call(native.Handle(), views) }, needs...)
+	}
+	uses, views := make([]use, len(needs)), make([]view, len(needs))
+	for i, n := range needs {
+		uses[i], views[i] = use{n.owner.resource, n.access}, n.view
+	}
+	defer runtime.KeepAlive(views)
+	if err := q.begin(uses); err != nil {
+		return err
+	}
+	q.guests.Add(1)
+	defer q.guests.Done()
+	q.mu.Unlock()
+	err := call(q.handle, views)
+	// Whatever f queued, later users of the buffers come after it.
+	return errors.Join(err, q.submit(uses, func(driver.Stream) error { return nil }))
 }
 
 // Close waits for the stream's work and releases it. Buffers that were made on
 // it stay usable, on the device's stream. It returns a [*CheckError] that nothing
-// has reported. Closing twice, or closing nil, does nothing.
+// has reported. Closing twice, or closing nil or the stream of a recording, does nothing.
 func (s *Stream) Close() error {
 	if s == nil || s.q == nil {
 		return nil
@@ -165,7 +183,7 @@ func (s *Stream) Close() error {
 	if s == d.main {
 		return errors.New("kiln: a device's own stream is closed with the device")
 	}
-	if !d.gate.enter() {
+	if s.q.recording != nil || !d.gate.enter() {
 		return nil
 	}
 	defer d.gate.leave()

@@ -2,6 +2,7 @@ package kiln
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"sync/atomic"
 
@@ -19,13 +20,36 @@ type watch struct {
 	failure *failure
 	// place is where inherit last put it.
 	place int
+	// kept says that a graph's kernels have the fault, and replay is the first that is not known to be done.
+	kept   bool
+	replay uint64
 }
 
-// watchFor returns the watch whose last launch a step depends on, or else the last idle one, or nil.
-func (q *queue) watchFor(uses []use) *watch {
+// someReplay is the step that a native graph's kernels report, since their arguments are the same in each replay.
+const someReplay = math.MaxUint64
+
+// keep makes the watch a graph's, in the place of the one that it had.
+func (w *watch) keep(place **watch, step uint64) {
+	if old := *place; old != nil {
+		old.kept = false
+	}
+	if *place != w || w.box.last <= w.cleared {
+		w.replay = step
+	}
+	*place, w.kept = w, true
+}
+
+// watchFor returns the watch that a graph keeps, or the one whose last launch a launch depends on, or else the last idle one, or nil.
+func (q *queue) watchFor(uses []use, kept **watch) *watch {
+	if kept != nil {
+		if w := *kept; w != nil && w.q == q && w.box != nil {
+			return w
+		}
+		uses = nil
+	}
 	for _, u := range uses {
 		for _, c := range slices.Backward(u.causes) {
-			if w := c.watch; w.q == q && c.open() && c.step == w.box.last {
+			if w := c.watch; w.q == q && !w.kept && c.open() && c.step == w.box.last {
 				return w
 			}
 		}
@@ -98,7 +122,7 @@ func (q *queue) reviewFaults() {
 			// A fault is never reset under queued kernels: they poll it, and a GPU's swap is not atomic for the host.
 			d.reports.add(w.failure)
 			retire(w)
-		case w.box.last <= passed:
+		case w.box.last <= passed && (!w.kept || ended):
 			in.idle = append(in.idle, w)
 		default:
 			return false
@@ -128,7 +152,11 @@ func (q *queue) reviewFaults() {
 // inspect looks for a failure among the steps up to passed.
 func (w *watch) inspect(passed uint64) {
 	// Step is 0 until the winning thread has set it, and the rest is whole once that step is done.
-	if step := atomic.LoadUint64(&w.box.contents.Step); step != 0 && step <= passed {
+	step := atomic.LoadUint64(&w.box.contents.Step)
+	if step == someReplay {
+		step = max(w.replay, w.cleared+1)
+	}
+	if step != 0 && step <= passed {
 		w.failure = &failure{err: explain(w.box), q: w.q, step: step}
 		return
 	}

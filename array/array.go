@@ -14,6 +14,7 @@ import (
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/array/internal/lazy"
+	"github.com/kiln/kiln/internal/bridge"
 )
 
 // Array is elements of one [Type] on one device, or the expression that will compute them.
@@ -26,9 +27,10 @@ type Array struct {
 	kept []int
 	// step is the array's place on a tape, if it depends on the arguments of a function that is differentiated.
 	step *step
-	// bits holds a literal, whose value has only a type.
-	bits int64
-	form form
+	// bits holds a literal, whose value has only a type. Variable is set if that came from one.
+	bits     int64
+	variable *bridge.Variable
+	form     form
 }
 
 // form says what an Array holds.

@@ -74,7 +74,7 @@ type call struct {
 func (c *call) setting(i int, missing Operand) *Array {
 	switch {
 	case i >= len(c.args):
-	case c.args[i].form == literal:
+	case c.args[i].form == literal && c.args[i].variable == nil:
 		return c.args[i]
 	case c.err == nil:
 		c.err = locate(c.name, fmt.Errorf("argument %d is %v, not a plain number", i+1, c.args[i]))

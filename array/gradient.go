@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/kiln/kiln/array/internal/lazy"
 )
 
 // Differentiable is a function of arrays whose gradients can be taken.
@@ -80,6 +82,7 @@ func pull[F Differentiable](f F, cotangent *Array, single bool, inputs []*Array)
 }
 
 // admitResult checks what the function returned. Its scope may have been the function's own, so the work's stays.
+// So does its stream, unless the result is being recorded.
 func (w *work) admitResult(result *Array, single bool) {
 	outside := w.home
 	switch {
@@ -90,6 +93,9 @@ func (w *work) admitResult(result *Array, single bool) {
 		w.failf("the result is %s, but only floats have gradients", describe(result.value))
 	case single && result.Size() != 1:
 		w.failf("the result is %s, not one number; reduce it, or use Pullback", result.String())
+	}
+	if stream, recorded := lazy.Current(w.home.stream); recorded {
+		outside.stream = stream
 	}
 	w.home = outside
 }

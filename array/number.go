@@ -1,6 +1,7 @@
 package array
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -8,11 +9,12 @@ import (
 
 	"github.com/kiln/kiln/array/internal/lazy"
 	"github.com/kiln/kiln/gpu"
+	"github.com/kiln/kiln/internal/bridge"
 	"github.com/kiln/kiln/internal/ir"
 	"github.com/kiln/kiln/internal/scalar"
 )
 
-// Operand is an [*Array], or a plain Go number or bool.
+// Operand is an [*Array], or a plain Go number or bool, or a [*kiln.Var] of one.
 //
 // A plain number takes the type of the array that it meets. It is rounded to a float type, and must fit an integer type.
 // A float with an array of integers gives float32.
@@ -37,28 +39,47 @@ func operand(x Operand, spare *Array) *Array {
 		return spare.setFloat(float64(x))
 	case int:
 		return spare.set(Int64, int64(x))
-	case gpu.Float16:
-		return spare.setFloat(float64(x.Float32()))
-	case gpu.BFloat16:
-		return spare.setFloat(float64(x.Float32()))
 	}
-	switch v := reflect.ValueOf(x); {
+	v := reflect.ValueOf(x)
+	if bridge.ValueType(reflect.TypeOf(x)) == nil {
+		return spare.setValue(v)
+	}
+	variable := bridge.VariableOf(v)
+	if variable == nil {
+		spare.err = locate("operand", errors.New("the Var is nil, or was not made by NewVar"))
+		return spare
+	}
+	variable.Lock()
+	defer variable.Unlock()
+	spare.variable = variable
+	return spare.setValue(variable.Value)
+}
+
+// setValue makes the array a literal, or else gives it an error.
+func (a *Array) setValue(v reflect.Value) *Array {
+	switch {
+	case !v.IsValid():
+		a.err = locate("operand", errors.New("nil is neither an *Array nor a real number"))
+	case v.Type() == reflect.TypeFor[gpu.Float16]():
+		a.setFloat(float64(gpu.Float16FromBits(uint16(v.Field(0).Uint())).Float32()))
+	case v.Type() == reflect.TypeFor[gpu.BFloat16]():
+		a.setFloat(float64(gpu.BFloat16FromBits(uint16(v.Field(0).Uint())).Float32()))
 	case v.CanFloat():
-		spare.setFloat(v.Float())
+		a.setFloat(v.Float())
 	case v.CanInt():
-		spare.set(Int64, v.Int())
+		a.set(Int64, v.Int())
 	case v.CanUint() && v.Uint() <= math.MaxInt64:
-		spare.set(Int64, int64(v.Uint()))
+		a.set(Int64, int64(v.Uint()))
 	case v.CanUint():
-		spare.set(Uint64, int64(v.Uint()))
+		a.set(Uint64, int64(v.Uint()))
 	case v.Kind() == reflect.Bool && v.Bool():
-		spare.set(Bool, 1)
+		a.set(Bool, 1)
 	case v.Kind() == reflect.Bool:
-		spare.set(Bool, 0)
+		a.set(Bool, 0)
 	default:
-		spare.err = locate("operand", fmt.Errorf("%v is neither an *Array nor a real number", reflect.TypeOf(x)))
+		a.err = locate("operand", fmt.Errorf("%v is neither an *Array nor a real number", v.Type()))
 	}
-	return spare
+	return a
 }
 
 func (a *Array) set(t Type, bits int64) *Array {
@@ -106,6 +127,20 @@ func (a *Array) fits(t Type) bool {
 
 // as returns a literal in a type that it fits.
 func (a *Array) as(t Type) lazy.Value {
+	if a.variable == nil {
+		return a.fixed(t)
+	}
+	return lazy.Variable(scalar.Type(t), a.fixed(t).Bits(), &lazy.Varying{Variable: a.variable, Bits: func(v reflect.Value) (int64, error) {
+		var now Array
+		if !now.setValue(v).fits(t) {
+			return 0, fmt.Errorf("%s does not fit in %v", now.literalText(), t)
+		}
+		return now.fixed(t).Bits(), nil
+	}})
+}
+
+// fixed is as for a literal that no variable changes.
+func (a *Array) fixed(t Type) lazy.Value {
 	switch {
 	case t.isInteger():
 		return integer(t, a.bits)

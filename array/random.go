@@ -13,7 +13,8 @@ var (
 )
 
 // Uniform returns random floats in [0, 1). Element i comes from gpu.NewRand(seed, i), whatever the shape and the device.
-func Uniform(at kiln.Place, t Type, seed uint64, shape ...int) *Array {
+// The seed is a plain integer, or a [*kiln.Var] of one.
+func Uniform(at kiln.Place, t Type, seed Operand, shape ...int) *Array {
 	w, sizes := create("uniform", at, t, shape)
 	if !w.needFloat(t) {
 		return w.failed()
@@ -28,7 +29,7 @@ func Uniform(at kiln.Place, t Type, seed uint64, shape ...int) *Array {
 }
 
 // Normal is [Uniform] for the standard normal distribution. Its last bits may differ between devices.
-func Normal(at kiln.Place, t Type, seed uint64, shape ...int) *Array {
+func Normal(at kiln.Place, t Type, seed Operand, shape ...int) *Array {
 	w, sizes := create("normal", at, t, shape)
 	if !w.needFloat(t) {
 		return w.failed()
@@ -37,7 +38,7 @@ func Normal(at kiln.Place, t Type, seed uint64, shape ...int) *Array {
 }
 
 // Integers is [Uniform] for the integers from low up to but without high. Its bias is below (high - low) / 2⁶⁴.
-func Integers(at kiln.Place, t Type, seed uint64, low, high int64, shape ...int) *Array {
+func Integers(at kiln.Place, t Type, seed Operand, low, high int64, shape ...int) *Array {
 	w, sizes := create("integers", at, t, shape)
 	switch {
 	case !t.isInteger():
@@ -58,6 +59,10 @@ func (w *work) needFloat(t Type) bool {
 	return w.err == nil
 }
 
-func (w *work) draw(f *scalar.Function, seed uint64, shape []int) lazy.Value {
-	return w.apply(f, integer(Uint64, int64(seed)), w.iota(shape))
+func (w *work) draw(f *scalar.Function, seed Operand, shape []int) lazy.Value {
+	start := operand(seed, new(Array))
+	if w.admit(start); w.err == nil && (start.form != literal || !start.Type().isInteger()) {
+		w.failf("the seed %s is not a plain integer", start.String())
+	}
+	return w.apply(f, w.convert(start, Uint64), w.iota(shape))
 }

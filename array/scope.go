@@ -56,6 +56,7 @@ func homeAt(at kiln.Place) (home, error) {
 	case scope != nil && scope.closed.Load():
 		return h, fmt.Errorf("the scope is %w", kiln.ErrClosed)
 	}
+	h.stream, _ = lazy.Current(h.stream)
 	return h, nil
 }
 
@@ -70,8 +71,8 @@ func (h *home) join(other home) bool {
 	if h.stream != nil && h.stream.Device() != other.stream.Device() {
 		return false
 	}
-	if h.stream == nil || h.stream == h.stream.Device().Stream() {
-		h.stream = other.stream
+	if stream, recorded := lazy.Current(other.stream); recorded || h.stream == nil || h.stream == h.stream.Device().Stream() {
+		h.stream = stream
 	}
 	return true
 }

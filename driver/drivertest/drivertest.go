@@ -109,6 +109,7 @@ func Run(t *testing.T, device string, languages ...driver.Language) {
 		{"Modules", moduleCases},
 		{"GoKernels", goCases},
 		{"Checks", checkCases},
+		{"Graphs", graphCases},
 		{"Sharing", sharingCases},
 		{"DriverErrors", driverErrorCases},
 		{"Large", largeCases},

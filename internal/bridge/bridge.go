@@ -16,7 +16,7 @@ type Services[Place, Device, Stream, Kernel, Buffer, Source any] struct {
 	// Guest returns the device's, which it makes at the first call.
 	Guest func(Device, func(Device) Guest) Guest
 	// Watch returns the watcher of a buffer's memory, which is the given one if it had none.
-	Watch func(Buffer, Watcher) Watcher
+	Watch func(Buffer, Watcher[Stream]) Watcher[Stream]
 	// Stream returns that of a kiln.Place, or nil.
 	Stream func(Place) Stream
 	// Expression is the source of a fused.Spec's text.
@@ -25,6 +25,12 @@ type Services[Place, Device, Stream, Kernel, Buffer, Source any] struct {
 	Function func(d Device, ctx context.Context, source Source, name string) (*scalar.Function, error)
 	// Launch queues a kernel with no checks, and tells no watcher. It writes the first so many buffers, and may grow call.Args.
 	Launch func(k Kernel, s Stream, call *driver.Call, buffers []Buffer, written int) error
+	// Recording returns that of a stream, or nil.
+	Recording func(Stream) *Recording
+	// Record is Launch for the stream of a recording.
+	Record func(k Kernel, s Stream, call *driver.Call, buffers []Buffer, written int, addresses []Address, scalars []Scalar) error
+	// Do is Stream.Do for a function that is told its buffers' addresses, so that a graph can bind them. It is otherwise as Launch.
+	Do func(s Stream, f func(handle uintptr, addresses []driver.Pointer) error, buffers []Buffer, written int) error
 	// Free closes a buffer, and tells no watcher.
 	Free func(Buffer)
 }
@@ -36,6 +42,6 @@ type Guest interface {
 }
 
 // Watcher is told before its memory is written or freed. No lock is held.
-type Watcher interface {
-	BeforeWrite(start driver.Pointer, size int64) error
+type Watcher[Stream any] interface {
+	BeforeWrite(on Stream, start driver.Pointer, size int64) error
 }

@@ -239,6 +239,8 @@ type Objects struct {
 	Modules            int64
 	// Registered counts ranges of host memory.
 	Registered int64
+	// Graphs counts their instances too.
+	Graphs int64
 }
 
 // Live counts the live objects. What an earlier test leaked stays, so compare two counts.

@@ -34,6 +34,9 @@ func Eval(ctx context.Context, h Home, values ...Value) error {
 	e := engineOf(h.Stream.Device())
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if err := e.claimResults(values, recordingOn(h.Stream)); err != nil {
+		return err
+	}
 	return e.evalValues(ctx, h.Stream, values)
 }
 
@@ -72,6 +75,14 @@ func (e *engine) eval(ctx context.Context, stream *kiln.Stream, list func() ([]j
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		on := stream
+		if r := recordingOn(stream); r != nil {
+			if others, err := e.outside(jobs, r); err != nil {
+				return err
+			} else if others != nil {
+				jobs, on = others, e.dev.Stream()
+			}
+		}
 		if e.survey(jobs); e.awaitVerdict(ctx, e.nodes...) {
 			continue
 		}
@@ -89,7 +100,10 @@ func (e *engine) eval(ctx context.Context, stream *kiln.Stream, list func() ([]j
 		} else if waited {
 			continue
 		}
-		wrote, err := e.execute(p, stream)
+		wrote, err := e.execute(p, on)
+		if on != stream && err == nil {
+			continue
+		}
 		if wrote && err != nil {
 			return fmt.Errorf("%w: %w", errPartlyWritten, err)
 		}
@@ -104,10 +118,11 @@ func (e *engine) eval(ctx context.Context, stream *kiln.Stream, list func() ([]j
 // walk is the nodes that some jobs need.
 type walk struct {
 	mark uint64
-	jobs []job
+	// jobs is scratch space, and surveyed the list that the rest is of.
+	jobs, surveyed []job
 	// nodes has each after those that it reads.
 	nodes     []*node
-	constants []int64
+	constants []constant
 	// key has all that a plan depends on.
 	key []byte
 }
@@ -115,13 +130,13 @@ type walk struct {
 func (w *walk) forget() {
 	clear(w.nodes)
 	clear(w.jobs)
-	w.nodes, w.jobs = w.nodes[:0], w.jobs[:0]
+	w.nodes, w.jobs, w.surveyed = w.nodes[:0], w.jobs[:0], nil
 }
 
 func (w *walk) survey(jobs []job) {
 	w.mark++
 	clear(w.nodes)
-	w.nodes, w.constants, w.key = w.nodes[:0], w.constants[:0], w.key[:0]
+	w.nodes, w.constants, w.key, w.surveyed = w.nodes[:0], w.constants[:0], w.key[:0], jobs
 	for _, j := range jobs {
 		w.visit(j.node)
 		if j.into == nil {
@@ -182,7 +197,7 @@ func (w *walk) visit(n *node) {
 	}
 	for i := range n.edges {
 		if d := &n.edges[i]; d.to == nil {
-			d.slot, w.constants = len(w.constants), append(w.constants, d.bits)
+			d.slot, w.constants = len(w.constants), append(w.constants, d.constant)
 			w.numbers(-1-int(d.t), len(d.Shape))
 			w.numbers(d.Shape...)
 		} else {

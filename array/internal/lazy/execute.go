@@ -205,7 +205,9 @@ func (e *engine) execute(p *plan, stream *kiln.Stream) (wrote bool, err error) {
 	for _, i := range p.results {
 		if n := e.nodes[i]; n.needed() {
 			e.fill(n, e.buffers[i])
-			e.buffers[i] = nil
+			if e.buffers[i] = nil; recordingOn(stream) != nil {
+				e.show(n)
+			}
 		}
 	}
 	return wrote, nil
@@ -264,9 +266,12 @@ func (e *engine) launch(s *step, stream *kiln.Stream) (err error) {
 		binary.LittleEndian.PutUint64(args[a.at:], uint64(e.used[a.from].Pointer())+uint64(a.offset))
 	}
 	for _, a := range s.constants {
-		binary.LittleEndian.PutUint64(args[a.at:], uint64(e.constants[a.from]))
+		binary.LittleEndian.PutUint64(args[a.at:], uint64(e.constants[a.from].bits))
 	}
 	e.call = s.call
 	e.call.Args = args
+	if recordingOn(stream) != nil {
+		return e.record(s, stream)
+	}
 	return root.Launch(s.loaded, stream, &e.call, e.used, s.written)
 }

@@ -13,6 +13,7 @@ import (
 	"weak"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/bridge"
 	"github.com/kiln/kiln/internal/fused"
 	"github.com/kiln/kiln/internal/ir"
 	"github.com/kiln/kiln/internal/scalar"
@@ -23,7 +24,13 @@ type Value struct {
 	Layout
 	Type   scalar.Type
 	ticket *ticket
-	bits   int64
+	constant
+}
+
+// constant is an operand that is an argument of its kernel.
+type constant struct {
+	bits    int64
+	varying *Varying
 }
 
 // ticket is what values point to. Once none does, its cell is closed.
@@ -80,6 +87,7 @@ type node struct {
 	// few backs edges.
 	few [2]edge
 	memory
+	timing
 
 	held      bool
 	readers   *edge
@@ -105,9 +113,9 @@ type rare struct {
 // edge is an operand: a view of a node, or else a constant.
 type edge struct {
 	Layout
-	to   *node
-	t    scalar.Type
-	bits int64
+	to *node
+	t  scalar.Type
+	constant
 	// slot is a constant's index in the present walk.
 	slot int
 	// The edges to a node form a list.
@@ -130,14 +138,15 @@ func Compile(ctx context.Context, dev *kiln.Device, source kiln.Source, name str
 }
 
 // Constant returns a value of rank 0 and of no device. Bits is as ir.Eval holds t.Computed().
-func Constant(t scalar.Type, bits int64) Value { return Value{Type: t, bits: bits} }
+func Constant(t scalar.Type, bits int64) Value { return Variable(t, bits, nil) }
 
 // Float returns the value of a constant float.
 func (v Value) Float() (x float64, known bool) {
+	known = v.ticket == nil && v.varying == nil && v.Type.IsFloat()
 	if v.Type.Computed() == ir.F32 {
-		return float64(math.Float32frombits(uint32(v.bits))), v.ticket == nil
+		return float64(math.Float32frombits(uint32(v.bits))), known
 	}
-	return math.Float64frombits(uint64(v.bits)), v.ticket == nil && v.Type.IsFloat()
+	return math.Float64frombits(uint64(v.bits)), known
 }
 
 // Device is nil for a constant.
@@ -181,7 +190,7 @@ func (e *engine) newNode(op operation, operands ...Value) (*node, error) {
 	}
 	for i := range operands {
 		v, d := &operands[i], &n.edges[i]
-		if d.Layout, d.t, d.bits = v.Layout, v.Type, v.bits; v.ticket != nil {
+		if d.Layout, d.t, d.constant = v.Layout, v.Type, v.constant; v.ticket != nil {
 			d.to = v.ticket.node
 			n.inherit(d.to)
 		}
@@ -192,7 +201,7 @@ func (e *engine) newNode(op operation, operands ...Value) (*node, error) {
 
 func (e *engine) blankNode(op operation) *node {
 	n := reuse(&e.spareNodes)
-	n.operation = op
+	n.operation, n.timing = op, timing{built: bridge.Recordings.Load()}
 	n.doubtful = n.doubtful || n.checks()
 	return n
 }
@@ -226,6 +235,7 @@ func create(h Home, op operation, operands ...Value) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
+	e.claim(n, recordingOn(h.Stream))
 	defer e.pace()
 	return e.hold(n, h.Scope), nil
 }
@@ -295,7 +305,7 @@ func Iota(h Home, shape []int) Value {
 func Take(h Home, v, indices Value, axis int, file string, line int) (Value, error) {
 	if v.ticket == nil {
 		// A constant has no memory to read, and a cast of one cannot fail.
-		one, _ := Cast(Home{Stream: h.Stream}, Constant(v.Type, v.bits), v.Type)
+		one, _ := Cast(Home{Stream: h.Stream}, v.view(Layout{}), v.Type)
 		defer one.Close()
 		v = one.view(one.Broadcast(v.Shape))
 	}
@@ -332,6 +342,7 @@ func Assemble(h Home, t scalar.Type, shape []int, zero bool, pieces ...Piece) (V
 		n.edges[i].attach(n)
 		n.inherit(own)
 	}
+	e.claim(n, recordingOn(h.Stream))
 	defer e.pace()
 	return e.hold(n, h.Scope), nil
 }

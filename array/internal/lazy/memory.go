@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln"
-	"github.com/kiln/kiln/internal/bridge"
 	"github.com/kiln/kiln/internal/scalar"
 )
 
@@ -62,14 +61,23 @@ func (e *engine) watch(n *node) {
 	n.watch.nodes = append(n.watch.nodes, n)
 }
 
-var _ bridge.Watcher = (*watch)(nil)
+// show gives up a node's buffer to the user, or to a graph.
+func (e *engine) show(n *node) {
+	if n.watch == nil {
+		n.shown, n.frees = true, false
+		e.watch(n)
+	}
+}
 
 // BeforeWrite evaluates what reads a range.
-func (w *watch) BeforeWrite(start kiln.Pointer, size int64) error {
+func (w *watch) BeforeWrite(on *kiln.Stream, start kiln.Pointer, size int64) error {
 	e := w.engine
+	if recordingOn(on) == nil {
+		on = e.dev.Stream()
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.protect(context.Background(), e.dev.Stream(), func() []*node { return w.readers(span{start, start + kiln.Pointer(size)}) }, false)
+	return e.protect(context.Background(), on, func() []*node { return w.readers(span{start, start + kiln.Pointer(size)}) }, false)
 }
 
 // Own takes over a buffer that nobody else has.
@@ -97,6 +105,9 @@ func evaluated(ctx context.Context, h Home, v Value, use func(*engine, *node)) (
 	e := engineOf(h.Stream.Device())
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if n, err := e.nodeOf(&v); err == nil {
+		e.claim(n, recordingOn(h.Stream))
+	}
 	for {
 		if err := e.evalValues(ctx, h.Stream, []Value{v}); err != nil {
 			return nil, err
@@ -130,12 +141,7 @@ func Buffer(ctx context.Context, h Home, v Value) (*kiln.Buffer[byte], error) {
 	if v.ticket == nil {
 		v, _ = Cast(h, v, v.Type) // A cast of a constant cannot fail.
 	}
-	return evaluated(ctx, h, v, func(e *engine, n *node) {
-		if n.watch == nil {
-			n.shown, n.frees = true, false
-			e.watch(n)
-		}
-	})
+	return evaluated(ctx, h, v, (*engine).show)
 }
 
 // Read copies the elements of any view to the host, in order.

@@ -66,14 +66,14 @@ func (e *engine) protect(ctx context.Context, stream *kiln.Stream, find func() [
 	for _, n := range readers {
 		size += n.bytes()
 	}
-	if thrifty || size >= largeWork || time.Now().After(e.nextCollection) {
+	if thrifty || recordingOn(stream) != nil || size >= largeWork || time.Now().After(e.nextCollection) {
 		e.collect()
-		if err := e.eval(ctx, stream, func() ([]job, error) { return jobsFor(e.lastingAbove(find())), nil }); err != nil {
+		if err := e.eval(ctx, stream, func() ([]job, error) { return forcing(e.lastingAbove(find())), nil }); err != nil {
 			return err
 		}
 	}
 	for find() != nil {
-		if err := e.eval(ctx, stream, func() ([]job, error) { return jobsFor(find()), nil }); err != nil {
+		if err := e.eval(ctx, stream, func() ([]job, error) { return forcing(find()), nil }); err != nil {
 			return err
 		}
 	}
@@ -129,7 +129,7 @@ func (e *engine) shed(ctx context.Context, stream *kiln.Stream, n *node, thrifty
 			if !old.retired {
 				return nil, nil
 			}
-			jobs, size := jobsFor(e.lastingAbove(old.readersOf(old.span(Layout{Shape: old.shape}), nil))), 0
+			jobs, size := forcing(e.lastingAbove(old.readersOf(old.span(Layout{Shape: old.shape}), nil))), 0
 			for _, j := range jobs {
 				size += j.node.bytes()
 			}

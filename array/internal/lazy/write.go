@@ -87,6 +87,12 @@ func (e *engine) writeTogether(ctx context.Context, h Home, writes []Assignment)
 			return err
 		}
 		all = append(all, w)
+		if r := recordingOn(h.Stream); r != nil {
+			// Each replay must find the target in the same place.
+			w.thrifty = true
+			e.claim(a.To.ticket.node, r)
+			e.claim(w.source, r)
+		}
 	}
 	if err = e.write(ctx, h.Stream, all); isOutOfMemory(err) && !errors.Is(err, errPartlyWritten) {
 		e.collect()
@@ -139,7 +145,9 @@ func (e *engine) readyTargets(ctx context.Context, stream *kiln.Stream, all []*w
 		}
 		// A buffer keeps a failed check through a write.
 		tainted := n.doubtful && n.readers == nil
-		if w.replaces = w.whole() && n.watch == nil && (n.kind != inMemory || !w.thrifty && (tainted || len(w.endangered()) > 0)); !w.replaces {
+		r := recordingOn(stream)
+		mayMove := w.whole() && n.watch == nil && (r == nil || n.recorded == r.Number)
+		if w.replaces = mayMove && (n.kind != inMemory || !w.thrifty && (tainted || len(w.endangered()) > 0)); !w.replaces {
 			targets = append(targets, w.to)
 		}
 	}
@@ -229,7 +237,7 @@ func (e *engine) jobsOf(all []*writing) (jobs []job, err error) {
 			from := w.source
 			w.source = e.blankNode(operation{kind: casting, t: from.t, shape: from.shape, origin: from.origin})
 			w.source.copies(from, Layout{Shape: from.shape})
-			w.source.held, from.held = true, false
+			w.source.held, w.source.recorded, from.held = true, from.recorded, false
 		}
 		jobs = append(jobs, job{w.source, target, w.to.Layout})
 	}

@@ -27,7 +27,8 @@ var amd = &vendor{
 		residentThreads: hipResidentThreads, residentShared: hipResidentShared, residentRegisters: hipResidentRegisters,
 	},
 	absent: []status{noDevice}, poison: hipPoison, advice: hipAdvice,
-	ways: amdWays{},
+	nodeArguments: 48,
+	ways:          amdWays{},
 }
 
 // amdLibraries looks for none on a machine without the kernel's driver, since the runtime is slow to load.
@@ -72,7 +73,12 @@ func (amdWays) complete(a *api, info *driver.Info, ordinal uintptr, version int3
 }
 
 // offer leaves out the linker, and the adoption of functions, whose parameters the runtime does not tell.
-func (amdWays) offer(d *device) driver.Device { return struct{ driver.Device }{d} }
+func (amdWays) offer(d *device) driver.Device {
+	return struct {
+		driver.Device
+		driver.GraphDevice
+	}{d, d}
+}
 
 // ordinals are results that cost no allocation.
 var ordinals = sync.Pool{New: func() any { return new([1]int32) }}

@@ -36,6 +36,7 @@ type api struct {
 	functionSetAttr, functionSetCache                                       function
 	occupancy, activeClusters                                               function
 
+	graphAPI
 	linkAPI
 	hipAPI
 

@@ -6,13 +6,14 @@ package culike
 type status uint32
 
 const (
-	success     status = 0
-	badValue    status = 1
-	outOfMemory status = 2
-	stubLibrary status = 34
-	noDevice    status = 100
-	notReady    status = 600
-	badCluster  status = 912
+	success        status = 0
+	badValue       status = 1
+	outOfMemory    status = 2
+	stubLibrary    status = 34
+	noDevice       status = 100
+	notReady       status = 600
+	captureSpoiled status = 901
+	badCluster     status = 912
 )
 
 // cudaPoison lists the errors after which a context refuses all work.
@@ -114,6 +115,9 @@ const (
 	allocationPinned  = 1
 	locationDevice    = 1
 	noCachingOverride = 1
+	captureRelaxed    = 2
+	captureActive     = 1
+	captureReplace    = 1
 )
 
 // launchConfig is CUlaunchConfig.
@@ -198,6 +202,19 @@ func (a *api) cudaSymbols() map[string]*function {
 		"cuFuncSetCacheConfig": &a.functionSetCache,
 		"cuLaunchKernel":       &a.launch,
 		"cuLaunchKernelEx":     &a.launchWith,
+
+		"cuStreamBeginCapture_v2":            &a.captureBegin,
+		"cuStreamEndCapture":                 &a.captureEnd,
+		"cuStreamGetCaptureInfo_v2":          &a.captureInfo,
+		"cuStreamUpdateCaptureDependencies":  &a.captureAfter,
+		"cuGraphAddChildGraphNode":           &a.graphAddChild,
+		"cuGraphDestroy":                     &a.graphDestroy,
+		"cuGraphKernelNodeGetParams_v2":      &a.nodeParams,
+		"cuGraphInstantiateWithFlags":        &a.instantiate,
+		"cuGraphLaunch":                      &a.execLaunch,
+		"cuGraphExecKernelNodeSetParams_v2":  &a.execKernel,
+		"cuGraphExecChildGraphNodeSetParams": &a.execChild,
+		"cuGraphExecDestroy":                 &a.execEnd,
 
 		"cuLinkCreate_v2":  &a.linkCreate,
 		"cuLinkAddData_v2": &a.linkAdd,

@@ -29,6 +29,11 @@ var vendorNames = map[string]string{
 	"notReady":    "CUDA_ERROR_NOT_READY",
 	"badCluster":  "CUDA_ERROR_INVALID_CLUSTER_SIZE",
 
+	"captureSpoiled": "CUDA_ERROR_STREAM_CAPTURE_INVALIDATED",
+	"captureRelaxed": "CU_STREAM_CAPTURE_MODE_RELAXED",
+	"captureActive":  "CU_STREAM_CAPTURE_STATUS_ACTIVE",
+	"captureReplace": "CU_STREAM_SET_CAPTURE_DEPENDENCIES",
+
 	"attrMaxThreads":      "CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK",
 	"attrMaxBlockX":       "CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X",
 	"attrMaxGridX":        "CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X",
@@ -152,6 +157,9 @@ func TestConstantsAndLayouts(t *testing.T) {
 		"CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z": attrMaxBlockX + 2,
 		"CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y":  attrMaxGridX + 1,
 		"CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z":  attrMaxGridX + 2,
+
+		"sizeof(CUDA_KERNEL_NODE_PARAMS)":                 8 * nodeParamsWords,
+		"offsetof(CUDA_KERNEL_NODE_PARAMS, kernelParams)": nvidia.nodeArguments,
 
 		"sizeof(CUresult)":                        unsafe.Sizeof(success),
 		"sizeof(CUjit_option)":                    4,

@@ -47,6 +47,9 @@ var hipShapes = map[string]string{
 	"hipMemsetD8Async": "8188", "hipMemsetD16Async": "8288", "hipMemsetD32Async": "8488",
 	"hipStreamCreateWithFlags": "*84", "hipStreamDestroy": "8", "hipStreamGetDevice": "8*4", "hipStreamWaitEvent": "884", "hipStreamSynchronize": "8",
 	"hipEventCreateWithFlags": "*84", "hipEventDestroy": "8", "hipEventRecord": "88", "hipEventQuery": "8", "hipEventSynchronize": "8", "hipEventElapsedTime": "*488",
+	"hipStreamBeginCapture": "84", "hipStreamEndCapture": "8*8", "hipStreamGetCaptureInfo_v2": "8*4*8*8*8*8", "hipStreamUpdateCaptureDependencies": "8*884",
+	"hipGraphAddChildGraphNode": "*88*888", "hipGraphDestroy": "8", "hipGraphKernelNodeGetParams": "8*64", "hipGraphInstantiateWithFlags": "*888",
+	"hipGraphLaunch": "88", "hipGraphExecKernelNodeSetParams": "88*64", "hipGraphExecChildGraphNodeSetParams": "888", "hipGraphExecDestroy": "8",
 	"hipModuleLoadData": "*88", "hipModuleUnload": "8", "hipModuleGetFunction": "*88*1", "hipModuleGetGlobal": "*8*88*1", "hipFuncGetAttribute": "*448",
 	"hipModuleLaunchKernel": "844444448*8*8", "hipModuleLaunchCooperativeKernel": "844444448*8",
 	"hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags": "*48484",
@@ -77,7 +80,11 @@ func TestHIPHeaders(t *testing.T) {
 		"sizeof(hipError_t)": unsafe.Sizeof(success), "hipErrorNoBinaryForGpu": 209,
 		"hipErrorECCNotCorrectable": uintptr(hipPoison[0]), "hipErrorIllegalAddress": uintptr(hipPoison[1]), "hipErrorAssert": uintptr(hipPoison[2]),
 
+		"offsetof(hipKernelNodeParams, kernelParams)": amd.nodeArguments,
+
 		// The rest are taken from cuda.go.
+		"hipErrorStreamCaptureInvalidated": uintptr(captureSpoiled), "hipStreamCaptureModeRelaxed": captureRelaxed,
+		"hipStreamCaptureStatusActive": captureActive, "hipStreamSetCaptureDependencies": captureReplace,
 		"hipSuccess": uintptr(success), "hipErrorOutOfMemory": uintptr(outOfMemory), "hipErrorNoDevice": uintptr(noDevice), "hipErrorNotReady": uintptr(notReady),
 		"HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK": functionMaxThreads, "HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES": functionStaticShared,
 		"HIP_FUNC_ATTRIBUTE_CONST_SIZE_BYTES": functionConstant, "HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES": functionLocal,

@@ -28,18 +28,23 @@ func (s *stream) Launch(f driver.Function, call *driver.Call) error {
 	if err := k.AllowShared(call.Shared); err != nil {
 		return err
 	}
-	// The driver reads one byte of a parameter of no size, which may be the last.
-	if len(call.Args) >= len(s.args) || len(k.offsets) > len(s.pointers) {
-		s.reserve(len(call.Args)+1, len(k.offsets))
-	}
-	copy(s.args, call.Args)
-	for i, offset := range k.offsets {
-		s.pointers[i] = ffi.Address(s.args) + uintptr(offset)
-	}
 	s.frame = [...]uintptr{
 		k.handle, uintptr(call.Grid[0]), uintptr(call.Grid[1]), uintptr(call.Grid[2]),
 		uintptr(call.Block[0]), uintptr(call.Block[1]), uintptr(call.Block[2]),
-		uintptr(call.Shared), s.handle, ffi.Address(s.pointers), 0,
+		uintptr(call.Shared), s.handle, s.pack(k, call.Args), 0,
 	}
 	return s.dev.vendor.launch(s, k, call)
+}
+
+// pack returns the list of pointers to a kernel's arguments, which lasts until the next call.
+func (s *stream) pack(k *kernel, args []byte) uintptr {
+	// The driver reads one byte of a parameter of no size, which may be the last.
+	if len(args) >= len(s.args) || len(k.offsets) > len(s.pointers) {
+		s.reserve(len(args)+1, len(k.offsets))
+	}
+	copy(s.args, args)
+	for i, offset := range k.offsets {
+		s.pointers[i] = ffi.Address(s.args) + uintptr(offset)
+	}
+	return ffi.Address(s.pointers)
 }

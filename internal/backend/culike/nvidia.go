@@ -27,8 +27,8 @@ var nvidia = &vendor{
 		residentThreads: attrResidentThreads, residentShared: attrResidentShared, residentRegisters: attrResidentRegisters,
 	},
 	absent: []status{noDevice, stubLibrary}, poison: cudaPoison, advice: cudaAdvice,
-	nullStream: streamLegacy,
-	ways:       nvidiaWays{},
+	nullStream: streamLegacy, nodeArguments: 40, capturesCooperative: true,
+	ways: nvidiaWays{},
 }
 
 func nvidiaLibraries() ([]string, error) {

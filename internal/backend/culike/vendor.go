@@ -16,6 +16,10 @@ type vendor struct {
 	advice         map[status]string
 	// nullStream is the handle by which the default stream is used.
 	nullStream uintptr
+	// nodeArguments is the offset of kernelParams among the parameters of a graph's kernel.
+	nodeArguments uintptr
+	// capturesCooperative says that a stream's capture takes such launches. HIP 6 would run them at once.
+	capturesCooperative bool
 
 	ways
 }

@@ -107,7 +107,7 @@ EXPORT void fakeLive(int64_t *out) {
     }
   }
   int64_t counts[] = {retains, int64_t(g.streams.size()), int64_t(g.events.size()), int64_t(g.pools.size()),
-                      allocations, bytes, int64_t(g.libraries.size()), registered};
+                      allocations, bytes, int64_t(g.libraries.size()), registered, int64_t(g.graphs.size() + g.execs.size())};
   memcpy(out, counts, sizeof counts);
 }
 

@@ -99,6 +99,39 @@ ON_DEVICE(hipEventQuery, cuEventQuery, (CUevent e), (e))
 ON_DEVICE(hipEventSynchronize, cuEventSynchronize, (CUevent e), (e))
 ON_DEVICE(hipModuleGetGlobal, cuLibraryGetGlobal, (CUdeviceptr *p, size_t *size, CUlibrary module, const char *name), (p, size, module, name))
 
+ON_DEVICE(hipStreamBeginCapture, cuStreamBeginCapture, (CUstream s, CUstreamCaptureMode mode), (s, mode))
+ON_DEVICE(hipGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, (CUgraphExec *exec, CUgraph graph, unsigned long long flags), (exec, graph, flags))
+ON_DEVICE(hipGraphLaunch, cuGraphLaunch, (CUgraphExec exec, CUstream s), (exec, s))
+TWIN(hipStreamEndCapture, cuStreamEndCapture, (CUstream s, CUgraph *graph), (s, graph))
+TWIN(hipStreamGetCaptureInfo_v2, cuStreamGetCaptureInfo_v2,
+     (CUstream s, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph, const CUgraphNode **last, size_t *n), (s, status, id, graph, last, n))
+TWIN(hipStreamUpdateCaptureDependencies, cuStreamUpdateCaptureDependencies, (CUstream s, CUgraphNode *nodes, size_t n, unsigned flags), (s, nodes, n, flags))
+TWIN(hipGraphAddChildGraphNode, cuGraphAddChildGraphNode, (CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t n, CUgraph child), (node, graph, after, n, child))
+TWIN(hipGraphExecChildGraphNodeSetParams, cuGraphExecChildGraphNodeSetParams, (CUgraphExec exec, CUgraphNode node, CUgraph child), (exec, node, child))
+TWIN(hipGraphDestroy, cuGraphDestroy, (CUgraph graph), (graph))
+TWIN(hipGraphExecDestroy, cuGraphExecDestroy, (CUgraphExec exec), (exec))
+
+struct NodeParamsOfHIP {
+  FakeIndex block;
+  void **extra;
+  CUfunction function;
+  FakeIndex grid;
+  void **arguments;
+  unsigned shared;
+};
+
+EXPORT CUresult hipGraphKernelNodeGetParams(CUgraphNode node, NodeParamsOfHIP *to) {
+  CUDA_KERNEL_NODE_PARAMS p;
+  TRY(cuGraphKernelNodeGetParams(node, &p));
+  *to = {{p.blockDimX, p.blockDimY, p.blockDimZ}, nullptr, p.func, {p.gridDimX, p.gridDimY, p.gridDimZ}, nullptr, p.sharedMemBytes};
+  return CUDA_SUCCESS;
+}
+
+EXPORT CUresult hipGraphExecKernelNodeSetParams(CUgraphExec exec, CUgraphNode node, const NodeParamsOfHIP *p) {
+  CUDA_KERNEL_NODE_PARAMS same{p->function, p->grid.x, p->grid.y, p->grid.z, p->block.x, p->block.y, p->block.z, p->shared, p->arguments, p->extra};
+  return cuGraphExecKernelNodeSetParams(exec, node, &same);
+}
+
 #undef cuEventElapsedTime
 EXPORT CUresult cuEventElapsedTime(float *, CUevent, CUevent);
 ON_DEVICE(hipEventElapsedTime, cuEventElapsedTime, (float *milliseconds, CUevent start, CUevent stop), (milliseconds, start, stop))
@@ -227,6 +260,7 @@ EXPORT CUresult hipModuleLaunchKernel(CUfunction function, unsigned gridX, unsig
 
 EXPORT CUresult hipModuleLaunchCooperativeKernel(CUfunction function, unsigned gridX, unsigned gridY, unsigned gridZ, unsigned blockX,
                                                  unsigned blockY, unsigned blockZ, unsigned shared, CUstream stream, void **params) {
+  if (Lock lock(g.mutex); g.streams.get(stream) && g.streams.get(stream)->capture) return complain(CUDA_ERROR_NOT_SUPPORTED, __func__, "HIP 6 would not capture it");
   CUlaunchAttribute together = {CU_LAUNCH_ATTRIBUTE_COOPERATIVE};
   together.value.cooperative = 1;
   return launchOnDevice(function, {gridX, gridY, gridZ, blockX, blockY, blockZ, shared, stream, &together, 1}, params);

@@ -220,20 +220,27 @@ static CUresult launch(const CUlaunchConfig &config, CUfunction handle, void **p
   auto *entry = (const FakeKernel *)unit->find("fakeKernels");
   while (entry->address && entry->address != address) entry++;
   if (!entry->address) return complain(CUDA_ERROR_NOT_SUPPORTED, kernel->symbol, "was not named to fakecuda.AddKernels");
-  Launch launch{kernel, unit, entry, context, grid, block, cluster, cooperative, shared, {}, g.calls};
-  for (int i = 0; entry->sizes[i]; i++) {
-    REQUIRE(params && params[i], INVALID_VALUE);
-    launch.args.emplace_back((const char *)params[i], entry->sizes[i]);
+  for (int i = 0; entry->sizes[i]; i++) REQUIRE(params && params[i], INVALID_VALUE);
+  auto with = [bare = Launch{kernel, unit, entry, context, grid, block, cluster, cooperative, shared}](void **params) {
+    Launch launch = bare;
+    launch.calledAt = g.calls;
+    for (int i = 0; launch.entry->sizes[i]; i++) launch.args.emplace_back((const char *)params[i], launch.entry->sizes[i]);
+    return Operation{{}, [launch = std::move(launch)](Lock &lock) {
+      if (!launch.context->sticky) {
+        lock.unlock();
+        execute(launch);
+        lock.lock();
+      }
+      if (launch.kernel->library->unloaded)
+        poison(launch.context, CUDA_ERROR_ILLEGAL_ADDRESS, launch.kernel->symbol, "its library was unloaded while it was queued");
+    }};
+  };
+  enqueue(stream, with(params));
+  if (stream->capture) {
+    Node &node = *stream->capture->nodes.back();
+    node.params = {handle, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared};
+    node.relaunch = with;
   }
-  enqueue(stream, {{}, [launch = std::move(launch)](Lock &lock) {
-    if (!launch.context->sticky) {
-      lock.unlock();
-      execute(launch);
-      lock.lock();
-    }
-    if (launch.kernel->library->unloaded)
-      poison(launch.context, CUDA_ERROR_ILLEGAL_ADDRESS, launch.kernel->symbol, "its library was unloaded while it was queued");
-  }});
   return CUDA_SUCCESS;
 }
 

@@ -84,6 +84,21 @@ struct Operation {
   std::function<void(Lock &)> run;
 };
 
+// A node of a graph. That of a kernel can give its operation again, with other arguments.
+struct Node {
+  std::vector<Operation> operations;
+  bool child = false;
+  CUDA_KERNEL_NODE_PARAMS params{};
+  std::function<Operation(void **)> relaunch;
+};
+
+// A graph, or an instance of one, which has clones of its nodes under the same handles.
+struct Graph {
+  std::vector<Ref<Node>> nodes;
+  std::vector<CUgraphNode> handles;
+  Mark launched;
+};
+
 struct Stream {
   CUcontext context;
   int generation;
@@ -93,6 +108,8 @@ struct Stream {
   std::deque<Operation> queue;
   std::deque<Ref<Credit>> credits;
   std::condition_variable wake;
+  Ref<Graph> capture;
+  CUgraph captureHandle = nullptr;
 };
 
 struct Event {
@@ -221,6 +238,8 @@ struct State {
   Handles<Pool> pools;
   Handles<Library> libraries;
   Handles<Function> functions;
+  Handles<Graph> graphs, execs;
+  Handles<Node> nodes;
   std::map<CUdeviceptr, Ref<Range>> ranges;
   int abandonedRanges = 0;  // still registered when their context was reset
 
@@ -261,6 +280,9 @@ CUresult findStream(CUstream handle, Ref<Stream> &stream, const char *caller);
 CUresult currentStream(CUstream handle, Ref<Stream> &stream, const char *caller);
 Mark enqueue(const Ref<Stream> &stream, Operation operation);
 void retire(Stream &stream);
+
+// graph.cc
+void addNode(Graph &graph, std::vector<Operation> operations);
 
 // memory.cc
 Ref<Range> findRange(CUdeviceptr address, size_t size);

@@ -46,6 +46,7 @@ static Mark end(const Ref<Stream> &stream) { return {stream, stream ? stream->qu
 
 // An operation runs even in a poisoned context, so that it can keep the books.
 Mark enqueue(const Ref<Stream> &stream, Operation operation) {
+  if (stream->capture) return addNode(*stream->capture, {std::move(operation)}), Mark{};
   CUcontext context = stream->context;
   if (stream->blocking) operation.after.push_back(end(context->legacy));
   if (stream == context->legacy)
@@ -130,6 +131,7 @@ CUresult cuStreamSynchronize(CUstream handle) {
   ENTER();
   Ref<Stream> stream;
   TRY(currentStream(handle, stream, __func__));
+  REQUIRE(!stream->capture, STREAM_CAPTURE_UNSUPPORTED);
   return await(lock, stream->context, end(stream));
 }
 

@@ -1,0 +1,168 @@
+package culike
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/ffi"
+)
+
+// graphAPI is the functions that make, change and launch graphs.
+type graphAPI struct {
+	captureBegin, captureEnd, captureInfo, captureAfter     function
+	graphAddChild, graphDestroy, nodeParams                 function
+	instantiate, execLaunch, execKernel, execChild, execEnd function
+}
+
+// graph is a chain of nodes, made by capturing a stream of its own. That is how other libraries' work
+// gets in, and it makes the same calls as a stream does. The capture is relaxed, so it restricts no other thread.
+type graph struct {
+	*stream
+	source, exec uintptr
+	// nodes has that of each launch, and of each step that moves: a child graph, which can be captured again.
+	nodes []uintptr
+	// params is pinned, and has room for either vendor's parameters of a kernel's node.
+	params []uintptr
+	pins   *ffi.Arena
+}
+
+const nodeParamsWords = 9
+
+func (d *device) NewGraph(steps []*driver.Step) (driver.Graph, error) {
+	if !d.vendor.capturesCooperative && slices.ContainsFunc(steps, func(s *driver.Step) bool { return s.Call.Cooperative }) {
+		return nil, fmt.Errorf("%s's graphs have no cooperative launches: %w", d.vendor.maker, errors.ErrUnsupported)
+	}
+	s, err := d.NewStream()
+	if err != nil {
+		return nil, err
+	}
+	g := &graph{stream: s.(*stream), nodes: make([]uintptr, len(steps)), params: make([]uintptr, nodeParamsWords), pins: openArena()}
+	ffi.Slice(g.pins, g.params)
+	// Another library spoils a capture if it waits for the whole context meanwhile.
+	for range 4 {
+		if err = d.Do(func() error { return g.build(steps) }); !failedWith(err, captureSpoiled) {
+			break
+		}
+	}
+	if err != nil {
+		_ = g.Close() // The capture's error is the cause.
+		return nil, err
+	}
+	return g, nil
+}
+
+// capture returns a graph of what a function queues. It needs the context, as do the next three.
+func (g *graph) capture(queue func(driver.Stream) error) (uintptr, error) {
+	d := g.dev
+	if err := d.call(&d.captureBegin, g.handle, captureRelaxed); err != nil {
+		return 0, err
+	}
+	failure := queue(g.stream)
+	made, err := ffi.Out[uintptr](func(result uintptr) error { return d.call(&d.captureEnd, g.handle, result) })
+	if failure != nil && err == nil {
+		g.discard(made)
+	}
+	return made, errors.Join(failure, err)
+}
+
+// discard fails only in a poisoned context, which the next call reports.
+func (g *graph) discard(native uintptr) { _ = g.dev.call(&g.dev.graphDestroy, native) }
+
+func (g *graph) build(steps []*driver.Step) error {
+	children := make([]uintptr, len(steps))
+	for i, step := range steps {
+		if step.Work != nil && step.Moves {
+			child, err := g.capture(step.Queue)
+			if err != nil {
+				return err
+			}
+			children[i] = child
+			defer g.discard(child)
+		}
+	}
+	source, err := g.capture(func(driver.Stream) (err error) {
+		for i := 0; i < len(steps) && err == nil; i++ {
+			g.nodes[i], err = g.append(steps[i], children[i])
+		}
+		return err
+	})
+	if err == nil {
+		g.source = source
+		g.exec, err = out[uintptr](g.dev.api, &g.dev.instantiate, source, 0)
+	}
+	return err
+}
+
+// frontier is what a capture has made so far, and the nodes that its next will follow.
+type frontier struct {
+	status             uintptr
+	graph, last, count uintptr
+}
+
+// append captures a step, or else its child graph, and returns the node by which it can be changed.
+func (g *graph) append(step *driver.Step, child uintptr) (uintptr, error) {
+	if child == 0 {
+		if err := step.Queue(g.stream); err != nil || step.Work != nil {
+			return 0, err
+		}
+	}
+	var arena ffi.Arena
+	defer arena.Release()
+	d, at := g.dev, new(frontier)
+	err := d.call(&d.captureInfo, g.handle, ffi.Ref(&arena, &at.status), 0, ffi.Ref(&arena, &at.graph), ffi.Ref(&arena, &at.last), ffi.Ref(&arena, &at.count))
+	switch {
+	case err != nil:
+		return 0, err
+	case uint32(at.status) != captureActive:
+		return 0, d.failure(&d.captureInfo, captureSpoiled)
+	case child == 0:
+		return uintptr(binary.NativeEndian.Uint64(ffi.Bytes(at.last, 8))), nil
+	}
+	node, err := out[uintptr](d.api, &d.graphAddChild, at.graph, at.last, at.count, child)
+	if err != nil {
+		return 0, err
+	}
+	return node, d.call(&d.captureAfter, g.handle, ffi.Ref(&arena, &node), 1, captureReplace)
+}
+
+func (g *graph) Launch(on driver.Stream) error {
+	return g.dev.do(&g.dev.execLaunch, g.exec, on.Handle())
+}
+
+func (g *graph) Update(index int, step *driver.Step) error {
+	d, node := g.dev, g.nodes[index]
+	if node == 0 {
+		return errors.ErrUnsupported
+	}
+	return d.Do(func() error {
+		if step.Work != nil {
+			child, err := g.capture(step.Queue)
+			if err != nil {
+				return err
+			}
+			defer g.discard(child)
+			return d.call(&d.execChild, g.exec, node, child)
+		}
+		if err := d.call(&d.nodeParams, node, ffi.Address(g.params)); err != nil {
+			return err
+		}
+		g.params[d.vendor.nodeArguments/8] = g.pack(step.Function.(*kernel), step.Call.Args)
+		return d.call(&d.execKernel, g.exec, node, ffi.Address(g.params))
+	})
+}
+
+func (g *graph) Close() (err error) {
+	d := g.dev
+	if g.exec != 0 {
+		err = d.do(&d.execEnd, g.exec)
+	}
+	if g.source != 0 {
+		err = cmp.Or(err, d.do(&d.graphDestroy, g.source))
+	}
+	closeArena(g.pins)
+	return cmp.Or(err, g.stream.Close())
+}

@@ -1,0 +1,255 @@
+package kiln
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/bridge"
+)
+
+// Record calls f with a stream on which nothing runs: its launches, copies, fills and array
+// evaluations are kept as a graph. Work on any other stream runs as usual, and is not recorded.
+//
+// The stream cannot be waited for, read from or given events, and it is closed when f returns. A [Buffer.Write]
+// on it keeps a copy of the values. Memory that is allocated on it is as new in each replay, and
+// holds zeros until the first. If f closes such memory, the graph uses it again for later allocations.
+func Record(dev *Device, f func(*Stream) error) (*Graph, error) {
+	if dev == nil || f == nil {
+		return nil, errors.New("kiln: record: the device or the function is nil")
+	}
+	var r *recording
+	err := dev.call("record", func() error {
+		r = dev.newRecording()
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	complete := false
+	defer func() {
+		if r.end(); !complete {
+			dev.note(r.graph.Close())
+		}
+	}()
+	if err := f(&Stream{r.q}); err != nil {
+		return nil, err
+	}
+	complete = true
+	return r.graph, nil
+}
+
+// recording is a graph that is being made. Its queue has no native stream, and its mu guards the graph.
+type recording struct {
+	bridge.Recording
+	q     *queue
+	graph *Graph
+	// known finds the graph's operands, and following its followers.
+	known     map[location]*operand
+	following map[*bridge.Variable]*follower
+	// spares are its allocations that have been closed, by size. The device's mu guards them.
+	spares map[int64][]*resource
+}
+
+type location struct {
+	owner   *owner
+	address Pointer
+	size    int64
+}
+
+var errRecording = errors.New("the stream is being recorded, so nothing on it runs until a replay")
+
+func (d *Device) newRecording() *recording {
+	kept := &keepsakes{holds: map[*resource]int{}}
+	g := &Graph{kept: kept, owner: d.track(&resource{noun: "graph", closing: func() error { return kept.dropAll(d) }, release: kept.release})}
+	g.own = []use{{g.owner.resource, replays}}
+	r := &recording{graph: g, known: map[location]*operand{}, following: map[*bridge.Variable]*follower{}, spares: map[int64][]*resource{}}
+	r.Number, r.q = bridge.Recordings.Add(1), &queue{dev: d, recording: r}
+	return r
+}
+
+// end leaves out the memory whose place has been taken, since that now stands for it.
+func (r *recording) end() {
+	d, g := r.q.dev, r.graph
+	r.q.mu.Lock()
+	defer r.q.mu.Unlock()
+	r.q.sealed.Store(true)
+	r.Ended.Store(true)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, u := range g.own {
+		u.spares = nil
+	}
+	g.own = slices.DeleteFunc(g.own, func(u use) bool { return u.access != replays && g.kept.holds[u.resource] == 0 })
+	g.operands = slices.DeleteFunc(g.operands, func(o *operand) bool { return g.kept.holds[o.recorded.owner.resource] == 0 })
+	_, native := d.native.(driver.GraphDevice)
+	g.listed = !native || len(g.steps) == 0
+	// Buffers and arrays go on pointing to the stream.
+	r.graph, r.known, r.following, r.spares = nil, nil, nil, nil
+}
+
+// need is a step's use of a view.
+type need struct {
+	view
+	access access
+	demands
+}
+
+// add appends the step that build makes of its operands. Without build, it only checks them.
+func (r *recording) add(needs []need, build func(g *Graph, operands []*operand) *step) error {
+	d := r.q.dev
+	r.q.mu.Lock()
+	defer r.q.mu.Unlock()
+	if r.q.sealed.Load() {
+		return errStreamClosed
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, n := range needs {
+		if err := n.owner.usableOn(d); err != nil {
+			return err
+		}
+	}
+	if build == nil {
+		return nil
+	}
+	operands := make([]*operand, len(needs))
+	for i, n := range needs {
+		operands[i] = r.operand(n)
+	}
+	r.graph.steps = append(r.graph.steps, build(r.graph, operands))
+	return nil
+}
+
+func (r *recording) operand(n need) *operand {
+	at := location{n.owner, n.address, n.size}
+	o := r.known[at]
+	if o == nil {
+		n.home = nil
+		o = &operand{recorded: n.view, now: n.view, access: n.access, demands: demands{align: 1}}
+		r.known[at], r.graph.operands = o, append(r.graph.operands, o)
+		r.graph.kept.hold(n.owner.resource)
+	}
+	if o.access == reads && n.access != reads {
+		o.access = updates
+	}
+	o.demands = demands{max(o.align, n.align), o.launched || n.launched, o.fixed || n.fixed}
+	return o
+}
+
+// work records a step that is no launch. It is given the views as they are bound.
+func (r *recording) work(do func(native driver.Stream, views []view) error, needs ...need) error {
+	return r.add(needs, func(g *Graph, operands []*operand) *step {
+		views := make([]view, len(operands))
+		for _, o := range operands {
+			o.sites = append(o.sites, site{step: len(g.steps)})
+		}
+		return &step{Step: driver.Step{Work: func(native driver.Stream) error {
+			for i, o := range operands {
+				views[i] = o.now
+			}
+			return do(native, views)
+		}}}
+	})
+}
+
+// launch records a call, whose buffers are the first of needs.
+func (r *recording) launch(k *Kernel, call *driver.Call, needs []need, addresses []bridge.Address, scalars []bridge.Scalar) error {
+	needs = append(needs, need{view: view{owner: k.module.owner}, access: k.module.access})
+	if slices.Contains(call.Grid[:], 0) {
+		return r.add(needs, nil)
+	}
+	return r.add(needs, func(g *Graph, operands []*operand) *step {
+		s := &step{Step: driver.Step{Function: k.native, Call: *call}, kernel: k.function}
+		s.Call.Args = slices.Clone(call.Args)
+		for _, a := range addresses {
+			o := operands[a.Buffer]
+			offset := Pointer(binary.LittleEndian.Uint64(call.Args[a.At:])) - o.recorded.address
+			o.sites = append(o.sites, site{len(g.steps), a.At, offset})
+		}
+		for _, scalar := range scalars {
+			f := r.following[scalar.Variable]
+			if f == nil {
+				f = &follower{variable: scalar.Variable}
+				r.following[f.variable], g.followers = f, append(g.followers, f)
+			}
+			f.scalars, f.steps = append(f.scalars, scalar), append(f.steps, len(g.steps))
+		}
+		if k.reports() && !slices.Contains(g.reporters, k.function) {
+			g.reporters = append(g.reporters, k.function)
+		}
+		g.last = k.description
+		return s
+	})
+}
+
+// upload records a copy from a buffer that has the values.
+func (r *recording) upload(ctx context.Context, to *view, src []byte) error {
+	main := r.q.dev.main.q
+	o, err := main.allocate(to.size, false)
+	if err != nil {
+		return fmt.Errorf("the graph's copy of the values: %w", err)
+	}
+	saved := &view{owner: o, address: o.address, size: to.size}
+	if err = main.upload(ctx, saved, src); err == nil {
+		o.settle()
+		err = r.q.copy(to, saved)
+	}
+	return errors.Join(err, saved.close())
+}
+
+// allocate gives memory that the graph holds.
+func (r *recording) allocate(size int64, zero bool) (*owner, error) {
+	d := r.q.dev
+	o, err := r.reuse(size)
+	if o == nil {
+		if o, err = d.main.q.allocate(size, true); err != nil {
+			return nil, err
+		}
+	}
+	err = errors.Join(err, r.own(o.resource))
+	if err == nil && zero && size > 0 {
+		err = r.q.fill(&view{owner: o, address: o.address, size: size}, []byte{0})
+	}
+	if err != nil {
+		return nil, errors.Join(err, o.close())
+	}
+	return o, nil
+}
+
+func (r *recording) own(memory *resource) error {
+	r.q.mu.Lock()
+	defer r.q.mu.Unlock()
+	if r.q.sealed.Load() {
+		return errStreamClosed
+	}
+	memory.dev.mu.Lock()
+	defer memory.dev.mu.Unlock()
+	memory.spares, r.graph.own = r.spares, append(r.graph.own, use{memory, writes})
+	r.graph.kept.hold(memory)
+	return nil
+}
+
+// reuse moves the memory of a closed allocation to a new one, if only this recording has used it.
+func (r *recording) reuse(size int64) (*owner, error) {
+	d := r.q.dev
+	d.mu.Lock()
+	var old *resource
+	for list := r.spares[size]; old == nil && len(list) > 0; list = r.spares[size] {
+		last := list[len(list)-1]
+		if r.spares[size] = list[:len(list)-1]; last.holds == 1 && len(last.stamps) == 1 && last.stamps[0] == last.born {
+			old = last
+		}
+	}
+	if old == nil {
+		d.mu.Unlock()
+		return nil, nil
+	}
+	delete(r.graph.kept.holds, old)
+	old.size = 0
+	d.mu.Unlock()
+	return d.track(&resource{noun: old.noun, address: old.address, size: size, born: old.born}), old.letGo()
+}
