@@ -101,6 +101,8 @@ func (p *Program) addTo(unit *bundle.Unit) error {
 		return fmt.Errorf("a bundle holds code that a device loads, and not the %s of %s", format, piece.Target)
 	case objfile.Relocatable(image.Code):
 		return errors.New("the code is relocatable; give it to Link first")
+	case format == driver.PTX && p.request.Driver != "cuda" && (p.request.Compiler != nil || p.packedFor != ""):
+		// It is a plug-in's, which takes only what is marked as its own.
 	case format == driver.PTX || format == driver.Cubin || format == driver.HSACO:
 		piece.Target = catalog.TargetOf(format, image.Code)
 	case p.packedFor != "":
