@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/kiln/kiln/driver"
 )
@@ -52,5 +53,22 @@ func complete(info *Info, family string, index int) error {
 	info.Model, info.Target, info.Multiprocessors = cmp.Or(info.Model, family), cmp.Or(info.Target, family), max(info.Multiprocessors, 1)
 	info.MaxBlock = cmp.Or(info.MaxBlock, [3]int{info.MaxThreads, info.MaxThreads, info.MaxThreads})
 	info.MaxGrid = cmp.Or(info.MaxGrid, [3]int{math.MaxInt32, math.MaxUint16, math.MaxUint16})
+	return checkCompilers(info)
+}
+
+// checkCompilers refuses a device that is not as the compilers of its target assume. Those of a plugin.Toolchain can tell.
+func checkCompilers(info *Info) error {
+	family, _, _ := strings.Cut(info.Target, ":")
+	d, known := driver.Lookup(family)
+	if !known {
+		return fmt.Errorf("%s: the target %q must start with the name of a driver, and then perhaps a colon and an architecture", info.Name, info.Target)
+	}
+	for _, c := range d.Compilers() {
+		if c, ok := c.(interface{ CheckDevice(*Info) error }); ok {
+			if err := c.CheckDevice(info); err != nil {
+				return fmt.Errorf("%s: %w", info.Name, err)
+			}
+		}
+	}
 	return nil
 }

@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/amdgpu"
 	"github.com/kiln/kiln/internal/cc"
+	"github.com/kiln/kiln/internal/entry"
 	"github.com/kiln/kiln/internal/gokernel"
 	"github.com/kiln/kiln/internal/hostcuda"
 	"github.com/kiln/kiln/internal/nvrtc"
@@ -113,6 +116,31 @@ func (c *compiler) Toolchain() (driver.Toolchain, error) {
 		return driver.Toolchain{}, err
 	}
 	return driver.Toolchain{Description: found.Description + ", then " + own.Description, Identity: found.Identity + " " + own.Identity}, nil
+}
+
+// CheckDevice is asked before a device is listed. Code for another size of warp would run, and give wrong results.
+func (c *compiler) CheckDevice(info *driver.Info) error {
+	lanes := entry.WarpSize
+	switch c.then.Takes {
+	case OpenCL:
+		lanes = 1
+	case HIP:
+		_, arch, _ := strings.Cut(info.Target, ":")
+		target, err := amdgpu.Parse(arch)
+		if err != nil {
+			return err
+		}
+		lanes = target.WarpSize()
+	}
+	switch err := c.then.Check(); {
+	case err != nil:
+		return err
+	case info.WarpSize != lanes:
+		return fmt.Errorf("warps of %s code for %s have a size of %d, but the driver gives %d", c.then.Takes, info.Target, lanes, info.WarpSize)
+	case info.MaxThreads > entry.MaxThreads:
+		return fmt.Errorf("kernels are made for blocks of at most %d threads, but the driver gives %d", entry.MaxThreads, info.MaxThreads)
+	}
+	return nil
 }
 
 func (c *compiler) Compile(ctx context.Context, job *driver.Job, files driver.Files) (*driver.Image, error) {

@@ -4,8 +4,10 @@ package foreign
 import (
 	"context"
 	"crypto/sha256"
+	"debug/elf"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"sync"
@@ -46,6 +48,12 @@ func Load(path string) (string, driver.Driver, error) {
 }
 
 func open(path string) (*table, error) {
+	// The system's loader crashes on such a file. Other faults are left to it, as are other formats.
+	if file, err := elf.Open(path); err == nil {
+		_ = file.Close() // It was only read.
+	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, errors.New("the library is cut short")
+	}
 	library, err := ffi.Open(path)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -78,6 +79,17 @@ func TestBadTables(t *testing.T) {
 		if !strings.Contains(fmt.Sprint(err), want) || errors.Is(err, driver.ErrAbsent) != strings.HasSuffix(edit, "absent") {
 			t.Errorf("%s gives %v, want %q", edit, err, want)
 		}
+	}
+}
+
+// The system's loader would end the process.
+func TestALibraryCutShort(t *testing.T) {
+	library := edited(t, "")
+	if err := os.Truncate(library, 3000); err != nil {
+		t.Fatal(err)
+	}
+	if _, _, err := foreign.Load(library); !strings.Contains(fmt.Sprint(err), "cut short") {
+		t.Errorf("got %v", err)
 	}
 }
 
