@@ -217,7 +217,7 @@ func (b *buildCommand) compileAll(ctx context.Context, products []*product) erro
 		}
 	}
 	queue := slices.SortedStableFunc(slices.Values(products), func(a, b *product) int { return cmp.Compare(sizes[b.File], sizes[a.File]) })
-	bar := startProgress(len(queue))
+	bar := startProgress("compiling", len(queue))
 	err = inParallel(ctx, len(queue), func(i int) {
 		queue[i].err = b.compile(ctx, compiler, queue[i])
 		bar.done.Add(1)

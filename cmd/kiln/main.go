@@ -89,11 +89,11 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("name a command: devices, run, eval, build, gen, inspect or cache")
+			return errors.New("name a command: devices, run, tune, eval, build, gen, inspect or cache")
 		},
 	}
 	root.PersistentFlags().Bool("json", false, "report as JSON")
-	root.AddCommand(newDevices(), newRun(), newEval(), newBuild(), newGen(), newInspect(), newCache(), &cobra.Command{
+	root.AddCommand(newDevices(), newRun(), newTune(), newEval(), newBuild(), newGen(), newInspect(), newCache(), &cobra.Command{
 		Use:    "worker",
 		Short:  "Compile for another process",
 		Hidden: true,

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"sync/atomic"
 	"time"
@@ -12,24 +13,26 @@ import (
 // progressPeriod is the time between drawings, so work that is done sooner shows nothing.
 const progressPeriod = 500 * time.Millisecond
 
-// progress shows, on a terminal only, how many compiles are done.
+// progress shows, on a terminal only, how much work is done.
 type progress struct {
-	done        atomic.Int64
+	done atomic.Int64
+	// note, if it is set, follows the time.
+	note        atomic.Pointer[string]
 	quit, ended chan struct{}
 }
 
-func startProgress(total int) *progress {
+func startProgress(doing string, total int) *progress {
 	p := &progress{quit: make(chan struct{}), ended: make(chan struct{})}
 	go func() {
 		defer close(p.ended)
 		if term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb" {
-			p.draw(total)
+			p.draw(doing, total)
 		}
 	}()
 	return p
 }
 
-func (p *progress) draw(total int) {
+func (p *progress) draw(doing string, total int) {
 	bar := progressbar.NewOptions(total,
 		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetWidth(20), progressbar.OptionShowCount(),
 		progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionClearOnFinish())
@@ -40,7 +43,7 @@ func (p *progress) draw(total int) {
 		case <-p.quit:
 			return
 		case <-ticks:
-			bar.Describe("compiling for " + time.Since(start).Round(time.Second).String())
+			bar.Describe(doing + " for " + time.Since(start).Round(time.Second).String() + *cmp.Or(p.note.Load(), new("")))
 			_ = bar.Set64(p.done.Load())
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/kiln/kiln"
 )
@@ -19,7 +20,6 @@ import (
 // runCommand is the command line of "kiln run".
 type runCommand struct {
 	compileFlags
-	shapeFlags
 	device        string
 	outs, sets    []string
 	repeat        int
@@ -28,6 +28,8 @@ type runCommand struct {
 	launch        kiln.Shape
 	args, globals []assignment
 	outputs       []output
+	// named says that other flags refer to parameters by name.
+	named bool
 }
 
 // output is an --out.
@@ -41,7 +43,7 @@ type runReport struct {
 }
 
 func newRun() *cobra.Command {
-	r := new(runCommand)
+	r, launch := new(runCommand), new(shapeFlags)
 	cmd := &cobra.Command{
 		Use:   "run FILE [KERNEL] (--n THREADS | --grid X[,Y,Z] --block X[,Y,Z]) NAME=VALUE...",
 		Short: "Compile a kernel, launch it, and print or save its results",
@@ -54,28 +56,35 @@ NAME is a parameter's name, or its position from 0. VALUE takes the parameter's
 type. It is a number, a list such as [1,2,3], zeros(N), rand(N), null or a .npy file.`,
 		Example: `  kiln run saxpy.go --n 3 a=2 'x=[1,2,3]' 'y=zeros(3)'
   kiln run sum.cu 'sum<float,4>' --grid 64 --block 256 in=x.npy 'out=zeros(64)' --out out=sums.npy`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := cmp.Or(checkRepeat(cmd, r.repeat), r.parse(args)); err != nil {
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if err := r.parse(cmd, args); err != nil {
+				return err
+			}
+			if r.launch, err = launch.shape(); err != nil {
 				return err
 			}
 			return interruptible(func(ctx context.Context) error { return r.run(ctx, cmd) })
 		},
 	}
-	flags := cmd.Flags()
+	launch.register(cmd.Flags())
+	r.register(cmd.Flags(), "limit the compile (default 10m) and each run, such as 30s")
+	return cmd
+}
+
+// register adds the flags but for those of the launch.
+func (r *runCommand) register(flags *pflag.FlagSet, timeoutUsage string) {
 	flags.SortFlags = false
 	flags.StringVar(&r.device, "device", "", deviceUsage)
-	r.shapeFlags.register(flags)
 	flags.StringArrayVar(&r.outs, "out", nil, "save an array instead of printing results, as `NAME=FILE.npy`")
 	flags.StringArrayVar(&r.sets, "set", nil, "set a __constant__ or __device__ variable, as `NAME=VALUE`")
 	flags.IntVar(&r.repeat, "repeat", 0, repeatUsage)
 	flags.Uint64Var(&r.seed, "seed", 0, seedUsage)
-	r.compileFlags.register(flags, "limit the compile (default 10m) and each run, such as 30s")
-	return cmd
+	r.compileFlags.register(flags, timeoutUsage)
 }
 
-func (r *runCommand) parse(args []string) (err error) {
+func (r *runCommand) parse(cmd *cobra.Command, args []string) (err error) {
 	if len(args) == 0 {
-		return errors.New("name a FILE to run")
+		return errors.New("name a FILE to " + cmd.Name())
 	}
 	if r.file, args = args[0], args[1:]; len(args) > 0 && !assignmentStart.MatchString(args[0]) {
 		r.kernel, args = args[0], args[1:]
@@ -96,51 +105,60 @@ func (r *runCommand) parse(args []string) (err error) {
 	if r.device == "" && os.Getenv("KILN_DEVICE") == "" && filepath.Ext(r.file) == ".so" {
 		r.device = "cpu"
 	}
-	if r.launch, err = r.shape(); err != nil {
-		return err
-	}
-	return r.check()
+	return cmp.Or(checkRepeat(cmd, r.repeat), r.check())
 }
 
 func (r *runCommand) run(ctx context.Context, cmd *cobra.Command) error {
 	if err := r.checkPaths(); err != nil {
 		return err
 	}
-	printed := os.Stdout
-	if wantsJSON(cmd) {
-		printed = os.Stderr
-		stdout, err := reserveStdout()
-		if err != nil {
-			return err
-		}
-		cmd.SetOut(stdout)
-	}
-	compiler, err := r.newCompiler()
+	report, err := r.once(ctx, cmd)
 	if err != nil {
-		return err
-	}
-	defer compiler.Close()
-	dev, err := kiln.Open(kiln.Named(r.device), kiln.WithCompiler(compiler), kiln.WithOutput(printed))
-	if err != nil {
-		return err
-	}
-	// A failure leaves the device open, since closing would wait for a kernel that may never end.
-	c, err := r.prepare(ctx, dev)
-	if err != nil {
-		return err
-	}
-	report, err := r.execute(ctx, c)
-	if err != nil {
-		return err
-	}
-	if err := dev.Shutdown(ctx); err != nil {
 		return err
 	}
 	return emit(cmd, report)
 }
 
-func (r *runCommand) checkPaths() error {
-	var paths []string
+// once does all the work, from opening the device to closing it.
+func (r *runCommand) once(ctx context.Context, cmd *cobra.Command) (*runReport, error) {
+	printed := os.Stdout
+	if wantsJSON(cmd) {
+		printed = os.Stderr
+		stdout, err := reserveStdout()
+		if err != nil {
+			return nil, err
+		}
+		cmd.SetOut(stdout)
+	}
+	compiler, err := r.newCompiler()
+	if err != nil {
+		return nil, err
+	}
+	defer compiler.Close()
+	dev, err := kiln.Open(kiln.Named(r.device), kiln.WithCompiler(compiler), kiln.WithOutput(printed))
+	if err != nil {
+		return nil, err
+	}
+	// A failure leaves the device open, since closing would wait for a kernel that may never end.
+	bar := startProgress("compiling", 1)
+	module, err := r.compile(ctx, dev)
+	if bar.stop(); err != nil {
+		return nil, err
+	}
+	warn(module.Program().Warnings())
+	c, err := r.prepare(ctx, module)
+	if err != nil {
+		return nil, err
+	}
+	report, err := r.execute(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	return report, dev.Shutdown(ctx)
+}
+
+// checkPaths checks those of --out, and some more.
+func (r *runCommand) checkPaths(paths ...string) error {
 	for _, o := range r.outputs {
 		paths = append(paths, o.path)
 	}
@@ -149,23 +167,21 @@ func (r *runCommand) checkPaths() error {
 
 // needsNames reports whether parameters are given, saved or printed by name.
 func (r *runCommand) needsNames() bool {
-	return slices.ContainsFunc(r.args, func(a assignment) bool { return !isPosition(a.name) || r.outputs == nil && a.value.isArray() }) ||
+	return r.named || slices.ContainsFunc(r.args, func(a assignment) bool { return !isPosition(a.name) || r.outputs == nil && a.value.isArray() }) ||
 		slices.ContainsFunc(r.outputs, func(o output) bool { return !isPosition(o.name) })
 }
 
-// prepare compiles the kernel, and puts its variables and arguments on the device.
-func (r *runCommand) prepare(ctx context.Context, dev *kiln.Device) (*call, error) {
+func (r *runCommand) compile(ctx context.Context, dev *kiln.Device) (*kiln.Module, error) {
 	options := append(r.options(), kiln.ForKernel(r.kernel))
 	if r.needsNames() {
 		options = append(options, kiln.ParamNames())
 	}
-	bar := startProgress(1)
-	module, err := dev.Compile(ctx, kiln.File(r.file), options...)
-	if bar.stop(); err != nil {
-		return nil, err
-	}
-	warn(module.Program().Warnings())
-	c := &call{dev: dev, shape: r.launch, timeout: r.timeout, random: rand.New(rand.NewPCG(r.seed, 0))}
+	return dev.Compile(ctx, kiln.File(r.file), options...)
+}
+
+// prepare puts the kernel's variables and arguments on the device.
+func (r *runCommand) prepare(ctx context.Context, module *kiln.Module) (_ *call, err error) {
+	c := &call{dev: module.Device(), shape: r.launch, timeout: r.timeout, random: rand.New(rand.NewPCG(r.seed, 0))}
 	if c.kernel, err = module.Kernel(r.kernel); err != nil {
 		return nil, err
 	}
@@ -198,8 +214,8 @@ func (r *runCommand) set(ctx context.Context, c *call, module *kiln.Module, glob
 	return c.setVariable(ctx, memory, t, global)
 }
 
-// execute takes the results from the first run, which is not timed.
-func (r *runCommand) execute(ctx context.Context, c *call) (*runReport, error) {
+// saved finds the buffers of --out.
+func (r *runCommand) saved(c *call) ([]*buffer, error) {
 	saved := make([]*buffer, len(r.outputs))
 	for i, o := range r.outputs {
 		var err error
@@ -210,9 +226,17 @@ func (r *runCommand) execute(ctx context.Context, c *call) (*runReport, error) {
 			return nil, fmt.Errorf("--out %s: %w", o.name, err)
 		}
 	}
+	return saved, nil
+}
+
+// execute takes the results from the first run, which is not timed.
+func (r *runCommand) execute(ctx context.Context, c *call) (*runReport, error) {
+	saved, err := r.saved(c)
+	if err != nil {
+		return nil, err
+	}
 	report := &runReport{Kernel: c.kernel.Name(), Device: c.dev.Info().Name}
-	_, err := c.run(ctx)
-	if err == nil {
+	if _, err = c.run(ctx); err == nil {
 		report.Results, err = r.results(ctx, c, saved)
 	}
 	if err != nil {
