@@ -9,6 +9,7 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -145,8 +146,11 @@ func (s *space) assignUses(file, kernel string, hasIncludeDirs bool, defines []s
 	return s.params
 }
 
-// declaresConstant looks at the Go files that a FILE stands for.
+// declaresConstant looks at the Go files that a FILE stands for, and at those beside one that uses the name.
 func declaresConstant(file, name string) (found bool) {
+	if text, _ := gen.ReadText(file); mentions(text, name) {
+		file = filepath.Dir(file)
+	}
 	for _, path := range sourceFiles(file) {
 		text, _ := gen.ReadText(path)
 		syntax, _ := parser.ParseFile(token.NewFileSet(), path, text, parser.SkipObjectResolution)
