@@ -139,7 +139,7 @@ func (q *queue) copy(to, from *view) error {
 	}
 	if q.recording != nil {
 		do := func(native driver.Stream, v []view) error { return v[0].copyFrom(native, &v[1]) }
-		return q.recording.work(do, need{view: *to, access: writes}, need{view: *from})
+		return q.recording.work("", do, need{view: *to, access: writes}, need{view: *from})
 	}
 	return q.submit(uses, func(native driver.Stream) error {
 		if to.host != nil && to.size > 0 {
@@ -234,7 +234,7 @@ func (q *queue) fill(v *view, element []byte) error {
 func (q *queue) spread(v *view, f filling) error {
 	if q.recording != nil {
 		do := func(native driver.Stream, v []view) error { return f.queue(native, &v[0]) }
-		return q.recording.work(do, need{view: *v, access: writes, demands: demands{align: Pointer(f.width)}})
+		return q.recording.work("", do, need{view: *v, access: writes, demands: demands{align: Pointer(f.width)}})
 	}
 	return q.submit([]use{{v.owner.resource, writes}}, func(native driver.Stream) error { return f.queue(native, v) })
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/bridge"
+	"github.com/kiln/kiln/internal/nvtx"
 )
 
 // Device is an open device. It lives until it is closed.
@@ -41,6 +42,11 @@ type Device struct {
 	queues    map[*queue]struct{}
 	resources []*resource
 	used      int64
+	counters  Counters
+
+	// observed says that there is a timer, or a profiler that takes ranges.
+	observed bool
+	timer    *timer
 
 	// guest holds the device's arrays.
 	guest atomic.Pointer[bridge.Guest]
@@ -80,8 +86,15 @@ func start(info Info, config deviceConfig) (*Device, error) {
 	_, d.local = native.(driver.LocalDevice)
 	d.events.device, d.staging.dev = native, d
 	openDevices.Store(d, nil)
-	if d.main, err = d.newStream(native.NewStream, nil); err == nil {
+	if err = d.startTimer(); err == nil {
+		d.observed = d.timer != nil || nvtx.Active()
+		d.main, err = d.newStream(native.NewStream, nil)
+	}
+	if err == nil {
 		d.reaper, err = d.newStream(native.NewStream, nil)
+	}
+	if err == nil && d.timer != nil {
+		err = d.timer.setClock(d.main.q.timed)
 	}
 	if err != nil {
 		_ = d.Close() // the stream's error is the cause
@@ -257,10 +270,13 @@ func (d *Device) teardown() error {
 		}
 	}
 	d.mu.Lock()
-	d.resources = nil
+	d.resources, d.used = nil, 0
 	d.mu.Unlock()
 	for _, q := range d.appendQueues(nil) {
 		errs = append(errs, q.close())
+	}
+	if d.timer != nil {
+		d.timer.stop()
 	}
 	errs = append(errs, d.staging.trim(), d.reports.faults.close(), d.reports.outputs.close(), d.events.close(), d.native.Close())
 	if failed := d.takeFailures(nil, anyStep, true); failed != nil {

@@ -44,7 +44,9 @@ type step struct {
 	driver.Step
 	// kernel is nil but for a launch.
 	kernel *function
-	stale  bool
+	// label is its name in a trace, if that is not the kernel's.
+	label string
+	stale bool
 }
 
 // follower is the arguments that follow one variable.
@@ -149,34 +151,51 @@ func (g *Graph) follow(f *follower) error {
 
 // submit hands the steps to the driver. The queue is locked, and they are stamped as one.
 func (g *Graph) submit(q *queue) error {
-	if err := g.expectReports(q); err != nil {
+	listed := g.listed || q.dev.timer.on()
+	if err := g.expectReports(q, listed); err != nil {
 		return err
 	}
 	if g.last != nil {
 		q.dev.lastKernel.Store(g.last)
 	}
-	if err := g.prepare(q.dev); err != nil {
-		return err
-	}
-	if !g.listed {
-		return g.kept.native.Launch(q.native)
+	if !listed {
+		if err := g.prepare(q.dev); err != nil {
+			return err
+		}
+		if !g.listed {
+			return g.kept.native.Launch(q.native)
+		}
 	}
 	for _, s := range g.steps {
-		if err := s.Queue(q.native); err != nil {
+		if err := s.queue(q); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func (s *step) queue(q *queue) error {
+	switch {
+	case s.kernel != nil:
+		return q.launch(s.kernel, &s.Call, s.label)
+	case s.label == "":
+		return s.Work(q.native)
+	}
+	end, err := q.timeLibrary(s.label)
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.Work(q.native), end())
+}
+
 // expectReports gives the steps the mailboxes of this replay. A native graph keeps
 // its fault from one replay to the next, since to change that costs as much as launching does.
-func (g *Graph) expectReports(q *queue) error {
+func (g *Graph) expectReports(q *queue, listed bool) error {
 	if len(g.reporters) == 0 {
 		return nil
 	}
 	to, err := q.expect(g.reporters, g.uses, &g.kept.watch)
-	if !g.listed {
+	if !listed {
 		to.Step = someReplay
 	}
 	if err != nil || to == g.reportsTo {
@@ -201,7 +220,7 @@ func (g *Graph) prepare(d *Device) error {
 			native = nil
 		}
 	}
-	if g.stale = g.stale[:0]; native != nil || g.listed {
+	if g.stale = g.stale[:0]; native != nil {
 		return nil
 	}
 	if old := g.kept.native; old != nil {

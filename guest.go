@@ -52,7 +52,7 @@ func (v *view) beforeWrite(on *Stream) error {
 	return nil
 }
 
-func launchPrepared(k *Kernel, s *Stream, call *driver.Call, buffers []*Buffer[byte], written int) error {
+func launchPrepared(k *Kernel, label string, s *Stream, call *driver.Call, buffers []*Buffer[byte], written int) error {
 	d := k.module.dev
 	err := d.enter()
 	if err == nil {
@@ -64,7 +64,7 @@ func launchPrepared(k *Kernel, s *Stream, call *driver.Call, buffers []*Buffer[b
 		}
 		l.uses = append(l.uses, use{k.module.owner.resource, reads})
 		call.Args = append(call.Args, make([]byte, k.argsSize-len(call.Args))...)
-		l.call = *call
+		l.call, l.label = *call, label
 		err = l.queue(k, s.q)
 		l.reset()
 		launches.Put(l)
@@ -87,16 +87,16 @@ func needsOf(buffers []*Buffer[byte], written int) []need {
 	return needs
 }
 
-func recordPrepared(k *Kernel, s *Stream, call *driver.Call, buffers []*Buffer[byte], written int, addresses []bridge.Address, scalars []bridge.Scalar) error {
+func recordPrepared(k *Kernel, label string, s *Stream, call *driver.Call, buffers []*Buffer[byte], written int, addresses []bridge.Address, scalars []bridge.Scalar) error {
 	return s.call("launch", func(q *queue) error {
 		call.Args = append(call.Args, make([]byte, k.argsSize-len(call.Args))...)
-		return q.recording.launch(k, call, needsOf(buffers, written), addresses, scalars)
+		return q.recording.launch(k, label, call, needsOf(buffers, written), addresses, scalars)
 	})
 }
 
 func doPrepared(s *Stream, f func(handle uintptr, addresses []Pointer) error, buffers []*Buffer[byte], written int) error {
 	return s.call("do", func(q *queue) error {
-		return q.lendTo(func(handle uintptr, views []view) error {
+		return q.lendTo("cuBLAS", func(handle uintptr, views []view) error {
 			addresses := make([]Pointer, len(views))
 			for i := range views {
 				addresses[i] = views[i].address

@@ -23,6 +23,8 @@ type launch struct {
 	// stream is where it goes. For a recording, scalars are the arguments that follow variables.
 	stream  *Stream
 	scalars []bridge.Scalar
+	// label is its name in a trace, if that is not the kernel's.
+	label string
 }
 
 var launches = sync.Pool{New: func() any { return new(launch) }}
@@ -59,7 +61,7 @@ func (k *Kernel) launch(shape *Shape, args []any) error {
 func (l *launch) reset() {
 	clear(l.frame.Buffers)
 	clear(l.uses)
-	l.frame.Buffers, l.uses, l.stream, l.scalars = l.frame.Buffers[:0], l.uses[:0], nil, nil
+	l.frame.Buffers, l.uses, l.stream, l.scalars, l.label = l.frame.Buffers[:0], l.uses[:0], nil, nil, ""
 }
 
 func (l *launch) run(k *Kernel, shape *Shape, args []any) error {
@@ -97,7 +99,7 @@ func (l *launch) record(k *Kernel, r *recording) error {
 		needs[i] = need{view: slot.Header, access: l.uses[i].access, demands: demands{align: Pointer(slot.Pointee.Align), launched: true}}
 		addresses[i] = bridge.Address{At: slot.Offset, Buffer: i}
 	}
-	if err := r.launch(k, &l.call, needs, addresses, l.scalars); err != nil {
+	if err := r.launch(k, "", &l.call, needs, addresses, l.scalars); err != nil {
 		return l.blame(k, err)
 	}
 	return nil
@@ -128,7 +130,7 @@ func (l *launch) submit(k *Kernel, q *queue) error {
 		}
 		k.putReport(l.call.Args, to)
 	}
-	err := q.native.Launch(k.native, &l.call)
+	err := q.launch(k.function, &l.call, l.label)
 	if err == nil && q.dev.lastKernel.Load() != k.description {
 		q.dev.lastKernel.Store(k.description)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/abi"
@@ -62,7 +63,9 @@ func (d *Device) Compile(ctx context.Context, source Source, options ...Option) 
 	if err != nil {
 		return nil, err
 	}
+	end := d.span("compile", source.label())
 	program, err := compiler.compile(ctx, d.goal(), &source, options)
+	end()
 	misfit, noFit := errors.AsType[*noFitError](err)
 	if noFit {
 		if name := misfit.device(); name != "" {
@@ -129,7 +132,7 @@ func (d *Device) module(ctx context.Context, program Program) (*Module, error) {
 func (d *Device) shared(program *Program) (*loaded, error) {
 	image, loads := program.entry.Image, &program.entry.State
 	if len(image.Variables) > 0 {
-		return d.load(image)
+		return d.load(program)
 	}
 	loads.mu.Lock()
 	defer loads.mu.Unlock()
@@ -137,7 +140,7 @@ func (d *Device) shared(program *Program) (*loaded, error) {
 		l.modules++
 		return l, nil
 	}
-	l, err := d.load(image)
+	l, err := d.load(program)
 	if err != nil {
 		return nil, err
 	}
@@ -149,13 +152,15 @@ func (d *Device) shared(program *Program) (*loaded, error) {
 	return l, nil
 }
 
-func (d *Device) load(image *driver.Image) (*loaded, error) {
+func (d *Device) load(program *Program) (*loaded, error) {
 	var native driver.Module
+	image, start, end := program.entry.Image, time.Now(), d.span("load", program.name)
 	err := d.makingRoom(func() (err error) {
 		native, err = d.native.Load(image)
 		return err
 	})
-	if err != nil {
+	end()
+	if d.countLoad(time.Since(start)); err != nil {
 		return nil, err
 	}
 	d.lendCache(native)

@@ -116,6 +116,7 @@ type deviceConfig struct {
 	limit    int64
 	compiler *Compiler
 	output   io.Writer
+	trace    *Trace
 }
 
 // Named asks for a device such as "cuda" or "cuda:1". The name "gpu" means any

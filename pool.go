@@ -127,6 +127,7 @@ func (d *Device) reserve(size int64) bool {
 		return false
 	}
 	d.used += size
+	d.counters.MemoryPeak = max(d.counters.MemoryPeak, d.used)
 	return true
 }
 

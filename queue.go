@@ -40,6 +40,8 @@ type queue struct {
 	// mu is held from a step's stamping until the driver has it.
 	mu     sync.Mutex
 	native driver.Stream // nil once closed
+	// timed is native, if the device is traced.
+	timed *timedStream
 	// seen holds, for other queues, the last step that this one has waited for, directly or through a third.
 	seen map[*queue]uint64
 

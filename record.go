@@ -140,14 +140,14 @@ func (r *recording) operand(n need) *operand {
 	return o
 }
 
-// work records a step that is no launch. It is given the views as they are bound.
-func (r *recording) work(do func(native driver.Stream, views []view) error, needs ...need) error {
+// work records a step that is no launch. It is given the views as they are bound. Only another library's has a label.
+func (r *recording) work(label string, do func(native driver.Stream, views []view) error, needs ...need) error {
 	return r.add(needs, func(g *Graph, operands []*operand) *step {
 		views := make([]view, len(operands))
 		for _, o := range operands {
 			o.sites = append(o.sites, site{step: len(g.steps)})
 		}
-		return &step{Step: driver.Step{Work: func(native driver.Stream) error {
+		return &step{label: label, Step: driver.Step{Work: func(native driver.Stream) error {
 			for i, o := range operands {
 				views[i] = o.now
 			}
@@ -157,13 +157,13 @@ func (r *recording) work(do func(native driver.Stream, views []view) error, need
 }
 
 // launch records a call, whose buffers are the first of needs.
-func (r *recording) launch(k *Kernel, call *driver.Call, needs []need, addresses []bridge.Address, scalars []bridge.Scalar) error {
+func (r *recording) launch(k *Kernel, label string, call *driver.Call, needs []need, addresses []bridge.Address, scalars []bridge.Scalar) error {
 	needs = append(needs, need{view: view{owner: k.module.owner}, access: k.module.access})
 	if slices.Contains(call.Grid[:], 0) {
 		return r.add(needs, nil)
 	}
 	return r.add(needs, func(g *Graph, operands []*operand) *step {
-		s := &step{Step: driver.Step{Function: k.native, Call: *call}, kernel: k.function}
+		s := &step{Step: driver.Step{Function: k.native, Call: *call}, kernel: k.function, label: label}
 		s.Call.Args = slices.Clone(call.Args)
 		for _, a := range addresses {
 			o := operands[a.Buffer]

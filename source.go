@@ -87,6 +87,17 @@ func KeyedGo(key string, generate func() (string, error)) Source {
 	return s
 }
 
+// label names the source in a trace.
+func (s *Source) label() string {
+	switch {
+	case len(s.names) > 0:
+		return s.names[0]
+	case len(s.inputs) > 0:
+		return s.inputs[0].label()
+	}
+	return s.name
+}
+
 func isGo(name string) bool { return strings.EqualFold(path.Ext(name), ".go") }
 
 // read fills in a request's source and language. If the source is compiled already, it is returned instead.

@@ -76,6 +76,10 @@ func (d *Device) newStream(create func() (driver.Stream, error), options []Strea
 		return nil, err
 	}
 	q := &queue{dev: d, native: native, handle: native.Handle(), seen: map[*queue]uint64{}}
+	if d.timer != nil {
+		q.timed = d.timer.wrap(native)
+		q.native = q.timed
+	}
 	for _, set := range options {
 		set(q)
 	}
@@ -144,17 +148,17 @@ func (s *Stream) Do(f func(handle uintptr) error, buffers ...Memory) error {
 			}
 			needs[i] = need{view: *v, access: updates, demands: demands{fixed: true}}
 		}
-		return s.q.lendTo(func(handle uintptr, _ []view) error { return f(handle) }, needs)
+		return s.q.lendTo("Stream.Do", func(handle uintptr, _ []view) error { return f(handle) }, needs)
 	})
 }
 
 // lendTo calls another library with the native stream, and the views that it uses.
-func (q *queue) lendTo(f func(handle uintptr, views []view) error, needs []need) error {
+func (q *queue) lendTo(name string, f func(handle uintptr, views []view) error, needs []need) error {
 	call := func(handle uintptr, views []view) error {
 		return q.dev.native.Do(func() error { return f(handle, views) })
 	}
 	if q.recording != nil {
-		return q.recording.work(func(native driver.Stream, views []view) error { return call(native.Handle(), views) }, needs...)
+		return q.recording.work(name, func(native driver.Stream, views []view) error { return call(native.Handle(), views) }, needs...)
 	}
 	uses, views := make([]use, len(needs)), make([]view, len(needs))
 	for i, n := range needs {
@@ -166,10 +170,13 @@ func (q *queue) lendTo(f func(handle uintptr, views []view) error, needs []need)
 	}
 	q.guests.Add(1)
 	defer q.guests.Done()
-	q.mu.Unlock()
-	err := call(q.handle, views)
+	end, err := q.timeLibrary(name)
+	if q.mu.Unlock(); err != nil {
+		return err
+	}
+	err = call(q.handle, views)
 	// Whatever f queued, later users of the buffers come after it.
-	return errors.Join(err, q.submit(uses, func(driver.Stream) error { return nil }))
+	return errors.Join(err, q.submit(uses, func(driver.Stream) error { return end() }))
 }
 
 // Close waits for the stream's work and releases it. Buffers that were made on

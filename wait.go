@@ -45,7 +45,9 @@ func (d *Device) await(ctx context.Context, p *point) (err error) {
 		}
 	}
 	if err == nil {
-		p.reached()
+		if p.reached(); d.timer != nil {
+			d.timer.collect()
+		}
 	}
 	return err
 }

@@ -90,7 +90,7 @@ type plan struct {
 func gpuPlan(info kiln.Info) plan {
 	return plan{
 		title: info.Model + ", CUDA " + info.DriverVersion, columns: []string{us, floor, cupy, triton}, peers: (*bench).gpuPeers,
-		sets: slices.Concat(runtimeSets(), typedSets(), compileSets(), bundleSets(), goCompileSets(), kernelSets()),
+		sets: slices.Concat(runtimeSets(), graphSets(), typedSets(), compileSets(), bundleSets(), goCompileSets(), kernelSets()),
 	}
 }
 

@@ -105,6 +105,34 @@ Action crowd(bool ownStreams) {
   };
 }
 
+// replays takes a count of launches. If varying, the first of each replay gets a new scalar.
+Action replays(int length, bool varying) {
+  auto arguments = std::make_shared<Arguments>();
+  CUgraph graph;
+  CUgraphExec exec;
+  CUgraphNode first;
+  size_t one = 1;
+  CUfunction function = compile("");
+  CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  arguments->launch(function, stream, length);
+  CHECK(cuStreamEndCapture(stream, &graph));
+  CHECK(cuGraphInstantiate(&exec, graph, 0));
+  CHECK(cuGraphGetRootNodes(graph, &first, &one));
+  CUDA_KERNEL_NODE_PARAMS params;
+  CHECK(cuGraphKernelNodeGetParams(first, &params));
+  return [=](int count) mutable {
+    void* pointers[] = {&arguments->a, &arguments->x, &arguments->y, &arguments->n};
+    params.kernelParams = pointers;
+    for (int i = 0; i < count / length; i++) {
+      if (varying) {
+        arguments->a = 1 - arguments->a / 2;
+        CHECK(cuGraphExecKernelNodeSetParams(exec, first, &params));
+      }
+      CHECK(cuGraphLaunch(exec, stream));
+    }
+  };
+}
+
 Action allocations() {
   CUmemoryPool pool;
   cuuint64_t keep = ~cuuint64_t{0};
@@ -159,6 +187,7 @@ Action prepare(const std::string& work) {
     });
   if (work == "launch from 16 threads, a stream each") return crowd(true);
   if (work == "launch from 16 threads, one stream") return crowd(false);
+  if (int length; std::sscanf(work.c_str(), "launch in a graph of %d", &length) == 1) return replays(length, work.find("new scalar") != work.npos);
   if (work == "allocate and free 4 MB") return allocations();
   if (std::sscanf(work.c_str(), "upload %zu", &kib) == 1) return copies(kib << 10, true);
   if (std::sscanf(work.c_str(), "download %zu", &kib) == 1) return copies(kib << 10, false);

@@ -13,6 +13,7 @@ import (
 )
 
 var streamCases = []testCase{
+	{"Trace", traced, inEach},
 	{"ReadAfterWrite", readAfterWrite, inEach},
 	{"WriteAfterRead", writeAfterRead, inEach},
 	{"WriteAfterWrite", writeAfterWrite, inEach},

@@ -24,12 +24,13 @@ type Services[Place, Device, Stream, Kernel, Buffer, Source any] struct {
 	// Function compiles a scalar Go function with a device's compiler.
 	Function func(d Device, ctx context.Context, source Source, name string) (*scalar.Function, error)
 	// Launch queues a kernel with no checks, and tells no watcher. It writes the first so many buffers, and may grow call.Args.
-	Launch func(k Kernel, s Stream, call *driver.Call, buffers []Buffer, written int) error
+	// The label names it in a trace.
+	Launch func(k Kernel, label string, s Stream, call *driver.Call, buffers []Buffer, written int) error
 	// Recording returns that of a stream, or nil.
 	Recording func(Stream) *Recording
 	// Record is Launch for the stream of a recording.
-	Record func(k Kernel, s Stream, call *driver.Call, buffers []Buffer, written int, addresses []Address, scalars []Scalar) error
-	// Do is Stream.Do for a function that is told its buffers' addresses, so that a graph can bind them. It is otherwise as Launch.
+	Record func(k Kernel, label string, s Stream, call *driver.Call, buffers []Buffer, written int, addresses []Address, scalars []Scalar) error
+	// Do is Stream.Do for cuBLAS, whose function is told its buffers' addresses, so that a graph can bind them. It is otherwise as Launch.
 	Do func(s Stream, f func(handle uintptr, addresses []driver.Pointer) error, buffers []Buffer, written int) error
 	// Free closes a buffer, and tells no watcher.
 	Free func(Buffer)

@@ -51,6 +51,7 @@ type Builder[S any] struct {
 	flights  cache.Flights[result[S]]
 	warnings logs.Once
 	dumped   dumped
+	counts   counts
 
 	mu sync.Mutex
 	// distinct holds the start of each key, until there are too many.
@@ -97,6 +98,7 @@ func (b *Builder[S]) Build(ctx context.Context, r *Request) (*Entry[S], error) {
 	}
 	key := r.key()
 	if e, ok := b.memory.Get(key); ok && e.serves(identity, r.Files) {
+		b.counts.memoryHits.Add(1)
 		return e, nil
 	}
 	return b.miss(ctx, *r, key, identity)
@@ -106,6 +108,7 @@ func (b *Builder[S]) miss(ctx context.Context, r Request, key cache.Key, identit
 	for ctx.Err() == nil {
 		got, joined, err := b.flights.Do(ctx, key, func(ctx context.Context) result[S] {
 			if e, ok := b.memory.Get(key); ok && e.serves(identity, r.Files) {
+				b.counts.memoryHits.Add(1)
 				return result[S]{e, nil} // A flight ended after the caller looked.
 			}
 			e, err := b.fetch(ctx, &r, key, identity)
@@ -117,6 +120,9 @@ func (b *Builder[S]) miss(ctx context.Context, r Request, key cache.Key, identit
 		})
 		// Another caller's flight read that caller's files.
 		if err == nil && (!joined || got.entry != nil && got.entry.serves(identity, r.Files)) {
+			if joined && got.err == nil {
+				b.counts.memoryHits.Add(1)
+			}
 			return got.entry, got.err
 		}
 	}
@@ -147,6 +153,7 @@ func (b *Builder[S]) fetch(ctx context.Context, r *Request, key cache.Key, ident
 		}
 	}
 	if b.config.NeverCompile && !isStep(r.Compiler) {
+		b.counts.misses.Add(1)
 		return nil, fmt.Errorf("%s for %s:%s: %w", r.Job.Name, r.Driver, r.Job.Arch, ErrNotCached)
 	}
 	disk := b.disk()
@@ -172,6 +179,7 @@ func (b *Builder[S]) fromDisk(r *Request, key cache.Key, identity string) *Entry
 	}
 	for data := range disk.Variants(key) {
 		if e, ok := decode[S](data); ok && e.Key == key && e.serves(identity, r.Files) {
+			b.counts.diskHits.Add(1)
 			logs.Debug("found on disk", "source", r.Job.Name, "key", key)
 			return e
 		}
@@ -192,6 +200,11 @@ func (b *Builder[S]) compile(ctx context.Context, r *Request, key cache.Key, ide
 	logs.Debug("compiled", "source", job.Name, "arch", job.Arch, "time", time.Since(start), "key", key, "failed", err != nil)
 	if err == nil && len(image.Kernels) == 0 && !job.Relocatable && !isStep(r.Compiler) {
 		err = &driver.CompileError{File: job.Name, Message: "no kernel", Log: image.Log, Hint: languages[language].kernelHint}
+	}
+	b.counts.misses.Add(1)
+	b.counts.compileTime.Add(int64(time.Since(start)))
+	if err != nil {
+		b.counts.failures.Add(1)
 	}
 	if failure, ok := errors.AsType[*driver.CompileError](err); ok && !r.OnDisk {
 		failure.SavedSource = b.save(key, r, failure.File)

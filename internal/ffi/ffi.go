@@ -46,6 +46,10 @@ func (f Func) CallFrame(args []uintptr) uintptr {
 	return result
 }
 
+// Callback returns a Go function as a C one. Its parameters are integers or pointers, and its
+// result is a uintptr. It is never released, and a process has room for about 2,000.
+func Callback[F any](f F) Func { return Func(purego.NewCallback(f)) }
+
 // Arena hands out addresses of Go memory that native code may use, and may
 // store in other such memory, until Release. The zero Arena is ready.
 type Arena struct {

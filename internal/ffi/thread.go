@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
-
-	"github.com/ebitengine/purego"
 )
 
 var (
@@ -15,8 +13,8 @@ var (
 )
 
 // threadEntry is made once, because callbacks are never released.
-var threadEntry = sync.OnceValue(func() uintptr {
-	return purego.NewCallback(func(id uintptr) uintptr {
+var threadEntry = sync.OnceValue(func() Func {
+	return Callback(func(id uintptr) uintptr {
 		f, _ := waiting.LoadAndDelete(id)
 		resetThread()
 		f.(func())()
@@ -31,7 +29,7 @@ var threadEntry = sync.OnceValue(func() uintptr {
 func Spawn(stack int, f func()) error {
 	id := lastThread.Add(1)
 	waiting.Store(id, f)
-	if err := startThread(stack, threadEntry(), id); err != nil {
+	if err := startThread(stack, uintptr(threadEntry()), id); err != nil {
 		waiting.Delete(id)
 		return fmt.Errorf("starting a thread with a stack of %d MiB: %w", stack>>20, err)
 	}
@@ -43,10 +41,10 @@ type Flag struct{ atomic.Bool }
 
 // FlagReader returns a C function that takes the address of a [Flag] and returns its value as an int.
 var FlagReader = sync.OnceValue(func() Func {
-	return Func(purego.NewCallback(func(f *Flag) uintptr {
+	return Callback(func(f *Flag) uintptr {
 		if f.Load() {
 			return 1
 		}
 		return 0
-	}))
+	})
 })

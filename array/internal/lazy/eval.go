@@ -1,10 +1,12 @@
 package lazy
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/kiln/kiln"
 )
@@ -251,6 +253,15 @@ type Kernel struct {
 	Shape         []int
 	Grid, Block   [3]int
 	Read, Written int64
+}
+
+func (k Kernel) label() string {
+	const most = 8
+	names := k.Operations
+	if len(names) > most {
+		names = append(names[:most:most], "...")
+	}
+	return fmt.Sprintf("array %s %v", cmp.Or(strings.Join(names, " "), "copy"), k.Shape)
 }
 
 // Explain lists the kernels that Eval would run. It compiles nothing.

@@ -65,6 +65,8 @@ type step struct {
 	// ends lists the temporary memories that no later step uses.
 	ends  []int
 	about Kernel
+	// label is the gist of that, for a trace.
+	label string
 }
 
 // argument is a constant, or a memory whose address is to be added to an offset.
@@ -273,5 +275,5 @@ func (e *engine) launch(s *step, stream *kiln.Stream) (err error) {
 	if recordingOn(stream) != nil {
 		return e.record(s, stream)
 	}
-	return root.Launch(s.loaded, stream, &e.call, e.used, s.written)
+	return root.Launch(s.loaded, s.label, stream, &e.call, e.used, s.written)
 }

@@ -187,7 +187,7 @@ func (p *planner) emit(groups []*fusion, externals map[int]*node) {
 				}
 				p.wanted[m] = true
 			}
-			p.out.steps = append(p.out.steps, s)
+			s.label, p.out.steps = s.about.label(), append(p.out.steps, s)
 		}
 	}
 	slices.Reverse(p.out.steps)

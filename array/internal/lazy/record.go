@@ -159,7 +159,7 @@ func (e *engine) record(s *step, stream *kiln.Stream) error {
 			return err
 		}
 	}
-	return root.Record(s.loaded, stream, &e.call, used, s.written, addresses, scalars)
+	return root.Record(s.loaded, s.label, stream, &e.call, used, s.written, addresses, scalars)
 }
 
 func (v *Varying) encode(dst []byte, value reflect.Value) error {

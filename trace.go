@@ -1,0 +1,91 @@
+package kiln
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/kiln/kiln/internal/trace"
+)
+
+// Trace takes the compiles, copies and kernels of the devices that are opened [WithTrace], with the devices' own times.
+// It has a piece of work once a wait on its device has found it done.
+type Trace struct {
+	log    *trace.Log
+	closed atomic.Bool
+}
+
+// TraceTotal sums up the work of one kind and name on one device.
+type TraceTotal = trace.Total
+
+// NewTrace returns a trace that writes its events to w as they come, in the JSON that Perfetto opens. For totals alone, w is [io.Discard].
+func NewTrace(w io.Writer) *Trace {
+	if w == nil {
+		w = io.Discard
+	}
+	return &Trace{log: trace.NewLog(w)}
+}
+
+// WithTrace has the device's work timed, in the place of the file that KILN_TRACE names.
+// That costs some microseconds a launch, and graphs are then replayed step by step.
+func WithTrace(t *Trace) DeviceOption { return func(c *deviceConfig) { c.trace = t } }
+
+// Totals lists each device's kernels, then the calls of other libraries, copies, compiles, loads and ranges. Of each, the most time comes first.
+func (t *Trace) Totals() []TraceTotal { return t.log.Totals() }
+
+// String is a table of the totals.
+func (t *Trace) String() string { return trace.Table(t.Totals()) }
+
+// Close ends the JSON, and returns the first error of writing it. Devices that are still open stop timing their work.
+func (t *Trace) Close() error {
+	t.closed.Store(true)
+	if err := t.log.Close(); err != nil {
+		return fmt.Errorf("kiln: trace: %w", err)
+	}
+	return nil
+}
+
+// fileTraces has the trace of each file that KILN_TRACE has named. They last as long as the process.
+var fileTraces struct {
+	sync.Mutex
+	of map[string]*fileTrace
+}
+
+type fileTrace struct {
+	*Trace
+	path string
+	// devices counts those that are open.
+	devices atomic.Int64
+}
+
+// traceOfEnvironment returns nil if KILN_TRACE is not set.
+func traceOfEnvironment() (*fileTrace, error) {
+	path := strings.ReplaceAll(os.Getenv("KILN_TRACE"), "%p", strconv.Itoa(os.Getpid()))
+	if path == "" || path == CacheOff {
+		return nil, nil
+	}
+	fileTraces.Lock()
+	defer fileTraces.Unlock()
+	if fileTraces.of[path] == nil {
+		file, err := os.Create(path)
+		if err != nil {
+			return nil, fmt.Errorf("KILN_TRACE: %w", err)
+		}
+		if fileTraces.of == nil {
+			fileTraces.of = map[string]*fileTrace{}
+		}
+		fileTraces.of[path] = &fileTrace{Trace: NewTrace(&trace.Whole{File: file}), path: path}
+	}
+	return fileTraces.of[path], nil
+}
+
+// leave prints the table as the last device closes.
+func (t *fileTrace) leave() {
+	if t.devices.Add(-1) == 0 {
+		fmt.Fprintf(os.Stderr, "kiln: the trace is in %s\n%v", t.path, t.Trace)
+	}
+}
