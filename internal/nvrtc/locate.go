@@ -28,24 +28,10 @@ type toolkit struct {
 }
 
 func hostLayout() rtc.Layout {
-	l := rtc.Layout{
-		Name: "NVRTC", Variable: "KILN_NVRTC", Advice: installAdvice,
-		Homes: []string{"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"}, Programs: []string{"nvcc", "python3"},
-		Libraries: []string{"libnvrtc.so.13", "libnvrtc.so.12"},
-		Folders: []string{
-			"lib64", "lib", "targets/*/lib",
-			"lib/python3*/*-packages/nvidia/cu13/lib", "lib/python3*/*-packages/nvidia/cuda_nvrtc/lib",
-		},
-		SystemRoots:   []string{"/usr/local/cuda", "/usr/local/cuda-1[23]*", "/opt/cuda", "/opt/conda", "/usr/local", "/usr"},
-		SystemFolders: []string{"/usr/lib/*-linux-gnu"},
-	}
+	l := rtc.CUDALayout("cuda_nvrtc")
+	l.Name, l.Variable, l.Advice, l.Libraries = "NVRTC", "KILN_NVRTC", installAdvice, []string{"libnvrtc.so.13", "libnvrtc.so.12"}
 	if runtime.GOOS == "windows" {
 		l.Libraries = []string{"nvrtc64_130_0.dll", "nvrtc64_120_0.dll"}
-		l.Folders = []string{
-			"bin/x64", "bin", "Library/bin/x64", "Library/bin",
-			"Lib/site-packages/nvidia/cu13/bin/x86_64", "Lib/site-packages/nvidia/cuda_nvrtc/bin",
-		}
-		l.SystemRoots, l.SystemFolders = []string{filepath.Join(os.Getenv("ProgramFiles"), "NVIDIA GPU Computing Toolkit/CUDA/v1[23].*")}, nil
 	}
 	return l
 }
