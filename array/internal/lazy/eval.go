@@ -91,15 +91,10 @@ func (e *engine) eval(ctx context.Context, stream *kiln.Stream, list func() ([]j
 		if p == nil || p.key != string(e.key) {
 			p = e.plan(jobs)
 		}
-		if !p.ready {
+		if !p.ready || !e.operatorsReady(p) {
 			if err := e.compile(ctx, p); err != nil {
 				return err
 			}
-			continue
-		}
-		if waited, err := e.prepare(ctx, p); err != nil {
-			return err
-		} else if waited {
 			continue
 		}
 		wrote, err := e.execute(p, on)

@@ -15,23 +15,6 @@ import (
 	"github.com/kiln/kiln/internal/fused"
 )
 
-// Operator is a step of an evaluation that is not fused.
-type Operator interface {
-	Name() string
-	// Prepare compiles.
-	Prepare(ctx context.Context, dev *kiln.Device) error
-	// Run queues the work. The inputs are contiguous.
-	Run(s *kiln.Stream, out *kiln.Buffer[byte], inputs []*kiln.Buffer[byte]) error
-}
-
-// Traits are what the engine must know of an operator.
-type Traits struct {
-	// Checks says that it can fail a check.
-	Checks bool
-	// Kept says that its result stays in memory while anything needs it, whichever of its readers was evaluated.
-	Kept bool
-}
-
 // plan is how to evaluate any graph that has a key. It knows nodes by their indices in a walk.
 type plan struct {
 	key   string
@@ -40,8 +23,9 @@ type plan struct {
 	results []int
 	// scratch has the memories that come after the nodes.
 	scratch []scratch
-	// operators are the external nodes.
+	// operators are the external nodes, and prepared has what each held when it was last compiled.
 	operators []int
+	prepared  []Operator
 	// ready says that its kernels have been compiled.
 	ready bool
 	// provisional says that it is to be made again once they are, since a grid depends on a kernel's registers.
@@ -93,7 +77,7 @@ func (e *engine) kernelOf(spec string) *kernel {
 	return k
 }
 
-// compile lets go of the lock while it compiles what a plan lacks.
+// compile lets go of the lock while it compiles what a plan lacks, and the operators of the surveyed nodes.
 func (e *engine) compile(ctx context.Context, p *plan) error {
 	var missing []*kernel
 	for _, s := range p.steps {
@@ -101,9 +85,17 @@ func (e *engine) compile(ctx context.Context, p *plan) error {
 			missing = append(missing, s.kernel)
 		}
 	}
+	var operators []Operator
+	var waiting []*rare
+	for _, i := range p.operators {
+		operators, waiting = append(operators, e.nodes[i].operator), append(waiting, e.nodes[i].rare)
+	}
 	e.mu.Unlock()
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, op := range operators {
+		group.Go(func() error { return op.Prepare(ctx, e.dev) })
+	}
 	loaded, each := make([]*kiln.Kernel, len(missing)), 1
 	if e.info.CostlyModules {
 		each = len(missing)
@@ -118,7 +110,10 @@ func (e *engine) compile(ctx context.Context, p *plan) error {
 	for i, k := range missing {
 		k.loaded = loaded[i]
 	}
-	if p.ready = true; p.provisional {
+	for _, r := range waiting {
+		r.prepared = true
+	}
+	if p.ready, p.prepared = true, operators; p.provisional {
 		e.dropPlan(p.key)
 		p.key = ""
 	}
@@ -136,25 +131,6 @@ func (e *engine) load(ctx context.Context, kernels []*kernel, loaded []*kiln.Ker
 		loaded[i], err = module.Kernel(fused.NameAt(i))
 	}
 	return err
-}
-
-// prepare lets go of the lock while the operators of the surveyed nodes compile. It reports whether any had to.
-func (e *engine) prepare(ctx context.Context, p *plan) (bool, error) {
-	var waiting []*rare
-	for _, i := range p.operators {
-		if n := e.nodes[i]; !n.prepared {
-			waiting = append(waiting, n.rare)
-		}
-	}
-	for _, r := range waiting {
-		e.mu.Unlock()
-		err := r.operator.Prepare(ctx, e.dev)
-		if e.mu.Lock(); err != nil {
-			return true, err
-		}
-		r.prepared = true
-	}
-	return waiting != nil, nil
 }
 
 // executor is the scratch space of execute.

@@ -196,6 +196,9 @@ func (e *engine) newNode(op operation, operands ...Value) (*node, error) {
 		}
 		d.attach(n)
 	}
+	if n.kind == external {
+		n.skipCopies()
+	}
 	return n, nil
 }
 
@@ -345,20 +348,4 @@ func Assemble(h Home, t scalar.Type, shape []int, zero bool, pieces ...Piece) (V
 	e.claim(n, recordingOn(h.Stream))
 	defer e.pace()
 	return e.hold(n, h.Scope), nil
-}
-
-// External applies an operator, which is not fused.
-func External(h Home, t scalar.Type, shape []int, op Operator, traits Traits, inputs ...Value) (Value, error) {
-	inputs = slices.Clone(inputs)
-	for i, v := range inputs {
-		if v.ticket == nil || !v.Contiguous() {
-			packed, err := Cast(Home{Stream: h.Stream}, v, v.Type)
-			if err != nil {
-				return Value{}, err
-			}
-			defer packed.Close()
-			inputs[i] = packed
-		}
-	}
-	return create(h, operation{kind: external, t: t, shape: shape, rare: &rare{operator: op, traits: traits}}, inputs...)
 }

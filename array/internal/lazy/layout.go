@@ -86,6 +86,12 @@ func (l Layout) extent() (first, end int) {
 	return first, end
 }
 
+// Span is the contiguous run of elements that a layout lies in.
+func (l Layout) Span() Layout {
+	first, end := l.extent()
+	return Layout{Shape: []int{end - first}, Offset: first}
+}
+
 // repeats reports whether a layout reaches some element twice, as only broadcasting makes it do.
 func (l Layout) repeats() bool {
 	for axis, stride := range l.Strides {
