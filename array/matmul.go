@@ -4,13 +4,21 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/array/internal/lazy"
+	"github.com/kiln/kiln/array/internal/ops"
 	"github.com/kiln/kiln/internal/fused"
+	"github.com/kiln/kiln/internal/scalar"
 )
+
+// MatMulOption is a setting of [Array.MatMul].
+type MatMulOption struct{ tf32 bool }
+
+// TF32 lets cuBLAS round float32 operands to 11 significant bits, for its tensor cores. Gradients get the same.
+func TF32() MatMulOption { return MatMulOption{tf32: true} }
 
 // MatMul returns the matrix product, as NumPy's matmul does. The last two axes of each array are matrices, and the others
 // broadcast. A vector counts as a row on the left and as a column on the right, and the result lacks that axis.
 // Types are promoted. The 16-bit floats accumulate in float32, integers wrap, and bools give the Or of Ands.
-func (a *Array) MatMul(b *Array) *Array {
+func (a *Array) MatMul(b *Array, options ...MatMulOption) *Array {
 	operands := []*Array{a, b}
 	w := begin("matmul", operands...)
 	if w.err == nil && (a.Rank() == 0 || b.Rank() == 0) {
@@ -19,35 +27,48 @@ func (a *Array) MatMul(b *Array) *Array {
 	if w.err != nil {
 		return w.failed()
 	}
-	t := w.commonType(operands, false)
-	left, right := asMatrices(a.value.Layout, 0), asMatrices(b.value.Layout, 1)
-	shape := w.productShape(left.Shape, right.Shape, operands)
+	t, tf32 := w.commonType(operands, false), slices.Contains(options, TF32())
 	x, y := w.cast(a.value, t), w.cast(b.value, t)
-	x.Layout, y.Layout = asMatrices(x.Layout, 0), asMatrices(y.Layout, 1)
-	v := w.product(x, y, shape)
 	if w.err != nil {
 		return w.failed()
 	}
+	x.Layout, y.Layout = asMatrices(x.Layout, 0), asMatrices(y.Layout, 1)
+	w.checkProduct(x.Shape, y.Shape, operands)
+	v := w.product(x, y, tf32)
+	if w.err != nil {
+		return w.failed()
+	}
+	shape := v.Shape
 	var added axisSet
 	for i, operand := range operands {
 		if operand.Rank() == 1 {
 			added |= 1 << (len(shape) - 2 + i)
 		}
 	}
-	if v.Layout = (lazy.Layout{Shape: added.drop(shape)}); !w.tracing(v) {
+	if v.Shape = added.drop(shape); !w.tracing(v) {
 		return w.finish(v)
 	}
-	x, y = w.save(x), w.save(y)
+	x, y = w.saveInPlace(x), w.saveInPlace(y)
 	own := [2][]int{a.value.Shape, b.value.Shape}
 	return w.finishWith(v, w.record(v, func(w *work, g lazy.Value, operand int) lazy.Value {
-		if g = w.reshape(g, shape); w.err != nil {
+		if g = w.reshape(w.cast(g, t), shape); w.err != nil {
 			return noGradient
 		}
 		if operand == 0 {
-			return w.reshape(w.summedProduct(g, transposed(y), x.Shape), own[0])
+			return w.reshape(w.summedProduct(g, transposed(y), x.Shape, tf32), own[0])
 		}
-		return w.reshape(w.summedProduct(transposed(x), g, y.Shape), own[1])
+		return w.reshape(w.summedProduct(transposed(x), g, y.Shape, tf32), own[1])
 	}, a, b))
+}
+
+// saveInPlace is save for an operator's input. The copy keeps the type and the strides, so it is never made.
+func (w *work) saveInPlace(v lazy.Value) lazy.Value {
+	view := v.Layout
+	v.Layout = view.Span()
+	view.Offset -= v.Offset
+	v = w.copyTo(w.tape.home, v, typeOf(v))
+	v.Layout = view
+	return v
 }
 
 // asMatrices gives a vector an axis of size 1.
@@ -70,7 +91,7 @@ func matrices(shape []int) (batch []int, rows, columns int) {
 	return shape[:n:n], shape[n], shape[n+1]
 }
 
-func (w *work) productShape(left, right []int, operands []*Array) []int {
+func (w *work) checkProduct(left, right []int, operands []*Array) {
 	s, m, k := matrices(left)
 	t, rows, n := matrices(right)
 	batch, ok := broadcastShapes(s, t)
@@ -79,31 +100,104 @@ func (w *work) productShape(left, right []int, operands []*Array) []int {
 	} else if !ok {
 		w.failf("%s: the batches do not broadcast", listed(operands))
 	}
-	shape := append(slices.Clip(batch), m, n)
-	w.fail(checkShape(shape))
-	return shape
+	// The terms are counted too, which also bounds each operand once it is broadcast.
+	w.fail(checkShape(append(slices.Clip(batch), m, n, k)))
 }
 
 // summedProduct is a product whose batch is summed down to that of a shape.
-func (w *work) summedProduct(x, y lazy.Value, shape []int) lazy.Value {
-	s, m, _ := matrices(x.Shape)
+func (w *work) summedProduct(x, y lazy.Value, shape []int, tf32 bool) lazy.Value {
+	s, m, k := matrices(x.Shape)
 	t, _, n := matrices(y.Shape)
-	batch, _ := broadcastShapes(s, t)
-	return w.sumTo(w.product(x, y, append(slices.Clip(batch), m, n)), shape)
+	if batch, _, _ := matrices(shape); len(s) > 0 && slices.Equal(s, t) && sizeOf(batch) == 1 {
+		// One long sum does it, and the result for each matrix is never stored.
+		k *= sizeOf(s)
+		if x, y = w.reshape(transposed(x), []int{k, m}), w.reshape(y, []int{k, n}); w.err != nil {
+			return noGradient
+		}
+		return w.product(transposed(x), y, tf32)
+	}
+	return w.sumTo(w.widen(w.product(x, y, tf32)), shape)
 }
 
-// product multiplies matrices of one type. Its result, of some shape, is contiguous and is the last storage that it makes.
-func (w *work) product(x, y lazy.Value, shape []int) lazy.Value {
+func sizeOf(shape []int) int { return lazy.Layout{Shape: shape}.Size() }
+
+// product multiplies matrices of one type. Its result is the whole of the last storage that it makes.
+func (w *work) product(x, y lazy.Value, tf32 bool) (v lazy.Value) {
 	if w.err != nil {
+		return v
+	}
+	s, m, k := matrices(x.Shape)
+	t, _, n := matrices(y.Shape)
+	batch, _ := broadcastShapes(s, t)
+	op := ops.MatMul{Type: x.Type, TF32: tf32}
+	if op.Batch, op.M, op.N, op.K = sizeOf(batch), m, n, k; op.Batch > 1 && sizeOf(t) == 1 {
+		// If the rows of the whole batch lie evenly, they are one matrix.
+		if rows, ok := x.Reshape([]int{op.Batch * m, k}); ok {
+			x.Layout, op.Batch, op.M = rows, 1, op.Batch*m
+			y.Layout, _ = y.Reshape([]int{k, n})
+		}
+	}
+	if op.Fuses() {
+		v = w.fusedProduct(x, y)
+	} else {
+		v = w.tiledProduct(op, batch, x, y)
+	}
+	v.Layout = lazy.Layout{Shape: append(slices.Clip(batch), m, n)}
+	return v
+}
+
+// fusedProduct is a sum of products, which is fused with the work around it.
+func (w *work) fusedProduct(x, y lazy.Value) lazy.Value {
+	t := typeOf(x)
+	if x, y = w.cast(x, t.accumulator()), w.cast(y, t.accumulator()); w.err != nil {
 		return lazy.Value{}
 	}
-	t, sum := typeOf(x), Int64
-	if t.IsFloat() {
-		sum = t.wide()
-	}
-	x, y = w.cast(x, sum), w.cast(y, sum)
 	x.Layout, y.Layout = withAxis(x.Layout, len(x.Shape)), withAxis(y.Layout, len(y.Shape)-2)
-	v := w.cast(w.reduce(lazy.Reducer{Op: fused.Sum}, w.apply(fMul, x, y), 1<<(len(shape)-1)), t)
-	v.Layout = lazy.Layout{Shape: shape}
-	return v
+	terms := w.apply(fMul, x, y)
+	return w.cast(w.fold(fused.Sum, terms, over{axes: 1 << len(terms.Shape) >> 2}), t)
+}
+
+func (w *work) tiledProduct(op ops.MatMul, batch []int, x, y lazy.Value) lazy.Value {
+	t := typeOf(x)
+	if t == Bool {
+		// A sum of these never comes back to 0.
+		x, y, op.Type = w.cast(x, Float32), w.cast(y, Float32), scalar.Float32
+	}
+	op = op.Plan(w.home.stream.Device())
+	x, op.A = w.factor(op, batch, x, 0)
+	y, op.B = w.factor(op, batch, y, 1)
+	v := w.external(Type(op.Result()), []int{op.Parts, op.Batch * op.M * op.N}, op, lazy.Traits{}, x, y)
+	if op.Parts > 1 {
+		v = w.fold(fused.Sum, w.cast(v, typeOf(v).accumulator()), over{axes: 1})
+	}
+	return w.cast(v, t)
+}
+
+// factor returns the stretch of memory that the first or second operand lies in, and its place there.
+// It copies one whose batch takes more than one stride, or that does not suit the operator.
+func (w *work) factor(op ops.MatMul, batch []int, v lazy.Value, operand int) (lazy.Value, ops.Factor) {
+	if w.err != nil {
+		return v, ops.Factor{}
+	}
+	own, rows, columns := matrices(v.Shape)
+	if op.Batch > 1 && sizeOf(own) > 1 {
+		v = w.broadcast(v, append(slices.Clip(batch), rows, columns))
+	}
+	shape := []int{sizeOf(v.Shape[:len(v.Shape)-2]), rows, columns}
+	if v = w.reshape(v, shape); w.err != nil {
+		return v, ops.Factor{}
+	}
+	steps := v.Steps()
+	f := ops.Factor{Line: steps[1+operand], Deep: steps[2-operand]}
+	if shape[0] > 1 {
+		f.Batch = steps[0]
+	}
+	if !op.Suits(f, shape[1+operand]) {
+		v, f = w.copy(v, typeOf(v)), ops.Factor{Batch: min(shape[0]-1, 1) * rows * columns, Line: columns, Deep: 1}
+		if operand == 1 {
+			f.Line, f.Deep = f.Deep, f.Line
+		}
+	}
+	v.Layout = v.Span()
+	return v, f
 }

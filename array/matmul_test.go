@@ -3,9 +3,11 @@ package array_test
 import (
 	"context"
 	"flag"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/kiln/kiln"
@@ -33,15 +35,24 @@ func checkProduct(t *testing.T, a, b *array.Array) {
 	succeed(t, c.Err())
 	batch, m, n, k := slices.Clip(c.Shape()[:c.Rank()-2]), a.Shape()[a.Rank()-2], b.Shape()[b.Rank()-1], a.Shape()[a.Rank()-1]
 	x, y := asFloats(t, a.Broadcast(append(batch, m, k)...)), asFloats(t, b.Broadcast(append(batch, k, n)...))
-	want := make([]int64, c.Size())
-	for i := range want {
-		for j := range k {
-			want[i] += int64(x[i/n*k+j] * y[(i/n/m*k+j)*n+i%n])
+	want := make([]float64, c.Size())
+	for i, factor := range x {
+		sums := want[i/k*n:]
+		for j, other := range y[(i/k/m*k+i%k)*n:][:n] {
+			sums[j] += factor * other
 		}
 	}
-	if !slices.Equal(asFloats(t, c), asFloats(t, array.From(c.Device(), want).Cast(c.Type()))) {
+	if !slices.Equal(asFloats(t, c), asFloats(t, array.From(c.Device(), want).Cast(array.Int64).Cast(c.Type()))) {
 		t.Errorf("%v times %v is wrong", a, b)
 	}
+}
+
+// productSizes has an M, K and N that are just too large to be fused, and with -large some that go to cuBLAS.
+func productSizes() [][3]int {
+	if *large {
+		return [][3]int{{67, 283, 83}, {816, 832, 800}, {9, 130, 50001}, {20001, 70, 13}, {20, 70001, 30}}
+	}
+	return [][3]int{{67, 283, 83}}
 }
 
 func TestMatMulOfViewsAndBatches(t *testing.T) {
@@ -50,20 +61,26 @@ func TestMatMulOfViewsAndBatches(t *testing.T) {
 	of := func(shape ...int) *array.Array { return small(scope, array.Float32, shape...) }
 	for _, pair := range [][2]*array.Array{
 		{of(3, 4), of(4, 5)},
-		{of(33, 37), of(37, 35)},
-		{of(37, 33).Transpose(), of(35, 37).Transpose()},
-		{of(40, 80).Slice(0, 3, 36).Step(1, -2), of(40, 70).Step(1, 2).Step(0, -1)},
-		{of(33, 1).Broadcast(33, 40), of(40, 35).Add(1)},
-		{of(2, 33, 40), of(40, 35)},
-		{of(33, 40), of(2, 40, 35)},
-		{of(2, 1, 33, 40), of(3, 40, 35)},
-		{of(33, 2, 40).Transpose(1, 0, 2), of(35, 40, 2).Transpose()},
+		{of(4, 3).Transpose(), of(2, 4, 10).Step(2, -2)},
 		{of(1, 300), of(300, 7)},
 		{of(70, 1), of(1, 70)},
 		{of(2, 0), of(0, 3)},
 		{of(0, 2, 3), of(3, 4)},
 	} {
 		checkProduct(t, pair[0], pair[1])
+	}
+	for _, s := range productSizes() {
+		m, k, n := s[0], s[1], s[2]
+		for _, pair := range [][2]*array.Array{
+			{of(k, m).Transpose(), of(n, k).Transpose()},
+			{of(m+4, k+1).Slice(0, 3, -1).Slice(1, 1, array.End), of(k, 2*n).Step(1, 2)},
+			{of(m, 1).Broadcast(m, k), of(k, n).Step(0, -1).Add(1).Step(1, -1)},
+			{of(2, m, k), of(1, k, n)},
+			{of(2, 1, m/2, k), of(2, k, n/2+1)},
+			{of(m, 2, k).Transpose(1, 0, 2), of(k, n)},
+		} {
+			checkProduct(t, pair[0], pair[1])
+		}
 	}
 	v, m := floats32(scope, 1, 2, 3), counting(scope, 2, 3, 3)
 	holds(t, v.MatMul(v), "float32[]", 14)
@@ -81,7 +98,10 @@ func TestMatMulOfEveryType(t *testing.T) {
 	scope := array.NewScope(sharedDevice(t))
 	defer scope.Close()
 	for _, kind := range []array.Type{array.Bool, array.Int8, array.Int16, array.Int32, array.Int64, array.Uint8, array.Float16, array.BFloat16, array.Float64} {
-		checkProduct(t, small(scope, kind, 33, 40), small(scope, kind, 40, 35))
+		checkProduct(t, small(scope, kind, 3, 40), small(scope, kind, 40, 5))
+		for _, s := range productSizes() {
+			checkProduct(t, small(scope, kind, s[0], s[1]), small(scope, kind, s[1], s[2]))
+		}
 	}
 	ones := array.Full(scope, array.Float16, 1, 4096)
 	holds(t, ones.MatMul(ones), "float16[]", 4096)
@@ -99,5 +119,75 @@ func TestGradientsOfMatMul(t *testing.T) {
 		func(x *array.Array) *array.Array { return x.Reshape(-1).MatMul(x.Reshape(-1).Cos()) },
 	} {
 		agreesWithDifferences(t, f, at, 2, 3, 2)
+	}
+}
+
+func TestLargeProductsHaveGradientsAndCopyNothing(t *testing.T) {
+	scope := array.NewScope(sharedDevice(t))
+	defer scope.Close()
+	for _, s := range productSizes() {
+		x, w, g := small(scope, array.Float32, 2, s[0], s[1]), small(scope, array.Float32, s[2], s[1]), small(scope, array.Float32, 2, s[0], s[2])
+		_, gradients := array.Pullback(func(x, w *array.Array) *array.Array { return x.MatMul(w.Transpose()) }, g, x, w)
+		kernels, err := array.Explain(gradients[0].Add(1), gradients[1].Add(1))
+		succeed(t, err)
+		products := 0
+		for _, k := range kernels {
+			if len(k.Operations) == 0 {
+				t.Errorf("an operand is copied: %v", kernels)
+			} else if strings.HasPrefix(k.Operations[0], "matmul") {
+				products++
+			}
+		}
+		if products != 2 {
+			t.Errorf("the gradients take %v", kernels)
+		}
+		if !slices.Equal(asFloats(t, gradients[0]), asFloats(t, g.MatMul(w))) || !slices.Equal(asFloats(t, gradients[1]), asFloats(t, g.Transpose(0, 2, 1).MatMul(x).Sum(0))) {
+			t.Errorf("the gradients for %v are wrong", s)
+		}
+	}
+}
+
+func TestOperatorsInAGraph(t *testing.T) {
+	dev := privateDevice(t)
+	for _, s := range productSizes() {
+		x, y := small(dev, array.Float32, s[0], s[1]), small(dev, array.Float32, s[1], s[2])
+		work := func(x *array.Array) []*array.Array {
+			values, indices := x.MatMul(y).TopK(3, 1)
+			return []*array.Array{values, indices, y.Index(0, 0).ScatterAdd(0, indices, values)}
+		}
+		var results []*array.Array
+		g, err := kiln.Record(dev, func(s *kiln.Stream) error {
+			results = work(x.On(s))
+			return array.Eval(t.Context(), results...)
+		})
+		succeed(t, err)
+		for range 2 {
+			succeed(t, x.Set(x.Neg().Add(1)))
+			succeed(t, g.Replay(dev))
+			for i, want := range work(x) {
+				if !slices.Equal(asFloats(t, results[i]), asFloats(t, want)) {
+					t.Errorf("%v: result %d differs", s, i)
+				}
+			}
+		}
+		succeed(t, g.Close())
+	}
+}
+
+func TestTF32IsOnlyAskedFor(t *testing.T) {
+	scope := array.NewScope(sharedDevice(t))
+	defer scope.Close()
+	for _, s := range productSizes() {
+		const x = 1 + 1.0/(1<<12) // TF32 rounds it to 1.
+		a, b := array.Full(scope, array.Float32, x, s[0], s[1]), array.Arange(scope, 0, s[1], 1).Eq(0).Reshape(-1, 1).Broadcast(s[1], s[2])
+		holds(t, a.MatMul(b).Min(), "float32[]", x)
+		c := a.MatMul(b, array.TF32()).Min()
+		kernels, err := array.Explain(c)
+		succeed(t, err)
+		if got := asFloats(t, c)[0]; got != x && (got != 1 || !strings.Contains(fmt.Sprint(kernels), "cuBLAS")) {
+			t.Errorf("%v gives %v by %v", s, got, kernels)
+		} else {
+			t.Logf("%v gives %v", s, got)
+		}
 	}
 }

@@ -42,11 +42,8 @@ func (a *Array) ScatterAdd(axis int, indices *Array, values Operand) *Array {
 	if w.err == nil && !broadcastsTo(terms.Shape, p.shape) {
 		w.failf("the values %s do not broadcast to %s, the shape that the indices pick from %s", operands[1].String(), shapeText(p.shape), a.String())
 	}
-	sum := Int64
-	if t.IsFloat() {
-		sum = t.wide()
-	}
 	var v lazy.Value
+	sum := t.accumulator()
 	if terms = w.broadcast(w.cast(terms, sum), p.shape); terms.Size() == 0 {
 		v = w.copy(x, t)
 	} else {

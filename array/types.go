@@ -80,6 +80,14 @@ func (t Type) floating() Type {
 // wide is the type that such a function computes in.
 func (t Type) wide() Type { return max(t, Float32) }
 
+// accumulator is the type that an operator adds in. Integers wrap alike in any that is wide enough.
+func (t Type) accumulator() Type {
+	if t.IsFloat() {
+		return t.wide()
+	}
+	return Int64
+}
+
 // summed is the type of a sum.
 func (t Type) summed() Type {
 	switch {

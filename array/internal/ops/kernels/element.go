@@ -10,10 +10,15 @@ import (
 // Sum is a type that sums are kept in. Unsigned sums have the same bits as signed ones.
 type Sum interface{ int64 | float32 | float64 }
 
-// Format converts the elements I of an input to sums, and sums to the elements O of a result.
-type Format[I any, S Sum, O any] interface {
+// Converter converts the elements I of an input to sums, and sums to the elements O of a result.
+type Converter[I any, S gpu.Number, O any] interface {
 	load(I) S
 	store(S) O
+}
+
+// Format is a [Converter] whose sums can be posted.
+type Format[I any, S Sum, O any] interface {
+	Converter[I, S, O]
 	// bits and fromBits convert a sum to one or two words of 32 bits, and back.
 	bits(S) uint64
 	fromBits(uint64) S

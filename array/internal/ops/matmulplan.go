@@ -1,0 +1,153 @@
+package ops
+
+import (
+	"math"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/array/internal/ops/kernels"
+	"github.com/kiln/kiln/internal/scalar"
+)
+
+// How a product is done follows from its sizes and the device's description, and never from timing, so that results repeat.
+// The numbers here were measured on an H100.
+
+// tile has the constants of [kernels.Multiply]. Run is for an operand whose shortest step is along K.
+type tile struct{ down, across, tall, wide, teams, deep, run int }
+
+func (t tile) rows() int    { return t.down * t.tall }
+func (t tile) columns() int { return t.across * t.wide }
+func (t tile) step() int    { return t.teams * t.deep }
+
+func (t tile) threads() int { return t.down * t.across * t.teams }
+
+func (t tile) turned() tile {
+	t.down, t.across, t.tall, t.wide = t.across, t.down, t.wide, t.tall
+	return t
+}
+
+// shared counts the sums in shared memory.
+func (t tile) shared() int {
+	return max(2*t.step()*(t.rows()+t.columns()+8), truth(t.teams > 1)*t.teams*t.rows()*t.columns())
+}
+
+// tiles lists those that are no taller than wide, with the picoseconds that a busy multiprocessor takes for a term.
+var tiles = [...]struct {
+	tile
+	cost float64
+}{
+	{tile{16, 16, 8, 8, 1, 8, 8}, 6.6},
+	{tile{8, 16, 8, 8, 1, 8, 8}, 6.8},
+	{tile{8, 8, 8, 8, 2, 8, 8}, 7.8},
+	{tile{4, 32, 8, 4, 1, 16, 16}, 8.4},
+	{tile{8, 8, 4, 4, 4, 8, 8}, 10.4},
+	{tile{8, 8, 4, 4, 1, 8, 8}, 12.5},
+	{tile{4, 8, 4, 4, 8, 8, 8}, 12.2},
+	{tile{4, 32, 4, 4, 1, 32, 32}, 12},
+	{tile{4, 4, 4, 4, 16, 8, 8}, 17},
+	{tile{4, 4, 4, 4, 2, 8, 8}, 18},
+	{tile{1, 32, 8, 4, 4, 8, 32}, 18},
+}
+
+// count returns the number of tiles in the result.
+func (c MatMul) count(t tile) int {
+	if t == (tile{}) {
+		return c.Batch * ceilDiv(c.M, kernels.PanelRows) * ceilDiv(c.N, kernels.PanelColumns)
+	}
+	return c.Batch * ceilDiv(c.M, t.rows()) * ceilDiv(c.N, t.columns())
+}
+
+func (c MatMul) terms() int { return c.Batch * c.M * c.N * c.K }
+
+const fewTerms = 3 << 19
+
+// Fuses reports whether a fused reduction is the better way: where little is read twice, or a launch costs more than the work.
+func (c MatMul) Fuses() bool {
+	return min(c.M, c.N, c.K) <= 1 || c.M*c.N <= 64 || c.terms() <= fewTerms
+}
+
+// wantsLibrary reports whether cuBLAS is enough faster to be worth loading.
+func (c MatMul) wantsLibrary() bool {
+	switch {
+	case !c.Type.IsFloat() || max(c.Batch, c.M, c.N, c.K) > math.MaxInt32:
+		return false
+	case c.Type != scalar.Float32 || c.TF32: // It has tensor cores for these.
+		return c.terms() >= 1<<24
+	}
+	return c.terms() >= 1<<29 && c.K > 192 && min(c.M, c.N) > 32
+}
+
+// maxLength keeps a part's length within 32 bits.
+const maxLength = 1 << 30
+
+type planKey struct {
+	device *kiln.Device
+	MatMul
+}
+
+var planned, _ = lru.New[planKey, MatMul](1024)
+
+// Plan decides how to do the work.
+func (c MatMul) Plan(dev *kiln.Device) MatMul {
+	plan, known := planned.Get(planKey{dev, c})
+	if !known {
+		plan = c.choose(dev)
+		planned.Add(planKey{dev, c}, plan)
+	}
+	return plan
+}
+
+func (c MatMul) choose(dev *kiln.Device) MatMul {
+	info := dev.Info()
+	c.Library = info.GPU && c.K <= maxLength && c.wantsLibrary() && libraryOf(dev).path != ""
+	// A part has at least so much of K.
+	const leastOnCPU, leastOnGPU = 4096, 256
+	// A device that no tile fits gets the kernel of CPUs.
+	best, least := c.divided(min(info.Multiprocessors/c.count(tile{}), c.K/leastOnCPU), 1), math.Inf(1)
+	for i := 0; i < len(tiles) && info.GPU; i++ {
+		if c.tile = tiles[i].tile; c.M > c.N {
+			c.tile = c.tile.turned()
+		}
+		if !c.fits(&info) {
+			continue
+		}
+		count := c.count(c.tile)
+		for _, parts := range [...]int{1, min(2*info.Multiprocessors/count, c.K/leastOnGPU)} {
+			option := c.divided(parts, c.tile.step())
+			if time := option.estimate(count, tiles[i].cost, info.Multiprocessors); time < least {
+				best, least = option, time
+			}
+		}
+	}
+	return best
+}
+
+func (c MatMul) fits(info *kiln.Info) bool {
+	const mostStatic = 48 << 10
+	t := c.tile
+	return t.threads() <= info.MaxThreads && t.shared()*max(c.Type.Size(), 4) <= min(info.SharedMemory, mostStatic)
+}
+
+// divided has about so many parts, each a whole number of steps. The library divides its own work.
+func (c MatMul) divided(parts, step int) MatMul {
+	if c.Parts, c.Length = 1, c.K; parts > 1 && !c.Library || c.K > maxLength {
+		c.Length = min(ceilDiv(c.K, max(parts, 1)*step)*step, maxLength)
+		c.Parts = ceilDiv(c.K, c.Length)
+	}
+	return c
+}
+
+// estimate is in picoseconds.
+func (c MatMul) estimate(count int, cost float64, multiprocessors int) float64 {
+	// A block that has a multiprocessor to itself leaves it waiting. Its start and end cost as 8 of K do for each team.
+	const launch, partElement = 2.5e6, 3
+	t := c.tile
+	alone := 0.85 + 100/float64(t.threads())
+	turns := max(float64(ceilDiv(count*c.Parts, multiprocessors)), alone)
+	time := turns * cost * float64(t.rows()*t.columns()*(ceilDiv(c.Length, t.step())*t.step()+8*t.teams))
+	if c.Parts > 1 {
+		time += launch + partElement*float64(c.Parts*c.Batch*c.M*c.N)
+	}
+	return time
+}

@@ -1,0 +1,98 @@
+// Package cublas multiplies matrices with NVIDIA's cuBLASLt, which it loads at run time.
+package cublas
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+
+	"github.com/kiln/kiln/internal/ffi"
+	"github.com/kiln/kiln/internal/rtc"
+)
+
+// Locate returns the path of the best library for a driver of some major version, or "" if there is none. It loads nothing.
+func Locate(driverMajor int) string {
+	l := rtc.CUDALayout("cublas")
+	l.Variable = "KILN_CUBLAS"
+	name := "libcublasLt.so.%d"
+	if runtime.GOOS == "windows" {
+		name = "cublasLt64_%d.dll"
+	}
+	for major := min(driverMajor, 13); major >= 12; major-- {
+		l.Libraries = append(l.Libraries, fmt.Sprintf(name, major))
+	}
+	found, err := rtc.Locate(l, func(name string) (*string, error) {
+		path, _, _, err := rtc.Examine(name)
+		if name == os.Getenv(l.Variable) {
+			return &name, nil // Open says what is wrong with one that was asked for.
+		}
+		return &path, err
+	})
+	if err != nil {
+		return ""
+	}
+	return *found
+}
+
+// function is one of the library's, which returns a status.
+type function int
+
+const (
+	create function = iota
+	descCreate
+	descSet
+	descDestroy
+	layoutCreate
+	layoutSet
+	layoutDestroy
+	preferenceCreate
+	preferenceSet
+	preferenceDestroy
+	heuristic
+	matmul
+	statusName
+)
+
+var symbols = [...]string{
+	create: "cublasLtCreate", heuristic: "cublasLtMatmulAlgoGetHeuristic", matmul: "cublasLtMatmul", statusName: "cublasLtGetStatusName",
+	descCreate: "cublasLtMatmulDescCreate", descSet: "cublasLtMatmulDescSetAttribute", descDestroy: "cublasLtMatmulDescDestroy",
+	layoutCreate: "cublasLtMatrixLayoutCreate", layoutSet: "cublasLtMatrixLayoutSetAttribute", layoutDestroy: "cublasLtMatrixLayoutDestroy",
+	preferenceCreate: "cublasLtMatmulPreferenceCreate", preferenceSet: "cublasLtMatmulPreferenceSetAttribute",
+	preferenceDestroy: "cublasLtMatmulPreferenceDestroy",
+}
+
+// Handle is the library, started for one context. It serves all streams and goroutines, and is never freed.
+type Handle struct {
+	functions [len(symbols)]ffi.Func
+	native    uintptr
+}
+
+// Error is a call that the library refused.
+type Error struct{ Function, Status string }
+
+func (e *Error) Error() string { return e.Function + ": " + e.Status }
+
+// Open loads a library, and starts it for the current context.
+func Open(path string) (_ *Handle, err error) {
+	var library *ffi.Library
+	if ffi.KeepSignals(func() { library, err = ffi.Open(path) }); err != nil {
+		return nil, err
+	}
+	h := new(Handle)
+	for f, symbol := range symbols {
+		if h.functions[f] = library.Func(symbol); h.functions[f] == 0 {
+			return nil, fmt.Errorf("%s lacks %s", path, symbol)
+		}
+	}
+	if h.native, err = ffi.Out[uintptr](func(out uintptr) error { return h.call(create, out) }); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return h, nil
+}
+
+func (h *Handle) call(f function, args ...uintptr) error {
+	if status := uint32(h.functions[f].CallFrame(args)); status != success {
+		return &Error{symbols[f], ffi.GoString(h.functions[statusName].CallPinned(uintptr(status)))}
+	}
+	return nil
+}
