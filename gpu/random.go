@@ -91,7 +91,17 @@ func (r *Rand) NormFloat32() (x float32) {
 		return r.spare32
 	}
 	bits := r.Uint64()
-	x, r.spare32 = boxMuller((float32(uint32(bits))+0.5)*0x1p-32, float32(int32(bits>>32))*0x1p-31)
+	x, r.spare32 = boxMuller32(uint32(bits), uint32(bits>>32))
+	return x
+}
+
+// NormFloat32x4 returns four numbers like those of [Rand.NormFloat32]. It keeps none
+// for later calls, so a loop of it has no branches.
+func (r *Rand) NormFloat32x4() (x [4]float32) {
+	r.refill()
+	r.left = 0
+	x[0], x[1] = boxMuller32(r.words[0], r.words[1])
+	x[2], x[3] = boxMuller32(r.words[2], r.words[3])
 	return x
 }
 
@@ -104,14 +114,34 @@ func (r *Rand) NormFloat64() (x float64) {
 	w := r.words
 	r.left = 0
 	u, v := uint64(w[1])<<32|uint64(w[0]), int64(w[3])<<32|int64(w[2])
-	x, r.spare64 = boxMuller((float64(u)+0.5)*0x1p-64, float64(v)*0x1p-63)
+	x, r.spare64 = boxMuller64((float64(u)+0.5)*0x1p-64, float64(v)*0x1p-63)
 	return x
 }
 
-// boxMuller makes two independent normal numbers from a uniform u in (0, 1] and v in [-1, 1].
-func boxMuller[F Float](u, v F) (x, y F) {
-	const pi = 3.14159265358979323846
+const pi = 3.14159265358979323846
+
+// boxMuller64 makes two independent normal numbers from a uniform u in (0, 1] and v in [-1, 1].
+func boxMuller64(u, v float64) (x, y float64) {
 	radius := gmath.Sqrt(-2 * gmath.Log(u))
 	sin, cos := gmath.Sincos(pi * v)
+	return radius * cos, radius * sin
+}
+
+// boxMuller32 makes them from two random words. It errs by a few millionths at most, which lets it
+// take under half the instructions of gmath's functions: those keep their relative error near zero too.
+func boxMuller32(a, b uint32) (x, y float32) {
+	const ln2 = 0.693147180559945309417
+	u := float32(a)*0x1p-32 + 0x1p-33
+	square := -2 * ln2 * prim.Log2(u)
+	// Near 1 the logarithm is too coarse, and a series takes over. Its constant term keeps Rsqrt finite.
+	if w := 1 - u; w < 1.0/16 {
+		square = 0x1p-60 + w*(2+w*(1+w*(2.0/3+w*(2.0/4+w*(2.0/5)))))
+	}
+	// The top bit chooses a half of the circle, so that Taylor's series need no reduction.
+	radius := prim.Bitcast[float32](prim.Bitcast[uint32](square*prim.Rsqrt(square)) ^ b&(1<<31))
+	angle := float32(int32(b<<1)) * (pi * 0x1p-32)
+	z := angle * angle
+	sin := angle * (1 + z*(-1.0/6+z*(1.0/120+z*(-1.0/5040+z*(1.0/362880+z*(-1.0/39916800))))))
+	cos := 1 + z*(-1.0/2+z*(1.0/24+z*(-1.0/720+z*(1.0/40320+z*(-1.0/3628800+z*(1.0/479001600))))))
 	return radius * cos, radius * sin
 }

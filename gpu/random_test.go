@@ -68,6 +68,26 @@ func TestDistributions(t *testing.T) {
 	}
 }
 
+func TestNormalsFollowBoxAndMuller(t *testing.T) {
+	for stream := range 100_000 {
+		words, single, wide := gpu.NewRand(3, stream), gpu.NewRand(3, stream), gpu.NewRand(3, stream)
+		four := wide.NormFloat32x4()
+		for pair := range slices.Chunk(four[:], 2) {
+			a, b := words.Uint32(), words.Uint32()
+			radius := math.Sqrt(-2 * math.Log(float64(float32(a)*0x1p-32+0x1p-33)))
+			sin, cos := math.Sincos(math.Pi * (float64(int32(b<<1))*0x1p-32 + float64(b>>31)))
+			for i, want := range [...]float64{radius * cos, radius * sin} {
+				if alone := single.NormFloat32(); !(math.Abs(float64(pair[i])-want) < 2e-6) || alone != pair[i] {
+					t.Fatalf("stream %d gives %v among four and %v alone, want %v", stream, pair[i], alone, want)
+				}
+			}
+		}
+		if got, want := wide.Uint32(), words.Uint32(); got != want {
+			t.Fatalf("stream %d goes on with %x, want %x", stream, got, want)
+		}
+	}
+}
+
 func TestIntNNeedsARange(t *testing.T) {
 	defer func() {
 		if recover() == nil {
