@@ -1,0 +1,72 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+	"image/draw"
+	"image/png"
+	"math/rand/v2"
+	"os"
+
+	"github.com/kovidgoyal/imaging"
+)
+
+const maxPixels = 1 << 28
+
+// load returns a file's picture as a viewer shows it on white, in grey. With no path it draws one.
+func load(path string) (*image.Gray, error) {
+	if path == "" {
+		return discs(1600, 1200), nil
+	}
+	file, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	header, _, err := image.DecodeConfig(bytes.NewReader(file))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if pixels := header.Width * header.Height; pixels < 1 || pixels > maxPixels {
+		return nil, fmt.Errorf("%s: a picture of %d × %d does not have 1 to %d pixels", path, header.Width, header.Height, maxPixels)
+	}
+	picture, err := imaging.Decode(bytes.NewReader(file), imaging.Backends(imaging.GO_IMAGE), imaging.ColorSpace(imaging.NO_CHANGE_OF_COLORSPACE))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	grey := image.NewGray(picture.Bounds())
+	if photo, ok := picture.(*image.YCbCr); ok { // Its plane Y is grey already.
+		for y := range grey.Rect.Dy() {
+			copy(grey.Pix[y*grey.Stride:][:grey.Stride], photo.Y[y*photo.YStride:])
+		}
+		return grey, nil
+	}
+	for i := range grey.Pix {
+		grey.Pix[i] = 255
+	}
+	draw.Draw(grey, grey.Rect, picture, grey.Rect.Min, draw.Over)
+	return grey, nil
+}
+
+func discs(width, height int) *image.Gray {
+	picture, random := image.NewGray(image.Rect(0, 0, width, height)), rand.New(rand.NewPCG(1, 1))
+	for range 100 {
+		x0, y0, radius, shade := random.IntN(width), random.IntN(height), random.IntN(height/6), uint8(random.Uint32())
+		for y := max(y0-radius, 0); y < min(y0+radius, height); y++ {
+			for x := max(x0-radius, 0); x < min(x0+radius, width); x++ {
+				if (x-x0)*(x-x0)+(y-y0)*(y-y0) < radius*radius {
+					picture.Pix[y*width+x] = shade
+				}
+			}
+		}
+	}
+	return picture
+}
+
+func save(path string, picture image.Image) error {
+	var file bytes.Buffer
+	if err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&file, picture); err != nil {
+		return err
+	}
+	return os.WriteFile(path, file.Bytes(), 0o666)
+}
