@@ -24,9 +24,10 @@ func (t *Times) Run(cmd *exec.Cmd) error {
 }
 
 // Wall returns the median time of a run.
-func (t *Times) Wall() float64 { return median(t.wall[1:]) }
+func (t *Times) Wall() float64 { return Median(t.wall[1:]) }
 
 // Busy returns the median processor time of a run, with that of the command's children.
-func (t *Times) Busy() float64 { return median(t.busy[1:]) }
+func (t *Times) Busy() float64 { return Median(t.busy[1:]) }
 
-func median(seconds []float64) float64 { return slices.Sorted(slices.Values(seconds))[len(seconds)/2] }
+// Median returns the middle one of some times, of which there is at least one.
+func Median(seconds []float64) float64 { return slices.Sorted(slices.Values(seconds))[len(seconds)/2] }
