@@ -119,7 +119,7 @@ func TestATraceOfManyGoroutines(t *testing.T) {
 	}
 	for span, want := range map[string]int{
 		`host: range a "step"`: 8, "host: compile double.go": 8, "host: load double.go": 1,
-		"stream: kernel Double": 8, "stream: kernel array neg sum [3]": 8, "stream: copy upload": 8, "stream: copy download": 8,
+		"stream: kernel Double": 8, "stream: kernel array neg int64 sum [3]": 8, "stream: copy upload": 8, "stream: copy download": 8,
 	} {
 		if counts[span] != want {
 			t.Errorf("the trace has %q %d times, want %d: %v", span, counts[span], want, counts)
