@@ -16,8 +16,8 @@ type Target struct {
 	Features []string
 }
 
-// The last two characters of a processor are its minor version and its stepping.
-var targetID = regexp.MustCompile(`^gfx[1-9]\d?\d[0-9a-f](:(sramecc|xnack)[+-])*$`)
+// The last two characters of a processor are its minor version and its stepping. ROCm runs on none before gfx8.
+var targetID = regexp.MustCompile(`^gfx([89]|[1-9]\d)\d[0-9a-f](:(sramecc|xnack)[+-])*$`)
 
 // Parse checks the form of a name. Only a compiler knows whether there is such a GPU.
 func Parse(name string) (Target, error) {

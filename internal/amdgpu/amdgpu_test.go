@@ -8,7 +8,7 @@ import (
 )
 
 func ExampleParse() {
-	for _, name := range []string{"gfx90a:xnack-:sramecc+", "gfx1100", "gfx90a:xnack", "sm_90"} {
+	for _, name := range []string{"gfx90a:xnack-:sramecc+", "gfx1100", "gfx90a:xnack", "sm_90", "gfx700"} {
 		if target, err := amdgpu.Parse(name); err == nil {
 			fmt.Println(target, target.WarpSize())
 		}
