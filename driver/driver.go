@@ -66,6 +66,8 @@ type Info struct {
 	// Cooperative and Clusters say whether the device has such launches.
 	Cooperative bool `json:"cooperative"`
 	Clusters    bool `json:"clusters"`
+	// NoFloat64 says that kernels cannot use that type, so that arrays of other types must do without it.
+	NoFloat64 bool `json:"noFloat64,omitzero"`
 	// CostlyModules says that a module takes longer to build than a kernel in it, so the kernels of an evaluation share one.
 	CostlyModules bool `json:"-"`
 }

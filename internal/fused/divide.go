@@ -9,7 +9,7 @@ import "github.com/kiln/kiln/internal/ir"
 func (b *builder) divide(ids []int, batch []*site) {
 	for id, needed := range b.needed(ids) {
 		v := &b.Values[id]
-		if needed && b.Warps && v.Op == Call && v.Code == "div" && v.Type.Computed() == ir.F32 &&
+		if needed && b.Warps && !b.NoFloat64 && v.Op == Call && v.Code == "div" && v.Type.Computed() == ir.F32 &&
 			b.varies[id] && !b.varies[v.Args[1]] && b.known[b.instance(id, batch[0], 0)] == nil {
 			b.divideAll(id, batch)
 		}

@@ -153,6 +153,8 @@ type Shape struct {
 	Registers int `json:",omitzero"`
 	// Wide asks for 64-bit offsets. Warps says that the device has shuffles over 32 lanes.
 	Wide, Warps bool
+	// NoFloat64 says that the device lacks that type.
+	NoFloat64 bool `json:",omitzero"`
 }
 
 // MaxColumnThreads bounds a block with Columns and a Group above 1.

@@ -361,6 +361,7 @@ func (c *schedule) shrink(g *geometry) {
 
 // cover counts the blocks.
 func (c *schedule) cover(g geometry) geometry {
+	g.NoFloat64 = c.info.NoFloat64
 	c.shrink(&g)
 	if g.blocks = ceilDiv(c.count(fused.Outer), g.Rows); g.Columns {
 		g.blocks = ceilDiv(c.count(fused.Outer)/g.Vector, g.width)

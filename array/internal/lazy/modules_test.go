@@ -1,6 +1,8 @@
 package lazy_test
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"testing"
 
@@ -38,7 +40,7 @@ func (g guest) Load(image *driver.Image) (driver.Module, error) {
 // loads hears how many kernels each module of the device costly has.
 var loads = make(chan int, 16)
 
-// The limits of the devices smallcpu and smallgpu.
+// The limits of the devices smallcpu and smallgpu, which also lack float64.
 const fewThreads, littleShared = 64, 16 << 10
 
 func init() {
@@ -50,7 +52,11 @@ func init() {
 	for name, gpu := range map[string]bool{"smallcpu": false, "smallgpu": true} {
 		driver.Register(name, guest{interp, nil, func(info *driver.Info) {
 			info.GPU, info.Cooperative, info.Multiprocessors, info.MaxThreads, info.SharedMemory = gpu, gpu, 4, fewThreads, littleShared
+			info.NoFloat64 = true
 		}, func(image *driver.Image, m driver.Module) error {
+			if bytes.Contains(image.Code, []byte(" f64 ")) {
+				return errors.New("a kernel uses float64")
+			}
 			f, err := m.Function(&image.Kernels[0])
 			if err == nil && f.Attributes().StaticShared > littleShared {
 				err = fmt.Errorf("a kernel has %d bytes of shared memory", f.Attributes().StaticShared)
@@ -70,7 +76,7 @@ func TestKernelsShareACostlyModule(t *testing.T) {
 
 // Every geometry is planned, and the small ones and the staged one are run.
 func TestKernelsKeepToTheLimitsOfADevice(t *testing.T) {
-	softmax := reductions[2]
+	softmax, judge := reductions[2], open(t, "interp")
 	for _, name := range []string{"smallcpu", "smallgpu"} {
 		dev := open(t, name)
 		for _, shape := range shapes {
@@ -88,7 +94,11 @@ func TestKernelsKeepToTheLimitsOfADevice(t *testing.T) {
 				}
 			}
 			if len(values) < 1<<16 || shape == [3]int{8200, 33, 1} {
-				requireClose(t, fmt.Sprint(name, shape), softmax.of(x), alongMiddle(values, shape, softmax.want), 2e-5)
+				got, err := array.Values[float32](softmax.of(x))
+				if err != nil {
+					t.Fatal(err)
+				}
+				requireClose(t, fmt.Sprint(name, shape), array.From(judge, got), alongMiddle(values, shape, softmax.want), 2e-5)
 			}
 		}
 	}

@@ -108,7 +108,7 @@ func (d *description) info() driver.Info {
 	threads := func(n uint64) int { return int(min(n, d.threads, maxThreads)) }
 	info := driver.Info{
 		Model: text(d.name[:]), GPU: d.gpu != 0, Target: "sycl", Capability: text(d.version[:]), DriverVersion: text(d.driver[:]),
-		Memory: int64(d.memory), Multiprocessors: int(d.units), WarpSize: WarpSize, CostlyModules: true,
+		Memory: int64(d.memory), Multiprocessors: int(d.units), WarpSize: WarpSize, CostlyModules: true, NoFloat64: d.float64 == 0,
 		// Dynamic shared memory is given room to be aligned.
 		SharedMemory: int(d.shared) - ir.Align,
 		MaxThreads:   threads(d.threads), MaxBlock: [3]int{threads(d.block[0]), threads(d.block[1]), threads(d.block[2])},
