@@ -21,7 +21,7 @@ import (
 
 // generator stands for the code that prepares source for hiprtc and describes its output.
 // TestGenerator gives the new value whenever that code changes.
-const generator = "cab53c6c5ecd7dee"
+const generator = "56728cf7b5b595b3"
 
 func hostLayout() rtc.Layout {
 	l := amdgpu.Layout()
