@@ -134,8 +134,10 @@ func (g *arguments) locate(start kiln.Pointer, size int) reference {
 	return reference{size: size}
 }
 
+// overlaps leaves out the values of a variable, which no kernel sees.
 func (a *array) overlaps(b *array) bool {
-	return a != b && a.user.Pointer() < b.user.Pointer()+kiln.Pointer(b.size) && b.user.Pointer() < a.user.Pointer()+kiln.Pointer(a.size)
+	return a != b && b.Variable == "" &&
+		a.user.Pointer() < b.user.Pointer()+kiln.Pointer(b.size) && b.user.Pointer() < a.user.Pointer()+kiln.Pointer(a.size)
 }
 
 // positions lists the arguments that point into an array.
