@@ -148,6 +148,7 @@ func TestFirstVersionOfBundles(t *testing.T) {
 func TestBundlesAreReproducible(t *testing.T) {
 	testenv.Tool(t, "ptxas")
 	testenv.Tool(t, "g++")
+	testenv.Afresh(t)
 	f := uncached(t)
 	goText, cudaText := f.read("testdata/bundle/kernels.go"), f.read("testdata/bundle/kernels.cu")
 	build := func(root string, reversed bool) []byte {

@@ -53,6 +53,7 @@ func runScripts(t *testing.T, dir string, environment []string) {
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars,
 				"KILN_CACHE="+filepath.Join(env.WorkDir, "cache"), "KILN_CUDA_DRIVER="+filepath.Join(env.WorkDir, "no-driver"))
+			env.Vars = append(env.Vars, testenv.RecallVariable+"="+os.Getenv(testenv.RecallVariable), "GOGC="+os.Getenv("GOGC"))
 			env.Vars = append(env.Vars, environment...)
 			return os.CopyFS(env.WorkDir, os.DirFS(filepath.Join("testdata", "kernels")))
 		},

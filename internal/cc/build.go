@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/recall"
 	"github.com/kiln/kiln/internal/scratch"
 )
 
@@ -79,6 +80,14 @@ func (t *Tool) Translate(ctx context.Context, source string, flags ...string) ([
 }
 
 func (t *Tool) execute(ctx context.Context, args []string, files map[string][]byte) (code []byte, log string, err error) {
+	out, err := recall.Run(ctx, func() (out recall.Output, err error) {
+		out.Code, out.Log, err = t.inFolder(ctx, args, files)
+		return out, err
+	}, t.Identity, args, files)
+	return out.Code, out.Log, err
+}
+
+func (t *Tool) inFolder(ctx context.Context, args []string, files map[string][]byte) (code []byte, log string, err error) {
 	dir, err := scratch.Folder(func(dir string) error { return write(dir, files) })
 	if err != nil {
 		return nil, "", err

@@ -21,6 +21,7 @@ import (
 
 func find(t testing.TB, language Language) *Tool {
 	t.Helper()
+	testenv.Afresh(t)
 	tool, err := Find(language)
 	if errors.Is(err, driver.ErrAbsent) {
 		testenv.Missing(t, "%v", err)

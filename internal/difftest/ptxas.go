@@ -24,11 +24,14 @@ func Assemble(t *testing.T, emit func(t *testing.T, capability int) []byte, flag
 }
 
 func assemble(t *testing.T, ptxas string, code []byte, flags []string) {
-	path := filepath.Join(t.ArtifactDir(), "module.ptx")
-	if err := os.WriteFile(path, code, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	if log, err := exec.CommandContext(t.Context(), ptxas, append(flags, path, "-o", path+".cubin")...).CombinedOutput(); err != nil {
+	log, err := testenv.Recall(t.Context(), func() ([]byte, error) {
+		path := filepath.Join(t.ArtifactDir(), "module.ptx")
+		if err := os.WriteFile(path, code, 0o600); err != nil {
+			return nil, err
+		}
+		return exec.CommandContext(t.Context(), ptxas, append(flags, path, "-o", path+".cubin")...).CombinedOutput()
+	}, ptxas, flags, code)
+	if err != nil {
 		t.Fatalf("%v (-artifacts keeps the PTX):\n%.2000s", err, log)
 	}
 }

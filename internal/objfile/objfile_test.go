@@ -46,9 +46,15 @@ func readFile(t testing.TB, path string) []byte {
 
 func nvcc(t testing.TB, source []byte, flags string) []byte {
 	t.Helper()
-	out := filepath.Join(t.TempDir(), "out")
-	run(t, "k.cu", source, "nvcc", append(strings.Fields(flags), "-w", "-Itestdata", "-o", out)...)
-	return readFile(t, out)
+	code, err := testenv.Recall(t.Context(), func() ([]byte, error) {
+		out := filepath.Join(t.TempDir(), "out")
+		run(t, "k.cu", source, "nvcc", append(strings.Fields(flags), "-w", "-Itestdata", "-o", out)...)
+		return os.ReadFile(out)
+	}, testenv.Tool(t, "nvcc"), flags, source, readFile(t, "testdata/types.h"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return code
 }
 
 var builds sync.Map

@@ -9,11 +9,14 @@ import (
 	"testing"
 )
 
+// Strict reports whether KILN_TEST_STRICT is set, as in CI, which asks that nothing be left out.
+func Strict() bool { return os.Getenv("KILN_TEST_STRICT") != "" }
+
 // Missing skips a test for want of a toolchain, or fails it if KILN_TEST_STRICT is set.
 func Missing(t testing.TB, format string, args ...any) {
 	t.Helper()
 	reason := fmt.Sprintf(format, args...)
-	if os.Getenv("KILN_TEST_STRICT") != "" {
+	if Strict() {
 		t.Fatalf("KILN_TEST_STRICT forbids skipping: %s", reason)
 	}
 	t.Skip(reason)

@@ -3,8 +3,11 @@
 package nvrtctest
 
 import (
+	"context"
 	"errors"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/kiln/kiln/internal/cxx/stdlib"
@@ -58,15 +61,23 @@ type Result struct {
 
 // Compile compiles source that may include the stand-ins and the toolkit's headers. The error holds the log.
 func (k *Toolkit) Compile(source string, expressions []string, options ...string) (Result, error) {
-	var arena ffi.Arena
-	defer arena.Release()
-	call := func(name string, args ...uintptr) bool { return int32(k.library.Func(name).CallPinned(args...)) == 0 }
-
 	names := stdlib.Names()
 	texts := make([]string, len(names))
 	for i, name := range names {
 		texts[i], _ = stdlib.Header(name)
 	}
+	compile := func() (Result, error) { return k.compile(source, names, texts, expressions, options) }
+	if slices.ContainsFunc(options, func(option string) bool { return strings.HasPrefix(option, "-I") }) {
+		return compile() // The files there may have changed.
+	}
+	return testenv.Recall(context.Background(), compile, k.Include, source, names, texts, expressions, options)
+}
+
+func (k *Toolkit) compile(source string, names, texts, expressions, options []string) (Result, error) {
+	var arena ffi.Arena
+	defer arena.Release()
+	call := func(name string, args ...uintptr) bool { return int32(k.library.Func(name).CallPinned(args...)) == 0 }
+
 	program := new(uintptr)
 	if !call("nvrtcCreateProgram", ffi.Ref(&arena, program), arena.String(source), arena.String("test.cu"),
 		uintptr(len(names)), arena.Strings(texts), arena.Strings(names)) {
