@@ -7,10 +7,8 @@ package detour
 
 import (
 	"context"
-	"crypto/sha256"
 	"os"
 	"strings"
-	"sync"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/backend/culike"
@@ -38,10 +36,19 @@ func init() {
 			info.Target = name + strings.TrimPrefix(info.Target, "cuda")
 		}})
 	case "likehip":
-		driver.Register(name, described{interp.New(userfunc.Offer(&alsoHiprtc{Compiler: gokernel.New(gokernel.HIP)})), func(info *driver.Info) {
-			info.Target, info.GPU, info.Multiprocessors = name+":"+strings.Join(AMDTargets[info.WarpSize], ","), true, 4
-		}})
+		driver.Register(name, likeAMD(4, false))
+		driver.Register(CooperativeHIP, likeAMD(8, true))
 	}
+}
+
+// CooperativeHIP is there beside likehip, and takes cooperative launches. They end only if GOMAXPROCS is 8 or more.
+const CooperativeHIP = "likehipcooperative"
+
+func likeAMD(multiprocessors int, cooperative bool) driver.Driver {
+	return described{interp.New(userfunc.Offer(likeHIP)), func(info *driver.Info) {
+		info.Target = "likehip:" + strings.Join(AMDTargets[info.WarpSize], ",")
+		info.GPU, info.Multiprocessors, info.Cooperative = true, multiprocessors, cooperative
+	}}
 }
 
 type described struct {
@@ -65,29 +72,4 @@ func (c viaNVRTC) Translate(ctx context.Context, job *driver.Job, source []byte)
 		return "", nil, err
 	}
 	return image.Format, image.Code, nil
-}
-
-// alsoHiprtc takes a list of targets, and gives the IR of the last.
-type alsoHiprtc struct {
-	driver.Compiler
-	// passed holds the digests of the sources that have compiled, since tests repeat them.
-	passed sync.Map
-}
-
-func (c *alsoHiprtc) Compile(ctx context.Context, job *driver.Job, files driver.Files) (*driver.Image, error) {
-	each := *job
-	each.Format = driver.Source
-	for each.Arch = range strings.SplitSeq(job.Arch, ",") {
-		image, err := c.Compiler.Compile(ctx, &each, files)
-		if err != nil {
-			return nil, err
-		}
-		if _, known := c.passed.LoadOrStore(sha256.Sum256(append(image.Code, each.Arch...)), nil); !known {
-			if _, _, err := Hiprtc.Translate(ctx, &each, image.Code); err != nil {
-				return nil, err
-			}
-		}
-	}
-	each.Format = driver.IR
-	return c.Compiler.Compile(ctx, &each, files)
 }

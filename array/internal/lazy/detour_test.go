@@ -1,3 +1,9 @@
 package lazy_test
 
-import _ "github.com/kiln/kiln/internal/detour" // For KILN_TEST_DEVICE.
+import (
+	"testing"
+
+	"github.com/kiln/kiln/internal/detour"
+)
+
+func TestMain(m *testing.M) { detour.Main(m) }

@@ -1,0 +1,9 @@
+package ops
+
+import (
+	"testing"
+
+	"github.com/kiln/kiln/internal/detour"
+)
+
+func TestMain(m *testing.M) { detour.Main(m) }
