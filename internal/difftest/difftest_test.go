@@ -45,7 +45,11 @@ func TestDevice(t *testing.T) {
 	if name == "" {
 		t.Skip("KILN_TEST_DEVICE is not set")
 	}
-	agree(t, programs(200), 8, onDevice(t, "plain interp", "plain"), onDevice(t, name, name), onDevice(t, name+" with Debug", name, kiln.Debug()))
+	usual := 200
+	if name == "cpu" && !testing.Short() {
+		usual = 100 // A C compiler is slow.
+	}
+	agree(t, programs(usual), 8, onDevice(t, "plain interp", "plain"), onDevice(t, name, name), onDevice(t, name+" with Debug", name, kiln.Debug()))
 }
 
 func TestProgramsAssemble(t *testing.T) {
