@@ -213,3 +213,26 @@ func Example() {
 	fmt.Println(a.Type, a.Shape, values, err)
 	// Output: float32 [2 3] [1 2 3 4 5 6] <nil>
 }
+
+func TestALargeFileIsReadWhole(t *testing.T) {
+	values, path := make([]uint32, 5<<20+3), filepath.Join(t.TempDir(), "large.npy")
+	for i := range values {
+		values[i] = uint32(i)
+	}
+	want := npy.Of(values)
+	if err := npy.WriteFile(path, want); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := npy.ReadFile(path); err != nil || !bytes.Equal(got.Data, want.Data) {
+		t.Fatalf("it has other values, or the error %v", err)
+	}
+	for cause, size := range map[string]int{"truncated": len(want.Data) + 1, "goes on past": len(want.Data) + 1000} {
+		path := filepath.Join(t.TempDir(), "damaged.npy")
+		if err := errors.Join(npy.WriteFile(path, want), os.Truncate(path, int64(size))); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := npy.ReadFile(path); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("the error for %q is %v", cause, err)
+		}
+	}
+}

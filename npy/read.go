@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Read reads one array, and nothing past its end. At the end of r, the error wraps [io.EOF].
@@ -83,8 +85,30 @@ func readData(r io.Reader, size int, fileSize int64) ([]byte, error) {
 		return nil, io.ErrUnexpectedEOF
 	}
 	data := make([]byte, size)
+	if file, ok := r.(*os.File); ok && size > piece {
+		return data, readInPieces(file, data)
+	}
 	_, err := io.ReadFull(r, data)
 	return data, err
+}
+
+const piece = 8 << 20
+
+// readInPieces is io.ReadFull on several cores. Most of a large read's time is that of touching new memory.
+func readInPieces(file *os.File, data []byte) error {
+	end, err := file.Seek(int64(len(data)), io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.SetLimit(8)
+	for start := 0; start < len(data); start += piece {
+		group.Go(func() error {
+			_, err := file.ReadAt(data[start:min(start+piece, len(data))], end-int64(len(data)-start))
+			return err
+		})
+	}
+	return group.Wait()
 }
 
 func swapBytes(data []byte, c code) {
