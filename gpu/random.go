@@ -118,10 +118,9 @@ func (r *Rand) NormFloat64() (x float64) {
 	return x
 }
 
-const pi = 3.14159265358979323846
-
 // boxMuller64 makes two independent normal numbers from a uniform u in (0, 1] and v in [-1, 1].
 func boxMuller64(u, v float64) (x, y float64) {
+	const pi = 3.14159265358979323846
 	radius := gmath.Sqrt(-2 * gmath.Log(u))
 	sin, cos := gmath.Sincos(pi * v)
 	return radius * cos, radius * sin
@@ -134,14 +133,15 @@ func boxMuller32(a, b uint32) (x, y float32) {
 	u := float32(a)*0x1p-32 + 0x1p-33
 	square := -2 * ln2 * prim.Log2(u)
 	// Near 1 the logarithm is too coarse, and a series takes over. Its constant term keeps Rsqrt finite.
-	if w := 1 - u; w < 1.0/16 {
-		square = 0x1p-60 + w*(2+w*(1+w*(2.0/3+w*(2.0/4+w*(2.0/5)))))
+	if w := 1 - u; w < 1.0/64 {
+		square = 0x1p-60 + w*(2+w*(1+w*(2.0/3)))
 	}
-	// The top bit chooses a half of the circle, so that Taylor's series need no reduction.
-	radius := prim.Bitcast[float32](prim.Bitcast[uint32](square*prim.Rsqrt(square)) ^ b&(1<<31))
-	angle := float32(int32(b<<1)) * (pi * 0x1p-32)
-	z := angle * angle
-	sin := angle * (1 + z*(-1.0/6+z*(1.0/120+z*(-1.0/5040+z*(1.0/362880+z*(-1.0/39916800))))))
-	cos := 1 + z*(-1.0/2+z*(1.0/24+z*(-1.0/720+z*(1.0/40320+z*(-1.0/3628800+z*(1.0/479001600))))))
+	// The lowest bit chooses a half of the circle, so that the angle tπ/2 needs no reduction.
+	// The polynomials have the least greatest error for |t| ≤ 1: 6e-7, and 6e-8.
+	radius := prim.Bitcast[float32](prim.Bitcast[uint32](square*prim.Rsqrt(square)) + b<<31)
+	t := float32(int32(b)) * 0x1p-31
+	z := t * t
+	sin := t * (1.57079101 + z*(-0.645892849+z*(0.0794343441+z*-0.00433309496)))
+	cos := 1 + z*(-1.23369888+z*(0.253653209+z*(-0.0208139666+z*0.000859690003)))
 	return radius * cos, radius * sin
 }

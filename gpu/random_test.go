@@ -75,9 +75,9 @@ func TestNormalsFollowBoxAndMuller(t *testing.T) {
 		for pair := range slices.Chunk(four[:], 2) {
 			a, b := words.Uint32(), words.Uint32()
 			radius := math.Sqrt(-2 * math.Log(float64(float32(a)*0x1p-32+0x1p-33)))
-			sin, cos := math.Sincos(math.Pi * (float64(int32(b<<1))*0x1p-32 + float64(b>>31)))
+			sin, cos := math.Sincos(math.Pi * (float64(int32(b))*0x1p-32 + float64(b&1)))
 			for i, want := range [...]float64{radius * cos, radius * sin} {
-				if alone := single.NormFloat32(); !(math.Abs(float64(pair[i])-want) < 2e-6) || alone != pair[i] {
+				if alone := single.NormFloat32(); !(math.Abs(float64(pair[i])-want) < 5e-6) || alone != pair[i] {
 					t.Fatalf("stream %d gives %v among four and %v alone, want %v", stream, pair[i], alone, want)
 				}
 			}

@@ -125,9 +125,9 @@ func twoTo[F Float](k int32) F {
 // scale is x × 2^k for |k| up to 252 (2044 in float64). It rounds once if x × 2^(k/2) is normal.
 func scale[F Float](x F, k int32) F {
 	if prim.SizeOf[F]() == 4 {
-		both := k + 2*127
-		first := both >> 1 << 23
-		return x * prim.Bitcast[F](first) * prim.Bitcast[F](both<<23-first)
+		half := (k + 2*127) << 22
+		first := half &^ (1<<23 - 1)
+		return x * prim.Bitcast[F](first) * prim.Bitcast[F](2*half-first)
 	}
 	return x * twoTo[F](k>>1) * twoTo[F](k-k>>1)
 }
