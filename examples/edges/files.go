@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"image"
 	"image/draw"
-	"image/png"
+	"io"
 	"math/rand/v2"
 	"os"
 
+	"github.com/klauspost/compress/zlib"
 	"github.com/kovidgoyal/imaging"
+	"github.com/kovidgoyal/imaging/apng"
 )
 
 const maxPixels = 1 << 28
@@ -63,9 +65,13 @@ func discs(width, height int) *image.Gray {
 	return picture
 }
 
+// save is several times as fast as package png, since it tries no filters and has a quicker zlib.
 func save(path string, picture image.Image) error {
 	var file bytes.Buffer
-	if err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&file, picture); err != nil {
+	encoder := apng.Encoder{CompressionLevel: apng.NoCompression, CompressionWriter: func(w io.Writer) (apng.CompressionWriter, error) {
+		return zlib.NewWriterLevel(w, zlib.BestSpeed)
+	}}
+	if err := encoder.Encode(&file, apng.APNG{Frames: []apng.Frame{{Image: picture}}}); err != nil {
 		return err
 	}
 	return os.WriteFile(path, file.Bytes(), 0o666)

@@ -4,7 +4,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"image"
@@ -44,8 +43,9 @@ func run(ctx context.Context, in, out string, width int, sigma float64, repeat i
 		return err
 	}
 	defer dev.Close()
-	if _, err := kernels.KernelsModule.On(ctx, dev); cmp.Or(err, decoding.Wait()) != nil {
-		return cmp.Or(err, decoding.Wait())
+	_, err = kernels.KernelsModule.On(ctx, dev)
+	if err := cmp.Or(err, decoding.Wait()); err != nil {
+		return err
 	}
 
 	from := picture.Rect.Size()
@@ -54,45 +54,50 @@ func run(ctx context.Context, in, out string, width int, sigma float64, repeat i
 	if width < 1 || float64(width)*height > maxPixels {
 		return fmt.Errorf("a result of %d × %.0f does not have 1 to %d pixels", width, height, maxPixels)
 	}
-	result := image.NewGray(image.Rect(0, 0, width, int(height)))
+	result, err := kiln.AllocPinned[uint8](dev, width*int(height))
+	if err != nil {
+		return err
+	}
 	for range max(repeat, 1) {
 		start := time.Now()
-		if err := findEdges(dev, picture, result, sigma); err != nil {
+		if err := findEdges(ctx, dev, picture, result, width, sigma); err != nil {
 			return err
 		}
 		fmt.Printf("%s, %d × %d, on %v took %v\n", out, width, int(height), dev, time.Since(start))
 	}
-	go dev.Close() // That takes a while too.
-	return save(out, result)
+	edges := &image.Gray{Pix: result.Values(), Stride: width, Rect: image.Rect(0, 0, width, int(height))}
+	go dev.Close() // That takes a while too, and pinned values outlive it.
+	return save(out, edges)
 }
 
-// findEdges fills the result. Neither picture has gaps between its rows.
-func findEdges(dev *kiln.Device, picture, result *image.Gray, sigma float64) error {
+// findEdges fills a result whose rows have some width. The picture has no gaps between its rows.
+func findEdges(ctx context.Context, dev *kiln.Device, picture *image.Gray, result *kiln.Pinned[uint8], width int, sigma float64) error {
 	if !(sigma > 0 && sigma <= 100) {
 		return fmt.Errorf("sigma is %v, and must be above 0 and at most 100", sigma)
 	}
-	from := kernels.Size{Width: picture.Rect.Dx(), Height: picture.Rect.Dy()}
-	to := kernels.Size{Width: result.Rect.Dx(), Height: result.Rect.Dy()}
+	from := kernels.Size{Width: int32(picture.Rect.Dx()), Height: int32(picture.Rect.Dy())}
+	to := kernels.Size{Width: int32(width), Height: int32(result.Len() / width)}
 	in, inErr := kiln.Upload(dev, picture.Pix)
 	defer in.Close()
 	weights, weightsErr := kiln.Upload(dev, bell(sigma))
 	defer weights.Close()
-	a, aErr := kiln.AllocUninitialized[float32](dev, len(result.Pix))
+	a, aErr := kiln.AllocUninitialized[float32](dev, result.Len())
 	defer a.Close()
-	b, bErr := kiln.AllocUninitialized[float32](dev, len(result.Pix))
+	b, bErr := kiln.AllocUninitialized[float32](dev, result.Len())
 	defer b.Close()
-	out, outErr := kiln.AllocUninitialized[uint8](dev, len(result.Pix))
+	out, outErr := kiln.AllocUninitialized[uint8](dev, result.Len())
 	defer out.Close()
-	if err := errors.Join(inErr, weightsErr, aErr, bErr, outErr); err != nil {
+	if err := cmp.Or(inErr, weightsErr, aErr, bErr, outErr); err != nil {
 		return err
 	}
-	pixels := kiln.For(to.Width, to.Height)
+	pixels := kiln.For(width, result.Len()/width)
 	return cmp.Or(
 		kernels.LaunchResize(dev, pixels, in, from, a, to),
 		kernels.LaunchBlur(dev, pixels, a, b, to, weights, 1, 0),
 		kernels.LaunchBlur(dev, pixels, b, a, to, weights, 0, 1),
 		kernels.LaunchSobel(dev, pixels, a, out, to),
-		out.Read(context.Background(), result.Pix))
+		kiln.Copy(result, out),
+		result.Wait(ctx))
 }
 
 // bell samples a Gaussian out to three standard deviations, with a sum of 1.

@@ -12,16 +12,7 @@ import (
 	"time"
 
 	"github.com/kiln/kiln"
-	"github.com/kiln/kiln/examples/wave/kernels"
 )
-
-// simulation starts at rest on a square grid.
-type simulation struct {
-	size               int
-	heights, stiffness []float32
-	// steps is the even number of them between two frames.
-	steps int
-}
 
 func main() {
 	out := flag.String("out", "wave.gif", "the file to write")
@@ -51,66 +42,33 @@ func run(ctx context.Context, out string, size, frames, steps, repeat int) error
 		return errors.New("the size must be from 3 to 16384, the steps even and from 2 to 65536, and the frames at least one and at most 4 GiB")
 	}
 
-	scene, film := twoSlits(size, steps), make([]uint8, frames*size*size)
+	heights, stiffness := twoSlits(size)
+	s, err := newSimulation(dev, size, steps, frames)
+	if err != nil {
+		return err
+	}
+	var film []uint8
 	for range max(repeat, 1) {
 		start := time.Now()
-		if err := scene.film(ctx, dev, film); err != nil {
+		if film, err = s.run(ctx, heights, stiffness); err != nil {
 			return err
 		}
 		fmt.Printf("%s, %d steps of %d × %[3]d, on %v took %v\n", out, frames*steps, size, dev, time.Since(start))
 	}
-	go dev.Close() // That takes a while too.
+	go dev.Close() // That takes a while too, and pinned values outlive it.
 	return save(out, film, size)
 }
 
-func twoSlits(size, steps int) simulation {
-	s := simulation{size, make([]float32, size*size), make([]float32, size*size), steps}
+func twoSlits(size int) (heights, stiffness []float32) {
+	heights, stiffness = make([]float32, size*size), make([]float32, size*size)
 	for row := 1; row < size-1; row++ {
 		for column := 1; column < size-1; column++ {
 			x, y := (float64(column)+0.5)/float64(size), (float64(row)+0.5)/float64(size)
 			if wall := math.Abs(x-0.4) < 0.01 && math.Abs(math.Abs(y-0.5)-0.08) > 0.025; !wall {
-				s.heights[row*size+column] = float32(12 * math.Exp(-4000*((x-0.2)*(x-0.2)+(y-0.5)*(y-0.5))))
-				s.stiffness[row*size+column] = 0.25
+				heights[row*size+column] = float32(12 * math.Exp(-4000*((x-0.2)*(x-0.2)+(y-0.5)*(y-0.5))))
+				stiffness[row*size+column] = 0.25
 			}
 		}
 	}
-	return s
-}
-
-// film fills some frames, which lie end to end. It records the work of the first, and replays that for each.
-func (s simulation) film(ctx context.Context, dev *kiln.Device, frames []uint8) error {
-	cells := s.size * s.size
-	now, nowErr := kiln.Upload(dev, s.heights)
-	defer now.Close()
-	before, beforeErr := kiln.Upload(dev, s.heights)
-	defer before.Close()
-	stiffness, stiffnessErr := kiln.Upload(dev, s.stiffness)
-	defer stiffness.Close()
-	film, filmErr := kiln.AllocUninitialized[uint8](dev, len(frames))
-	defer film.Close()
-	first, firstErr := film.Slice(0, cells)
-	if err := cmp.Or(nowErr, beforeErr, stiffnessErr, filmErr, firstErr); err != nil {
-		return err
-	}
-
-	graph, err := kiln.Record(dev, func(at *kiln.Stream) error {
-		for range s.steps {
-			if err := kernels.LaunchStep(at, kiln.For(s.size, s.size), now, before, stiffness, s.size); err != nil {
-				return err
-			}
-			now, before = before, now
-		}
-		return kernels.LaunchShade(at, kiln.For(cells), now, stiffness, first)
-	})
-	if err != nil {
-		return err
-	}
-	defer graph.Close()
-	for start := 0; start < len(frames); start += cells {
-		frame, err := film.Slice(start, start+cells)
-		if err := cmp.Or(err, graph.Bind(first, frame), graph.Replay(dev)); err != nil {
-			return err
-		}
-	}
-	return film.Read(ctx, frames)
+	return heights, stiffness
 }

@@ -151,8 +151,8 @@ KERNEL asian(float spot, float mean, float deviation, float strike, int seed, in
 #elif defined(WAVE)
 
 KERNEL step(const float *RESTRICT now, float *RESTRICT before, const float *RESTRICT stiffness, int size) {
-  int x = thread_x(), y = thread_y(), i = y * size + x;
-  if (x > 0 && y > 0 && x < size - 1 && y < size - 1)
+  int i = thread_x();
+  if (i >= size && i < size * size - size)
     before[i] = 2 * now[i] - before[i] + stiffness[i] * (now[i - 1] + now[i + 1] + now[i - size] + now[i + size] - 4 * now[i]);
 }
 

@@ -84,11 +84,12 @@ def wave() -> None:
         on_gpu = cupy.empty(film.shape, "uint8")
         stream.begin_capture()
         for a, b in [(now, before), (before, now)] * (flags.steps // 2):
-            step((blocks(size, 64), blocks(size, 4)), (64, 4), (a, b, stiffness, int32(size)))
+            step((blocks(size * size),), (256,), (a, b, stiffness, int32(size)))
         graph = stream.end_capture()
         for _ in program.rounds():
-            for target, source in (now, heights), (before, heights), (stiffness, medium):
-                target.set(source)
+            now.set(heights)
+            stiffness.set(medium)
+            before.data.copy_from_device_async(now.data, now.nbytes)
             for frame in on_gpu:
                 graph.launch()
                 shade((blocks(size * size),), (256,), (now, stiffness, frame, int32(size * size)))

@@ -16,8 +16,8 @@ var KernelsModule = kiln.Lazy(kiln.Gathered(kernelsFiles, "github.com/seed-9fed5
 // BlurKernel is the kernel that [LaunchBlur] launches.
 var BlurKernel = KernelsModule.Kernel("Blur")
 
-// LaunchBlur queues Blur(in []float32, out []float32, size Size, weights []float32, dx int, dy int).
-func LaunchBlur(at kiln.Place, shape kiln.Shape, in, out *kiln.Buffer[float32], size Size, weights *kiln.Buffer[float32], dx, dy int) error {
+// LaunchBlur queues Blur(in []float32, out []float32, size Size, weights []float32, dx int32, dy int32).
+func LaunchBlur(at kiln.Place, shape kiln.Shape, in, out *kiln.Buffer[float32], size Size, weights *kiln.Buffer[float32], dx, dy int32) error {
 	return BlurKernel.Launch(at, shape, in, out, size, weights, dx, dy)
 }
 
@@ -39,9 +39,9 @@ func LaunchSobel(at kiln.Place, shape kiln.Shape, in *kiln.Buffer[float32], out 
 
 // If one of these does not compile, a kernel has changed: run go generate.
 var (
-	_ func(gpu.Thread, []float32, []float32, Size, []float32, int, int) = Blur
-	_ func(gpu.Thread, []uint8, Size, []float32, Size)                  = Resize
-	_ func(gpu.Thread, []float32, []uint8, Size)                        = Sobel
+	_ func(gpu.Thread, []float32, []float32, Size, []float32, int32, int32) = Blur
+	_ func(gpu.Thread, []uint8, Size, []float32, Size)                      = Resize
+	_ func(gpu.Thread, []float32, []uint8, Size)                            = Sobel
 )
 
 //go:embed kernels.go

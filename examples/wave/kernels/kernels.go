@@ -1,4 +1,4 @@
-// Package kernels solves the wave equation on a square grid, whose border stays as it is.
+// Package kernels solves the wave equation on a square grid, which is stored row by row.
 package kernels
 
 import (
@@ -9,11 +9,9 @@ import (
 //go:generate go run github.com/kiln/kiln/cmd/kiln gen
 
 // Step replaces the heights of the step before with those of the next.
-// Stiffness is the square of the waves' speed in cells a step, and at most 1/2.
+// Stiffness is the square of the waves' speed in cells a step, and at most 1/2. It is 0 in walls, and on the border.
 func Step(t gpu.Thread, now, before, stiffness []float32, size int) {
-	x, y := t.Index(), t.IndexY()
-	if x > 0 && y > 0 && x < size-1 && y < size-1 {
-		i := y*size + x
+	if i := t.Index(); i >= size && i < len(now)-size {
 		curvature := now[i-1] + now[i+1] + now[i-size] + now[i+size] - 4*now[i]
 		before[i] = 2*now[i] - before[i] + stiffness[i]*curvature
 	}
