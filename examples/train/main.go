@@ -15,7 +15,7 @@ import (
 	"github.com/kiln/kiln/array"
 )
 
-const classes = 5
+const inputs, classes = 2, 5
 
 var (
 	points = flag.Int("points", 1<<16, "how many points to learn from")
@@ -37,7 +37,7 @@ func main() {
 
 func run(ctx context.Context) error {
 	random := rand.New(rand.NewPCG(1, 1))
-	places, targets := spirals(random, *points)
+	rows := spirals(random, *points)
 	dev, err := kiln.Open()
 	if err != nil {
 		return err
@@ -48,9 +48,8 @@ func run(ctx context.Context) error {
 		width = cmp.Or(*hidden, 128)
 	}
 
-	net := network{2, width, width, classes}
-	x, y := array.From(dev, places, *points, 2), array.From(dev, targets, *points, classes)
-	t, err := newTrainer(ctx, net, array.From(dev, net.firstWeights(random)), x, y, *batch)
+	weights, data := newNetwork(dev, random, inputs, width, width, classes), array.From(dev, rows, *points, inputs+classes)
+	t, err := newTrainer(ctx, weights, data, *batch)
 	if err != nil {
 		return err
 	}
@@ -62,7 +61,8 @@ func run(ctx context.Context) error {
 		}
 		fmt.Printf("epoch %d: loss %.4f, took %v\n", epoch+1, loss, time.Since(start))
 	}
-	accuracy, err := array.Item[float32](net.scores(t.weights, x).ArgMax(1).Eq(y.ArgMax(1)).Mean())
+	scores, targets := forward(weights, data)
+	accuracy, err := array.Item[float32](scores.ArgMax(1).Eq(targets.ArgMax(1)).Mean())
 	if err != nil {
 		return err
 	}
@@ -70,13 +70,14 @@ func run(ctx context.Context) error {
 	return nil
 }
 
-// spirals returns points in the plane, and a row for each that is 1 at its class.
-func spirals(random *rand.Rand, n int) (places, targets []float32) {
-	targets = make([]float32, n*classes)
+// spirals returns a row for each point: its place in the plane, and then targets, which are 1 at its class.
+func spirals(random *rand.Rand, n int) (rows []float32) {
 	for i := range n {
 		class, radius := i%classes, 0.2+1.8*random.Float64()
 		sin, cos := math.Sincos(2*math.Pi/classes*float64(class) + 3*radius + 0.25*random.NormFloat64())
-		places, targets[i*classes+class] = append(places, float32(radius*cos), float32(radius*sin)), 1
+		row := [inputs + classes]float32{float32(radius * cos), float32(radius * sin)}
+		row[inputs+class] = 1
+		rows = append(rows, row[:]...)
 	}
-	return places, targets
+	return rows
 }
