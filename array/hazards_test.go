@@ -7,6 +7,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -65,6 +66,9 @@ func (h hazards) compiles(t *testing.T, work func()) int {
 	work()
 	after, err := h.compiler.Cache()
 	succeed(t, err)
+	if info := h.dev.Info(); strings.HasPrefix(info.Target, "sycl") && !info.GPU {
+		return (after.Entries - before.Entries) / 2 // Each one's native code is kept too.
+	}
 	return after.Entries - before.Entries
 }
 
