@@ -12,12 +12,17 @@ import (
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/array"
 	"github.com/kiln/kiln/array/internal/likegpu"
+	"github.com/kiln/kiln/internal/detour"
 )
 
 func openCooperative(t *testing.T) *kiln.Device {
 	before := runtime.GOMAXPROCS(max(likegpu.Cores, runtime.GOMAXPROCS(0)))
 	t.Cleanup(func() { runtime.GOMAXPROCS(before) })
-	dev := open(t, cmp.Or(os.Getenv("KILN_TEST_DEVICE"), likegpu.Cooperative))
+	name := cmp.Or(os.Getenv("KILN_TEST_DEVICE"), likegpu.Cooperative)
+	if name == "likehip" {
+		name = detour.CooperativeHIP
+	}
+	dev := open(t, name)
 	if !dev.Info().Cooperative {
 		t.Skip("the device has no cooperative launches")
 	}
