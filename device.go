@@ -43,6 +43,8 @@ type Device struct {
 	resources []*resource
 	used      int64
 	counters  Counters
+	// freeing has a channel for each unpooled buffer that is closed, which is closed in turn once the driver has it back.
+	freeing []chan struct{}
 
 	// observed says that there is a timer, or a profiler that takes ranges.
 	observed bool

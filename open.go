@@ -112,6 +112,7 @@ type DeviceOption func(*deviceConfig)
 
 type deviceConfig struct {
 	name     string
+	rank     int
 	wait     WaitMode
 	limit    int64
 	compiler *Compiler
@@ -122,6 +123,10 @@ type deviceConfig struct {
 // Named asks for a device such as "cuda" or "cuda:1". The name "gpu" means any
 // GPU, and "gpu:1" the second. An empty name leaves the choice to Open.
 func Named(name string) DeviceOption { return func(c *deviceConfig) { c.name = name } }
+
+// ForRank shares a node's devices among its processes. It takes the device that is so many after
+// the one that would be opened, among those of its kind, and goes round from the last to the first.
+func ForRank(rank int) DeviceOption { return func(c *deviceConfig) { c.rank = rank } }
 
 // WithWait sets how goroutines wait for the device.
 func WithWait(mode WaitMode) DeviceOption { return func(c *deviceConfig) { c.wait = mode } }
@@ -146,7 +151,16 @@ func Open(options ...DeviceOption) (*Device, error) {
 	if config.limit < 0 {
 		return nil, fmt.Errorf("kiln: the memory limit %d is negative", config.limit)
 	}
-	info, err := choose(cmp.Or(config.name, strings.TrimSpace(os.Getenv("KILN_DEVICE"))))
+	if config.rank < 0 {
+		return nil, fmt.Errorf("kiln: the rank %d is negative", config.rank)
+	}
+	info, err := choose(config.name)
+	if err == nil && config.rank > 0 {
+		var all []Info
+		if all, err = kindOf(info); err == nil {
+			info = all[(slices.IndexFunc(all, func(each Info) bool { return each.Name == info.Name })+config.rank%len(all))%len(all)]
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("kiln: %w", err)
 	}
@@ -155,6 +169,26 @@ func Open(options ...DeviceOption) (*Device, error) {
 		return nil, fmt.Errorf("kiln: open %s: %w", info.Name, err)
 	}
 	return d, nil
+}
+
+// Count returns how many devices there are of the kind that [Open] would take for a name, which may be empty.
+func Count(name string) (int, error) {
+	info, err := choose(name)
+	var all []Info
+	if err == nil {
+		all, err = kindOf(info)
+	}
+	if err != nil && !errors.Is(err, ErrAbsent) {
+		return 0, fmt.Errorf("kiln: %w", err)
+	}
+	return len(all), nil
+}
+
+// kindOf lists a device's family: its GPUs, or else the others.
+func kindOf(info Info) ([]Info, error) {
+	family, _, _ := parseDevice(info.Name)
+	all, err := listDevices(family, true)
+	return slices.DeleteFunc(all, func(other Info) bool { return other.GPU != info.GPU }), err
 }
 
 // parseDevice splits a name such as "cuda:1".
@@ -193,7 +227,7 @@ func choose(name string) (Info, error) {
 	if err := loadPlugins(); err != nil {
 		return Info{}, err
 	}
-	if name == "" {
+	if name = cmp.Or(name, strings.TrimSpace(os.Getenv("KILN_DEVICE"))); name == "" {
 		return best()
 	}
 	family, index, err := parseDevice(name)

@@ -70,7 +70,7 @@ func Instantiate(names ...string) Option {
 }
 
 // Flags passes options as nvcc spells them, one word to a string. Each is translated, or refused by name.
-// For PTX, those of the assembler apply, such as "-Xptxas", "-O1" and "-maxrregcount=32".
+// For PTX, those of the assembler apply, such as "-Xptxas", "-O1" and "-maxrregcount=32". For Go, only -D does.
 func Flags(flags ...string) Option {
 	return Option{func(r *build.Request) {
 		for i := 0; i < len(flags); i++ {
@@ -83,6 +83,16 @@ func Flags(flags ...string) Option {
 			case isDir && i+1 < len(flags):
 				i++
 				r.Job.IncludeDirs = append(r.Job.IncludeDirs, flags[i])
+			case r.Language == driver.Go && strings.HasPrefix(flags[i], "-D"):
+				define := flags[i][len("-D"):]
+				if define == "" && i+1 < len(flags) {
+					i++
+					define = flags[i]
+				}
+				if !strings.Contains(define, "=") {
+					define += "=1"
+				}
+				r.Job.Defines = append(r.Job.Defines, define)
 			default:
 				r.Job.Flags = append(r.Job.Flags, flags[i])
 			}

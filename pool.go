@@ -47,7 +47,7 @@ func (d *Device) trim(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := d.drain(ctx); err != nil {
+	if err := cmp.Or(d.drain(ctx), d.awaitFrees(ctx)); err != nil {
 		return err
 	}
 	return cmp.Or(d.native.Trim(), d.staging.trim())
@@ -70,16 +70,20 @@ func (d *Device) makingRoom(try func() error) error {
 }
 
 // allocate takes memory from the pool.
-func (q *queue) allocate(size int64, zero bool) (o *owner, err error) {
+func (q *queue) allocate(size int64, zero bool) (*owner, error) {
 	if q.recording != nil {
 		return q.recording.allocate(size, zero)
 	}
-	d := q.dev
+	return q.dev.allocating(size, func() (*owner, error) { return q.tryAllocate(size, zero) })
+}
+
+// allocating makes room for an attempt to allocate, and explains its lack.
+func (d *Device) allocating(size int64, try func() (*owner, error)) (o *owner, err error) {
 	if most := min(d.info.Memory, cmp.Or(d.config.limit, d.info.Memory)); size > most {
 		return nil, fmt.Errorf("%w: %d bytes is more than the %d that %s may use", ErrOutOfMemory, size, most, d.info.Name)
 	}
 	err = d.makingRoom(func() (err error) {
-		o, err = q.tryAllocate(size, zero)
+		o, err = try()
 		return err
 	})
 	if errors.Is(err, ErrOutOfMemory) {

@@ -17,10 +17,10 @@ type resource struct {
 	dev *Device
 	// noun names the resource in errors.
 	noun string
-	// address and size are those of memory from the device's pool.
+	// address and size are those of device memory that Kiln has allocated.
 	address driver.Pointer
 	size    int64
-	// release ends any other resource. It is called once no queued work uses it.
+	// release ends any resource that is not from the pool. It is called once no queued work uses it.
 	release func() error
 	// closing, if set, is called as the resource is closed.
 	closing func() error

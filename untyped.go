@@ -7,6 +7,10 @@ import (
 	"github.com/kiln/kiln/internal/abi"
 )
 
+// Raw is a byte of no type, for callers that have none to give. A buffer of them suits a pointer to
+// anything. As an argument, a slice of them is a value as the device lays it out, of which only the size is checked.
+type Raw = abi.Raw
+
 // Bytes returns a view of the same memory as bytes. With [Buffer.Elem], it serves code that takes buffers of any type.
 func (b *Buffer[T]) Bytes() *Buffer[byte] {
 	if b == nil {

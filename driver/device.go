@@ -60,6 +60,14 @@ type HostAllocator interface {
 	FreeHost(memory []byte) error
 }
 
+// PlainAllocator is a Device whose streams take memory from a pool, which some libraries cannot use.
+type PlainAllocator interface {
+	// AllocPlain returns memory aligned to 256 bytes, for any stream.
+	AllocPlain(size int64) (Pointer, error)
+	// FreePlain is called once no queued work uses the memory.
+	FreePlain(p Pointer) error
+}
+
 // Stream is a queue whose work runs in order. Its methods queue work and
 // return. Kiln calls them from one goroutine at a time, and never with a size
 // of zero.

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/kiln/kiln/driver"
 )
@@ -31,6 +32,7 @@ const (
 	scalar
 	exact // a scalar that has the device's type already
 	buffer
+	raw // a slice of Raw
 	complexPair
 	fields   // a part for each field of a Go struct
 	elements // a part for each element of a Go array
@@ -66,6 +68,10 @@ type Slot[H any] struct {
 func NewEncoder[H any](from reflect.Type, to *driver.Type) (*Encoder[H], error) {
 	e := &Encoder[H]{From: from, to: loosened(to)}
 	header := reflect.TypeFor[H]()
+	if from == reflect.TypeFor[[]Raw]() {
+		e.form = raw
+		return e, nil
+	}
 	if to.Kind == driver.Slice {
 		return e, e.planSlice()
 	}
@@ -223,6 +229,11 @@ func (e *Encoder[H]) Encode(f *Frame[H], offset int, v reflect.Value) error {
 		if !v.IsNil() {
 			f.Buffers = append(f.Buffers, Slot[H]{*(*H)(v.UnsafePointer()), offset, e.to.Elem, e.to.Kind == driver.Slice})
 		}
+	case raw:
+		if v.Len() != e.to.Size {
+			return fmt.Errorf("it has %d bytes, and the value has %d", e.to.Size, v.Len())
+		}
+		copy(f.Bytes[offset:], unsafe.Slice((*byte)(v.UnsafePointer()), e.to.Size))
 	case indirect:
 		if v.IsNil() {
 			return errors.New("the pointer is nil")

@@ -77,11 +77,14 @@ func agrees(host, device run) bool {
 	return host.size == device.size && (host.kind == device.kind || device.kind == driver.Word && integer)
 }
 
+// Raw is a byte of no type.
+type Raw byte
+
 // Matches checks that memory which holds Go values of one type can be read as
 // the device's type. Scalars also match a vector or an array of themselves.
 func Matches(element reflect.Type, device *driver.Type) error {
 	host, err := describe(element, nil)
-	if err != nil || device.Size == 0 {
+	if err != nil || device.Size == 0 || element == reflect.TypeFor[Raw]() {
 		return err
 	}
 	if r, ok := uniform(device); ok && scalarKind(element) != "" {

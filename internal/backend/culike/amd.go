@@ -77,7 +77,8 @@ func (amdWays) offer(d *device) driver.Device {
 	return struct {
 		driver.Device
 		driver.GraphDevice
-	}{d, d}
+		driver.PlainAllocator
+	}{d, d, d}
 }
 
 // ordinals are results that cost no allocation.

@@ -69,6 +69,12 @@ func (d *device) createPool() error {
 
 func (d *device) Context() uintptr { return d.context }
 
+func (d *device) AllocPlain(size int64) (driver.Pointer, error) {
+	return get[driver.Pointer](d, &d.alloc, uintptr(size))
+}
+
+func (d *device) FreePlain(p driver.Pointer) error { return d.do(&d.free, uintptr(p)) }
+
 func (d *device) Pin(memory []byte) error {
 	return d.do(&d.pin, ffi.Address(memory), uintptr(len(memory)), pinPortable|pinMapped)
 }

@@ -70,7 +70,7 @@ func (s *stream) reserve(bytes, params int) {
 func (s *stream) Alloc(size int64) (driver.Pointer, error) {
 	d := s.dev
 	if d.pool == 0 {
-		return get[driver.Pointer](d, &d.alloc, uintptr(size))
+		return d.AllocPlain(size)
 	}
 	if err := d.do(&d.poolAlloc, ffi.Address(s.result), uintptr(size), d.pool, s.handle); err != nil {
 		return 0, err
@@ -81,7 +81,7 @@ func (s *stream) Alloc(size int64) (driver.Pointer, error) {
 func (s *stream) Free(p driver.Pointer) error {
 	d := s.dev
 	if d.pool == 0 {
-		return errors.Join(d.do(&d.streamWait, s.handle), d.do(&d.free, uintptr(p)))
+		return errors.Join(d.do(&d.streamWait, s.handle), d.FreePlain(p))
 	}
 	return d.do(&d.poolFree, uintptr(p), s.handle)
 }

@@ -1,0 +1,4 @@
+! Kiln for Fortran. docs/c-and-fortran.md describes it.
+module kiln
+  implicit none
+end module kiln

@@ -1,0 +1,113 @@
+// Command install builds libkiln, and puts it under a prefix with its header, its Fortran module, a pkg-config
+// file and a CMake package. Those find the prefix from their own place, so the tree can be moved. It needs a C compiler.
+//
+//	go run ./capi/install -prefix /usr/local
+package main
+
+import (
+	"embed"
+	"flag"
+	"fmt"
+	"io/fs"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// tree has the files that are only for an installation, in their places.
+//
+//go:embed lib
+var tree embed.FS
+
+const library = "github.com/kiln/kiln/capi"
+
+// soname changes when programs must be built again.
+const soname = "libkiln.so.0"
+
+func main() {
+	log.SetFlags(0)
+	prefix := flag.String("prefix", "/usr/local", "the `folder` that gets include and lib")
+	if flag.Parse(); flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	if err := install(*prefix); err != nil {
+		log.Fatal("install: ", err)
+	}
+	fmt.Println("installed libkiln in", *prefix)
+}
+
+func install(prefix string) error {
+	found, err := goTool("list", "-f", "{{.Dir}}", library).Output()
+	if err != nil {
+		return fmt.Errorf("finding %s, from within a module that has it: %w", library, err)
+	}
+	source := strings.TrimSpace(string(found))
+	stage, err := os.MkdirTemp("", "kiln-install")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(stage)
+	if err := build(stage); err != nil {
+		return err
+	}
+	files := map[string]string{
+		filepath.Join(stage, soname):                 "lib/" + soname,
+		filepath.Join(source, "kiln.h"):              "include/kiln.h",
+		filepath.Join(source, "fortran", "kiln.f90"): "include/kiln.f90",
+	}
+	for from, to := range files {
+		content, err := os.ReadFile(from)
+		if err == nil {
+			err = put(filepath.Join(prefix, to), content)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	err = fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, _ := tree.ReadFile(name) // It is embedded.
+		return put(filepath.Join(prefix, name), content)
+	})
+	if err != nil {
+		return err
+	}
+	link := filepath.Join(prefix, "lib", "libkiln.so")
+	_ = os.Remove(link) // If one is in the way, the next call says so.
+	return os.Symlink(soname, link)
+}
+
+func goTool(args ...string) *exec.Cmd {
+	cmd := exec.Command("go", args...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=1"), os.Stderr
+	return cmd
+}
+
+// build leaves only the header's functions to be seen, so that the library can share a process with another that is in Go.
+func build(stage string) error {
+	script := filepath.Join(stage, "symbols")
+	if err := os.WriteFile(script, []byte("{ global: kiln_[!g]*; kiln_get_*; local: *; };"), 0o600); err != nil {
+		return err
+	}
+	flags := fmt.Sprintf(`-ldflags=-w "-extldflags=-Wl,-soname,%s '-Wl,--version-script,%s'"`, soname, script)
+	if err := goTool("build", "-trimpath", "-buildmode=c-shared", flags, "-o", filepath.Join(stage, soname), library).Run(); err != nil {
+		return fmt.Errorf("building the library, which needs a C compiler: %w", err)
+	}
+	return nil
+}
+
+// put replaces a file by renaming, since running programs have the old library mapped.
+func put(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path+".new", content, 0o644); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.16)
+project(user C)
+find_package(Kiln REQUIRED)
+add_executable(rank rank.c)
+target_link_libraries(rank Kiln::kiln)

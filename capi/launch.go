@@ -1,0 +1,79 @@
+package main
+
+// #include "private.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/kiln/kiln"
+)
+
+// kiln_go_launch takes the last so many of the thread's arguments.
+//
+//export kiln_go_launch
+func kiln_go_launch(t *thread, h C.kiln_kernel, count C.size_t, inThreads C.int, size, block *C.kiln_extent, shared C.int64_t) status {
+	return call(t, func() error {
+		e, err := find(C.KILN_KERNEL, h.id)
+		if err != nil {
+			return err
+		}
+		s, err := e.device.current(t)
+		if err != nil {
+			return err
+		}
+		k := e.kernel.current.Load()
+		var space [16]any
+		args := slices.Grow(space[:0], len(e.kernel.params))[:len(e.kernel.params)]
+		if err := e.kernel.arrange(args, unsafe.Slice(t.arguments, t.count)[t.count-count:]); err != nil {
+			return fmt.Errorf("launch %s: %w", k.Name(), err)
+		}
+		if size == nil {
+			return errors.New("launch: the grid, or the number of threads, is NULL")
+		}
+		n := unsafe.Slice(size, 3)
+		shape := kiln.Grid(int(n[0]), int(n[1]), int(n[2]))
+		if inThreads != 0 {
+			shape = kiln.For(int(n[0]), int(n[1]), int(n[2]))
+		}
+		if block != nil {
+			n = unsafe.Slice(block, 3)
+			shape = shape.Block(int(n[0]), int(n[1]), int(n[2]))
+		}
+		return k.Launch(shape.Shared(int(shared)).On(s), args...)
+	})
+}
+
+// arrange puts each argument that has been set in its place.
+func (k *kernel) arrange(args []any, given []C.kiln_argument) error {
+	for i := range given {
+		a := &given[i]
+		if int(a.position) >= len(args) {
+			return fmt.Errorf("it has %d parameters, and so no argument %d, counting from 0", len(args), a.position)
+		}
+		switch place := &args[a.position]; a.form {
+		case C.KILN_OF_BUFFER:
+			e, err := find(C.KILN_BUFFER, handle(a.whole))
+			if err != nil {
+				return fmt.Errorf("parameter %d (%s): %w", a.position, k.params[a.position], err)
+			}
+			*place = e.buffer.typed
+		case C.KILN_OF_INT:
+			*place = int64(a.whole)
+		case C.KILN_OF_REAL:
+			*place = float64(a.real)
+		case C.KILN_OF_COMPLEX:
+			*place = complex(float64(a.real), float64(a.imaginary))
+		default:
+			*place = unsafe.Slice((*kiln.Raw)(a.bytes), a.whole)
+		}
+	}
+	if len(given) < len(args) {
+		i := slices.Index(args, nil)
+		return fmt.Errorf("parameter %d (%s) has no argument; each launch clears them", i, k.params[i])
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+// The state of each thread, and what a process needs for Go's runtime to live in it.
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "private.h"
+
+uint64_t kiln_live[1 << KILN_SLOT_BITS];
+
+static pthread_key_t key;
+static __thread kiln_thread *self;
+static int forked;
+static sigset_t host_mask;
+
+static void end_thread(void *state) {
+  kiln_thread *thread = state;
+  kiln_drop(thread, thread->count);
+  free(thread->arguments);
+  free(thread->message);
+  free(thread);
+  self = NULL;
+}
+
+static void note_fork(void) { forked = 1; }
+
+// Go's runtime starts between these two, and all its threads keep the mask that it starts with. So the
+// host's signals go to the host's own threads, and its handlers never run on the small stack of a goroutine.
+__attribute__((constructor(101))) static void before_go(void) {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &host_mask);
+  pthread_key_create(&key, end_thread);
+  pthread_atfork(NULL, NULL, note_fork);
+}
+
+__attribute__((constructor)) static void after_go(void) { pthread_sigmask(SIG_SETMASK, &host_mask, NULL); }
+
+kiln_status kiln_self(kiln_thread **thread) {
+  if (forked) return KILN_FORKED;
+  if (!self && (self = calloc(1, sizeof *self))) pthread_setspecific(key, self);
+  return (*thread = self) ? KILN_OK : KILN_OUT_OF_MEMORY;
+}
+
+kiln_status kiln_fail(kiln_thread *thread, kiln_status status, const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  free(thread->message);
+  if (vasprintf(&thread->message, format, values) < 0) thread->message = NULL;
+  va_end(values);
+  return status;
+}
+
+const char *kiln_message(void) {
+  if (forked) return "kiln: this process is a child of fork, and lacks the threads that Kiln runs on; call exec, or use Kiln in the parent";
+  return self && self->message ? self->message : "";
+}
+
+kiln_status kiln_set_stream(int stream) {
+  kiln_thread *thread;
+  kiln_status status = kiln_self(&thread);
+  if (status) return status;
+  if (stream < 0 || stream >= KILN_STREAMS) return kiln_fail(thread, KILN_FAILED, "kiln: there are streams 0 to %d, and no %d", KILN_STREAMS - 1, stream);
+  thread->stream = stream;
+  return KILN_OK;
+}
+
+kiln_status kiln_get_stream(int *stream) {
+  kiln_thread *thread;
+  kiln_status status = kiln_self(&thread);
+  if (status) return status;
+  if (!stream) return kiln_fail(thread, KILN_FAILED, "kiln: the place for the result is NULL");
+  *stream = thread->stream;
+  return KILN_OK;
+}
