@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/kiln/kiln/internal/ffi"
+	"github.com/kiln/kiln/internal/recall"
 )
 
 // Keeper is a loaded image that can keep the native code which its device makes of it.
@@ -26,11 +27,10 @@ func (l *loaded) KeepIn(keep Keep) { l.keep = keep }
 func (l *loaded) program(spirv []byte) (program uintptr, err error) {
 	d, code, create := l.device, spirv, l.device.build
 	if d.about.gpu == 0 && l.keep != nil {
-		create = d.load
-		code, err = l.keep("SYCL native code", d.identity(spirv), func(context.Context) ([]byte, error) { return d.native(spirv) })
-		if err != nil {
+		if code, err = l.native(spirv); err != nil {
 			return 0, err
 		}
+		create = d.load
 	}
 	err = isolated(func() (err error) {
 		var pins ffi.Arena
@@ -41,6 +41,17 @@ func (l *loaded) program(spirv []byte) (program uintptr, err error) {
 	return program, err
 }
 
+func (l *loaded) native(spirv []byte) ([]byte, error) {
+	identity := l.device.identity(spirv)
+	return l.keep("SYCL native code", identity, func(ctx context.Context) ([]byte, error) {
+		out, err := recall.Run(ctx, func() (out recall.Output, err error) {
+			out.Code, err = l.device.compile(spirv)
+			return out, err
+		}, identity)
+		return out.Code, err
+	})
+}
+
 // identity covers all that a CPU's native code depends on. Its name does not tell its features.
 func (d *device) identity(spirv []byte) string {
 	settings := slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "CL_CONFIG_") })
@@ -49,7 +60,7 @@ func (d *device) identity(spirv []byte) string {
 	return fmt.Sprintf("%x", sha256.Sum256(append(facts, spirv...)))
 }
 
-func (d *device) native(spirv []byte) (code []byte, err error) {
+func (d *device) compile(spirv []byte) (code []byte, err error) {
 	err = isolated(func() error {
 		var pins ffi.Arena
 		defer pins.Release()
