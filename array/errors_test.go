@@ -43,7 +43,7 @@ func TestRefusals(t *testing.T) {
 		"cast the bools":                    x.Gt(0).Neg(),
 		"exponent must be an integer":       x.Ldexp(0.5),
 		"string is neither":                 x.Add("1"),
-		"<nil> is neither":                  x.Add(nil),
+		"nil is neither":                    x.Add(nil),
 		"on no device":                      array.Number(1).Add(2),
 		"has no axis 2":                     x.Sum(2),
 		"axis 1 of float32[2,3] is named":   x.Sum(1, -1),
