@@ -65,6 +65,7 @@ func arrayPlan(info kiln.Info, wanted *regexp.Regexp, odd bool) plan {
 	if odd {
 		t.rows = oddRows(info.GPU, *seed)
 	}
+	t.rows = append(t.rows, operatorRows(info.GPU, odd, *seed)...)
 	t.rows = slices.DeleteFunc(t.rows, func(r arrayRow) bool { return !wanted.MatchString(r.name()) })
 	source := rand.New(rand.NewPCG(1, 2))
 	for i := range t.patterns {
@@ -72,6 +73,9 @@ func arrayPlan(info kiln.Info, wanted *regexp.Regexp, odd bool) plan {
 	}
 	p := plan{title: info.Model + ", CUDA " + info.DriverVersion, peers: t.commands, finish: t.finish}
 	t.peers = []string{eager, fusedOp, inductor, jaxJIT, cupy}
+	if !slices.ContainsFunc(t.rows, func(r arrayRow) bool { return r.class != operator }) {
+		t.peers = []string{eager, cupy} // The others take no part in those rows.
+	}
 	if !info.GPU {
 		p.title, p.rest = fmt.Sprintf("%s, %s, %d threads", info.Model, info.Target, runtime.GOMAXPROCS(0)), 5*time.Millisecond
 		t.peers = []string{numPy, numExpr}

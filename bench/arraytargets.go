@@ -35,13 +35,13 @@ func (t *arrayTable) finish(b *bench, done []work) (rows []work, err error) {
 		rows = append(rows, work{name: name, targets: b.results.present(t.targets(b.results, row))})
 		switch {
 		case !t.gpu && row.gradients > 0: // No peer on the CPU has them.
-		case t.gpu || row.class == untuned:
+		case t.gpu || row.class == untuned || row.class == operator:
 			groups[row.class] = append(groups[row.class], name)
 		default:
 			groups[large] = append(groups[large], name)
 		}
 	}
-	for _, c := range []class{small, large, narrow, longRows, untuned} {
+	for _, c := range []class{small, large, narrow, longRows, untuned, operator} {
 		if len(groups[c]) > 1 {
 			rows = append(rows, t.mean(b.results, c, groups[c]))
 		}
@@ -83,6 +83,8 @@ func (t *arrayTable) targets(r results, row arrayRow) []target {
 	name := row.name()
 	twiceIsPastFloor := median(r[cell{name, bestPeer}])/2 < median(r[cell{name, copyFloor}])/0.9
 	switch {
+	case row.class == operator:
+		return []target{ofFloor(name, 0), ofBest(name, 1/1.1)}
 	case row.class == untuned:
 		return []target{ofFloor(name, 0), ofBest(name, 1/1.1)}
 	case !t.gpu:

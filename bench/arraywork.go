@@ -15,11 +15,13 @@ type expression func(x, y, b *array.Array, axis int) *array.Array
 
 // The expressions that the tables are named for. peers/array_work.py has the peers' forms.
 const (
-	gelu      = "GELU"
-	softmax   = "softmax"
-	layerNorm = "layer norm"
-	distance  = "squared distance"
-	products  = "sum of x*y"
+	gelu       = "GELU"
+	softmax    = "softmax"
+	layerNorm  = "layer norm"
+	distance   = "squared distance"
+	products   = "sum of x*y"
+	matMul     = "matmul"
+	scatterAdd = "scatter-add"
 )
 
 var expressions = map[string]struct {
@@ -43,12 +45,28 @@ var expressions = map[string]struct {
 		d := x.Sub(y)
 		return d.Mul(d).Sum()
 	}},
-	products:   {"xy", func(x, y, _ *array.Array, axis int) *array.Array { return x.Mul(y).Sum(axis) }},
+	products: {"xy", func(x, y, _ *array.Array, axis int) *array.Array { return x.Mul(y).Sum(axis) }},
+	matMul:   {"xy", func(x, y, _ *array.Array, _ int) *array.Array { return x.MatMul(y) }},
+	scatterAdd: {"xy", func(x, y, _ *array.Array, _ int) *array.Array {
+		return x.ScatterAdd(0, y.Abs().Mul(500).Cast(array.Int64), x)
+	}},
+	"sort":     {"x", func(x, _, _ *array.Array, axis int) *array.Array { return x.Sort(axis) }},
+	"argsort":  {"x", func(x, _, _ *array.Array, axis int) *array.Array { return x.ArgSort(axis) }},
+	"top 10":   {"x", top(10)},
+	"top 100":  {"x", top(100)},
 	"x+y":      {"xy", func(x, y, _ *array.Array, _ int) *array.Array { return x.Add(y) }},
 	"max":      {"x", func(x, _, _ *array.Array, axis int) *array.Array { return x.Max(axis) }},
 	"argmax":   {"x", func(x, _, _ *array.Array, axis int) *array.Array { return x.ArgMax(axis) }},
 	"cumsum":   {"x", func(x, _, _ *array.Array, axis int) *array.Array { return x.CumSum(axis) }},
 	"variance": {"x", func(x, _, _ *array.Array, axis int) *array.Array { return x.Var(axis) }},
+}
+
+// top finds the indices too.
+func top(k int) expression {
+	return func(x, _, _ *array.Array, axis int) *array.Array {
+		values, _ := x.TopK(k, axis)
+		return values
+	}
 }
 
 // novel puts x and y through functions that differ with the serial number.
@@ -103,10 +121,11 @@ const (
 	longRows
 	untuned
 	fresh
+	operator
 )
 
 func (c class) String() string {
-	return [...]string{"large", "small", "narrow", "long", "odd", "new"}[c]
+	return [...]string{"large", "small", "narrow", "long", "odd", "new", "operator"}[c]
 }
 
 // arrayRow is one expression on inputs of one shape, type and layout.
@@ -124,7 +143,7 @@ type arrayRow struct {
 
 func (r arrayRow) name() string {
 	parts := []string{r.expression, strings.ReplaceAll(strings.Trim(fmt.Sprint(r.shape), "[]"), " ", "x")}
-	if !slices.Contains([]string{gelu, distance, "x+y"}, r.expression) {
+	if !slices.Contains([]string{gelu, distance, "x+y", matMul, scatterAdd}, r.expression) {
 		parts = append(parts, fmt.Sprint("axis ", r.axis))
 	}
 	if r.t != array.Float32 {
@@ -143,7 +162,14 @@ func (r arrayRow) name() string {
 
 // stored returns the shapes of x, y and b in memory.
 func (r arrayRow) stored() [3][]int {
-	return [3][]int{r.views[0].stored(r.shape), r.views[1].stored(r.shape), r.shape[len(r.shape)-1:]}
+	x, y, last := r.shape, r.shape, len(r.shape)-1
+	switch r.expression {
+	case matMul: // The shape ends in M, K and N.
+		x, y = r.shape[:last], slices.Concat(r.shape[:last-2], r.shape[last-1:])
+	case scatterAdd:
+		y = r.shape[:1]
+	}
+	return [3][]int{r.views[0].stored(x), r.views[1].stored(y), r.shape[last:]}
 }
 
 // fewestBytes is what must be read, if each operand is read once. A stepped view's gaps come with it.

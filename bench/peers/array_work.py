@@ -60,6 +60,37 @@ def plain(m: Library, axis: int) -> dict[str, Expression]:
     }
 
 
+def operators(m: Library, axis: int) -> dict[str, Expression]:
+    """Products, sorting and scatter-add, in PyTorch, CuPy or NumPy. Sorts are stable, and top-k finds the indices too."""
+    if m.__name__ == "torch":
+        return {
+            "matmul": lambda x, y, b: x @ y,
+            "sort": lambda x, y, b: m.sort(x, dim=axis, stable=True).values,
+            "argsort": lambda x, y, b: m.argsort(x, dim=axis, stable=True),
+            "top 10": lambda x, y, b: m.topk(x, 10, axis).values,
+            "top 100": lambda x, y, b: m.topk(x, 100, axis).values,
+            "scatter-add": lambda x, y, b: x.index_add(0, (y.abs() * 500).long(), x),
+        }
+
+    def top(x: Array, k: int) -> Array:
+        indices = m.argpartition(x, -k, axis)[..., -k:]
+        return m.sort(m.take_along_axis(x, indices, axis), axis)[..., ::-1]
+
+    def scatter_add(x: Array, y: Array, b: Array) -> Array:
+        result = x.copy()
+        m.add.at(result, (m.abs(y) * 500).astype("int64"), x)
+        return result
+
+    return {
+        "matmul": lambda x, y, b: x @ y,
+        "sort": lambda x, y, b: m.sort(x, axis),
+        "argsort": lambda x, y, b: m.argsort(x, axis, kind="stable"),
+        "top 10": lambda x, y, b: top(x, 10),
+        "top 100": lambda x, y, b: top(x, 100),
+        "scatter-add": scatter_add,
+    }
+
+
 def fused(torch: Library, axis: int) -> dict[str, Expression]:
     """Those that PyTorch has an operator for."""
     f = torch.nn.functional

@@ -74,6 +74,8 @@ def load() -> Peer:
     names = {"jax.jit": "jax.numpy", "CuPy": "cupy", "NumPy": "numpy", "numexpr": "numpy"}
     m = importlib.import_module(names.get(COLUMN, "torch"))
     peer = Peer(m, lambda axis: array_work.plain(m, axis), m.asarray, numpy.asarray)
+    if COLUMN in ("PyTorch", "CuPy", "NumPy"):
+        peer.expressions = lambda axis: array_work.plain(m, axis) | array_work.operators(m, axis)
     if COLUMN == "jax.jit":
         jax = importlib.import_module("jax")
         peer.wait, peer.compile, peer.vjp = jax.block_until_ready, jax.jit, jax.vjp

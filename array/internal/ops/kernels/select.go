@@ -15,7 +15,8 @@ const (
 // Select finds the first entries of each stretch of a row, and reads it once. A block collects those that come before a limit.
 // Whenever its tile is full it sorts them, and the last that is wanted becomes the limit; so soon few pass.
 //
-// The rows are those of "in", or if there is a "from", its rows of n entries. The entries are left in "to", or if that is empty, give the result.
+// The rows are those of "in", or if there is a "from", its rows of n entries. The entries give the result, or if there is
+// a "to", are left there rank by rank, so that the next pass soon has a tight limit.
 //
 //kiln:block Sorters
 func Select[E Entry[E, K], K, U Bits](t gpu.Thread, values []U, indices []int, to, from []E, in []U, r Rows, n, stretch, stretches uint32) {
@@ -33,16 +34,15 @@ func Select[E Entry[E, K], K, U Bits](t gpu.Thread, values []U, indices []int, t
 		merged := func(k uint32) E { return from[at+int(k*Sorters)] }
 		fresh := func(k uint32) E { return entryOf[E, K](r, in[at+int(k*Sorters)], start+me+k*Sorters) }
 		// Pending has a bit for each of the thread's entries that may be wanted.
-		var pending uint32
-		switch {
-		case end-start < Batch:
-			pending = 1<<((end-start+Sorters-1-me)/Sorters%32) - 1
-		case len(from) > 0:
-			pending = passing[E, K](merged, limit)
-		default:
-			pending = passing[E, K](fresh, limit)
-		}
+		pending := uint32(1)<<((min(end-start, Batch)+Sorters-1-me)/Sorters%32) - 1
 		for full := true; full; {
+			switch {
+			case end-start < Batch:
+			case len(from) > 0:
+				pending &= passing[E, K](merged, limit)
+			default:
+				pending &= passing[E, K](fresh, limit)
+			}
 			for ; pending != 0; pending &= pending - 1 {
 				var e E
 				if k := uint32(bits.TrailingZeros32(pending)); len(from) > 0 {
@@ -72,7 +72,7 @@ func Select[E Entry[E, K], K, U Bits](t gpu.Thread, values []U, indices []int, t
 	}
 	for k := int(me); k < r.Kept; k += Sorters {
 		if len(to) > 0 {
-			to[int(block)*r.Kept+k] = shared[k]
+			to[(row*r.Kept+k)*int(stretches)+int(block%stretches)] = shared[k]
 		} else {
 			emit[E, K](values, indices, in, r, row, k, shared[k])
 		}
