@@ -50,9 +50,9 @@ func checkProduct(t *testing.T, a, b *array.Array) {
 // productSizes has an M, K and N that are just too large to be fused, and with -large some that go to cuBLAS.
 func productSizes() [][3]int {
 	if *large {
-		return [][3]int{{67, 283, 83}, {816, 832, 800}, {9, 130, 50001}, {20001, 70, 13}, {20, 70001, 30}}
+		return [][3]int{{43, 83, 37}, {816, 832, 800}, {9, 130, 50001}, {20001, 70, 13}, {20, 70001, 30}}
 	}
-	return [][3]int{{67, 283, 83}}
+	return [][3]int{{43, 83, 37}}
 }
 
 func TestMatMulOfViewsAndBatches(t *testing.T) {

@@ -102,6 +102,20 @@ func TestSortingLongRows(t *testing.T) {
 	}
 }
 
+func TestSortingLongRowsOfOtherTypes(t *testing.T) {
+	if !*large {
+		t.Skip("this needs -large")
+	}
+	scope := array.NewScope(sharedDevice(t))
+	defer scope.Close()
+	for _, kind := range []array.Type{array.Bool, array.Int8, array.BFloat16, array.Int32, array.Float64} {
+		const n = 300001
+		a := array.From(scope, awkward(2*n), 2, n).Div(3).Cast(kind)
+		values, indices := a.TopK(n-1, 1)
+		checkSorted(t, a, values, indices, 1, n-1, true)
+	}
+}
+
 func TestSortingNothingAndRefusals(t *testing.T) {
 	dev := sharedDevice(t)
 	holds(t, counting(dev, 3, 0).Sort(1), "float32[3,0]")

@@ -144,7 +144,9 @@ func (h *Handle) Plan(p Product) (*Plan, error) {
 	preference := b.object(preferenceCreate)
 	defer h.free(preferenceDestroy, preference)
 	set(b, preferenceSet, preference, preferWorkspace, int64(p.Workspace))
-	set[int32](b, preferenceSet, preference, preferReduction, reduceInComputeType)
+	if p.Type != scale {
+		set[int32](b, preferenceSet, preference, preferReduction, reduceInComputeType)
+	}
 	for i, attribute := range []uintptr{preferAlignmentA, preferAlignmentB, preferAlignmentC, preferAlignmentD} {
 		set(b, preferenceSet, preference, attribute, int32(p.Alignment[min(i, 2)]))
 	}

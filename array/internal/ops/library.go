@@ -43,8 +43,8 @@ func libraryOf(dev *kiln.Device) *library {
 	l, known := libraries.Get(dev)
 	if !known {
 		var path string
-		if info := dev.Info(); strings.HasPrefix(info.Target, "cuda:") {
-			major, _, _ := strings.Cut(info.DriverVersion, ".")
+		if isCUDA(dev) {
+			major, _, _ := strings.Cut(dev.Info().DriverVersion, ".")
 			version, _ := strconv.Atoi(major) // No library suits the version 0.
 			path = cublas.Locate(version)
 		}

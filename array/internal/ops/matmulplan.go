@@ -60,11 +60,9 @@ func (c MatMul) count(t tile) int {
 
 func (c MatMul) terms() int { return c.Batch * c.M * c.N * c.K }
 
-const fewTerms = 3 << 19
-
 // Fuses reports whether a fused reduction is the better way: where little is read twice, or a launch costs more than the work.
 func (c MatMul) Fuses() bool {
-	return min(c.M, c.N, c.K) <= 1 || c.M*c.N <= 64 || c.terms() <= fewTerms
+	return min(c.M, c.N, c.K) <= 1 || min(c.M*c.N, c.M*c.K, c.N*c.K) <= 64 || c.terms() <= 1<<17
 }
 
 // wantsLibrary reports whether cuBLAS is enough faster to be worth loading.
@@ -75,7 +73,7 @@ func (c MatMul) wantsLibrary() bool {
 	case c.Type != scalar.Float32 || c.TF32: // It has tensor cores for these.
 		return c.terms() >= 1<<24
 	}
-	return c.terms() >= 1<<29 && c.K > 192 && min(c.M, c.N) > 32
+	return c.terms() >= 1<<29 && c.K > 256 && min(c.M, c.N) > 32
 }
 
 // maxLength keeps a part's length within 32 bits.
@@ -124,9 +122,9 @@ func (c MatMul) choose(dev *kiln.Device) MatMul {
 }
 
 func (c MatMul) fits(info *kiln.Info) bool {
-	const mostStatic = 48 << 10
+	const mostShared = 48 << 10 // that a Go kernel can declare
 	t := c.tile
-	return t.threads() <= info.MaxThreads && t.shared()*max(c.Type.Size(), 4) <= min(info.SharedMemory, mostStatic)
+	return t.threads() <= info.MaxThreads && t.shared()*max(c.Type.Size(), 4) <= min(info.SharedMemory, mostShared)
 }
 
 // divided has about so many parts, each a whole number of steps. The library divides its own work.

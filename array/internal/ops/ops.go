@@ -6,6 +6,7 @@ import (
 	"embed"
 	"maps"
 	"slices"
+	"strings"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/errgroup"
@@ -127,6 +128,8 @@ func slice[T any](r *run, of *kiln.Buffer[T], start, end int) (b *kiln.Buffer[T]
 	}
 	return b
 }
+
+func isCUDA(dev *kiln.Device) bool { return strings.HasPrefix(dev.Info().Target, "cuda:") }
 
 func truth(b bool) int {
 	if b {

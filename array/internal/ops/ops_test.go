@@ -113,7 +113,7 @@ func TestScatter(t *testing.T) {
 	eachDevice(t, func(t *testing.T, dev *kiln.Device) {
 		const outer, n, inner = 2, 7, 3
 		random := rand.New(rand.NewPCG(3, 4))
-		for _, count := range []int{1, 5, 256, 1999} {
+		for _, count := range []int{1, 5, 256, 1999, 9001} {
 			indices, source := make([]int, count), smallIntegers[float32](outer*count*inner)
 			for i := range indices {
 				indices[i] = []int{0, 2, 2, 2, 2, 5, -1, -5}[random.IntN(8)]

@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"math"
+	"math/bits"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/array/internal/ops/kernels"
@@ -39,12 +40,12 @@ func (c Scatter) sort() Sort {
 	if c.N > math.MaxUint32 {
 		t = scalar.Uint64
 	}
-	return Sort{Type: t, Rows: 1, N: c.M, Kept: c.M}
+	return Sort{Type: t, Rows: 1, N: c.M, Kept: c.M, bits: max(bits.Len(uint(c.N-1)), 1)}
 }
 
 // Prepare compiles the kernels.
 func (c Scatter) Prepare(ctx context.Context, dev *kiln.Device) error {
-	return prepare(ctx, dev, append(c.sort().programs(), scatterer{c.Type, c.sort().Type})...)
+	return prepare(ctx, dev, append(c.sort().programs(dev), scatterer{c.Type, c.sort().Type})...)
 }
 
 // Run queues them.
@@ -84,17 +85,23 @@ func arrange[K uint32 | uint64](r *run, c Scatter, indices *kiln.Buffer[byte]) m
 
 func gather[S kernels.Sum](r *run, c Scatter, out, source *kiln.Buffer[byte], m moves) {
 	p, size := scatterer{c.Type, c.sort().Type}, out.Len()/c.Type.Size()
-	var chunks *kiln.Buffer[S]
-	terms := as[S](r, source)
-	if sums := size / c.N * (c.M / kernels.Chunk); sums > 0 {
-		chunks = scratch(r, kiln.AllocUninitialized[S], sums)
-		r.launch(p, 2, kiln.For(sums), chunks, terms, m.to, m.from, c.Inner)
+	const fewTerms = 256 // for one thread
+	all, columns := kernels.Terms{Columns: c.Inner}, size/c.N
+	for count := c.M; count > fewTerms; all.Levels++ {
+		count /= kernels.Chunk
+		all.Stored += count
+	}
+	terms, chunks := as[S](r, source), scratch(r, kiln.AllocUninitialized[S], max(all.Stored*columns, c.Inner))
+	row, below := 0, 0
+	for level, count := 1, c.M/kernels.Chunk; level <= all.Levels; level, count = level+1, count/kernels.Chunk {
+		r.launch(p, 2, kiln.For(count*columns), chunks, terms, m.to, m.from, all, level, row, below)
+		row, below = row+count, row
 	}
 	var zero S
 	if c.Neutral {
 		zero = -zero
 	}
-	r.launch(p, 3, kiln.For(size), as[S](r, out), chunks, terms, m.from, m.starts, c.Inner, zero)
+	r.launch(p, 3, kiln.For(size), as[S](r, out), chunks, terms, m.from, m.starts, all, zero)
 }
 
 // Unsort is the gradient of [Sort]. Its inputs are floats and int64 indices, in rows of Kept. No index repeats in a row,

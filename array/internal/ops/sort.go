@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -21,6 +22,10 @@ type Sort struct {
 	Descending    bool
 	// Indices and Values say what the result has: int64s, and after them the elements.
 	Indices, Values bool
+	// bits, if it is not 0, is how many an unsigned element has at most.
+	bits int
+	// radix asks for that sort on any device.
+	radix bool
 }
 
 // Name is for explanations.
@@ -34,57 +39,89 @@ func (c Sort) Name() string {
 	return "argsort"
 }
 
+// method is a way to sort.
+type method int
+
+const (
+	inTiles method = iota
+	merging
+	selecting
+	byDigits
+)
+
+const sortTile = kernels.Sorters * kernels.Items
+
+func (c Sort) method(dev *kiln.Device) method {
+	switch {
+	case c.N <= sortTile:
+		return inTiles
+	case c.Kept < sortTile/2:
+		return selecting
+	}
+	// A merge costs about as much as a digit's pass. Where threads must be made to converge, that kernel takes a minute to compile.
+	if c.radix || c.N > sortTile<<(c.places()-1) && isCUDA(dev) {
+		return byDigits
+	}
+	return merging
+}
+
+func (c Sort) places() int { return ceilDiv(cmp.Or(c.bits, 8*c.Type.Size()), 8) }
+
 // sorter is a kernel for elements of some size.
 type sorter struct {
-	kernel      string
-	size, items int
-	floats      bool
+	kernel              string
+	size, items, places int
+	floats              bool
 }
 
 func (p sorter) source() recipe {
 	file, entry := "sort.go", "Short, uint32"
+	constants := map[string]int{"Items": p.items, "Floats": truth(p.floats)}
 	if p.kernel == "Select" {
 		file = "select.go"
+	} else if p.places > 0 {
+		file, constants["Places"] = "radix.go", p.places
 	}
 	if p.size == 8 {
 		entry = "Long, uint64"
 	}
-	return recipe{
-		files:     []string{file, "entry.go"},
-		kernels:   []string{fmt.Sprintf("%s[%s, uint%d]", p.kernel, entry, 8*p.size)},
-		constants: map[string]int{"Items": p.items, "Floats": truth(p.floats)},
-	}
+	return recipe{files: []string{file, "entry.go"}, kernels: []string{fmt.Sprintf("%s[%s, uint%d]", p.kernel, entry, 8*p.size)}, constants: constants}
 }
 
-const (
-	sortTile = kernels.Sorters * kernels.Items
-	// A small tile is sorted sooner, and serves while it has room for several times what is kept.
-	fewItems, fewKept = 3, 128
-)
-
-func (c Sort) selects() bool { return c.N > sortTile && c.Kept < sortTile/2 }
-
-func (c Sort) program(kernel string) sorter {
-	p := sorter{kernel, c.Type.Size(), kernels.Items, c.Type.IsFloat()}
-	if kernel == "Select" && c.Kept <= fewKept {
-		p.items = fewItems
+// kernels returns those of a method, of which the second may be missing.
+func (c Sort) kernels(m method) (first, second sorter) {
+	first = sorter{kernel: "SortTiles", size: c.Type.Size(), items: kernels.Items, floats: c.Type.IsFloat()}
+	switch second = first; m {
+	case inTiles:
+		return first, sorter{}
+	case merging:
+		second.kernel = "MergeTiles"
+	case selecting:
+		// A small tile is sorted sooner, and serves while it has room for several times what is kept.
+		if first.kernel = "Select"; c.Kept <= 128 {
+			first.items = 3
+		}
+		return first, sorter{}
+	case byDigits:
+		first.kernel, first.places, second.kernel, second.places = "CountDigits", c.places(), "MoveDigits", c.places()
+		if second.size < 8 {
+			second.items = 13
+		}
 	}
-	return p
+	return first, second
 }
 
-func (c Sort) programs() []program {
-	switch {
-	case c.selects():
-		return []program{c.program("Select")}
-	case c.N <= sortTile:
-		return []program{c.program("SortTiles")}
+func (c Sort) programs(dev *kiln.Device) []program {
+	first, second := c.kernels(c.method(dev))
+	if second == (sorter{}) {
+		return []program{first}
 	}
-	return []program{c.program("SortTiles"), c.program("MergeTiles")}
+	return []program{first, second}
 }
 
 // Prepare compiles the kernels.
 func (c Sort) Prepare(ctx context.Context, dev *kiln.Device) error {
-	return prepare(ctx, dev, c.programs()...)
+	return prepare(ctx, dev, c.programs(dev)...)
 }
 
 // Run queues them.
@@ -136,43 +173,79 @@ func (c Sort) rows() kernels.Rows {
 	return r
 }
 
-func sortAs[E any, U kernels.Bits](r *run, c Sort, result *kiln.Buffer[byte], indices *kiln.Buffer[int], elements *kiln.Buffer[byte]) {
-	values, in, rows := as[U](r, result), as[U](r, elements), c.rows()
-	var from, to, spare *kiln.Buffer[E]
-	if c.selects() {
-		p, n := c.program("Select"), c.N
-		if stretch := c.stretch(r.stream.Device()); stretch < c.N {
-			stretches := ceilDiv(c.N, stretch)
-			from, n = scratch(r, kiln.AllocUninitialized[E], c.Rows*stretches*c.Kept), stretches*c.Kept
-			r.launch(p, 0, kiln.Grid(c.Rows*stretches), nil, nil, from, nil, in, rows, c.N, stretch, stretches)
-		}
-		r.launch(p, 0, kiln.Grid(c.Rows), values, indices, nil, from, in, rows, n, n, 1)
-		return
-	}
-	pieces, teamBits := ceilDiv(c.N, sortTile), bits.Len(uint(ceilDiv(min(c.N, sortTile), kernels.Items)-1))
-	if pieces > 1 {
-		to = scratch(r, kiln.AllocUninitialized[E], c.Rows*c.N)
-	}
-	if pieces > 2 {
-		spare = scratch(r, kiln.AllocUninitialized[E], c.Rows*c.N)
-	}
-	grid := kiln.Grid(ceilDiv(c.Rows, kernels.Sorters>>teamBits) * pieces)
-	r.launch(c.program("SortTiles"), 0, grid, values, indices, to, in, rows, teamBits, pieces)
-	for tiles := 1; tiles < pieces; tiles *= 2 {
-		if from, to, spare = to, spare, to; 2*tiles >= pieces {
-			to = nil
-		}
-		r.launch(c.program("MergeTiles"), 0, grid, values, indices, to, from, in, rows, tiles, pieces)
+// sorting is a sort with entries E of elements U, while it is being queued.
+type sorting[E any, U kernels.Bits] struct {
+	*run
+	kernels.Rows
+	first, second sorter
+	values, in    *kiln.Buffer[U]
+	indices       *kiln.Buffer[int]
+	// A pass reads from and writes to. The first has no from, and the last no to.
+	from, to *kiln.Buffer[E]
+}
+
+func sortAs[E any, U kernels.Bits](r *run, c Sort, values *kiln.Buffer[byte], indices *kiln.Buffer[int], in *kiln.Buffer[byte]) {
+	s, m := sorting[E, U]{run: r, Rows: c.rows(), values: as[U](r, values), in: as[U](r, in), indices: indices}, c.method(r.stream.Device())
+	switch s.first, s.second = c.kernels(m); m {
+	case selecting:
+		s.selectFirst()
+	case byDigits:
+		s.moveDigits()
+	default:
+		s.merge()
 	}
 }
 
-// stretch is how much of a row one block selects from: little enough to fill the device, but no less than the block
-// has that then selects from their entries.
-func (c Sort) stretch(dev *kiln.Device) int {
+// nextPass turns the buffers round.
+func (s *sorting[E, U]) nextPass(last bool) {
+	switch s.from, s.to = s.to, s.from; {
+	case last:
+		s.to = nil
+	case s.to == nil:
+		s.to = scratch(s.run, kiln.AllocUninitialized[E], s.Count*s.N)
+	}
+}
+
+func (s *sorting[E, U]) merge() {
+	pieces, teamBits := ceilDiv(s.N, sortTile), bits.Len(uint(ceilDiv(min(s.N, sortTile), kernels.Items)-1))
+	grid := kiln.Grid(ceilDiv(s.Count, kernels.Sorters>>teamBits) * pieces)
+	s.nextPass(pieces == 1)
+	s.launch(s.first, 0, grid, s.values, s.indices, s.to, s.in, s.Rows, teamBits, pieces)
+	for tiles := 1; tiles < pieces; tiles *= 2 {
+		s.nextPass(2*tiles >= pieces)
+		s.launch(s.second, 0, grid, s.values, s.indices, s.to, s.from, s.in, s.Rows, tiles, pieces)
+	}
+}
+
+func (s *sorting[E, U]) moveDigits() {
+	places, pieces, stretch := s.first.places, ceilDiv(s.N, kernels.Sorters*s.second.items), s.stretch(0)
+	counts, posts := s.Count*places*kernels.Sorters, 1+s.Count*pieces*kernels.Sorters
+	zeros := scratch(s.run, kiln.Alloc[uint32], counts+places*posts)
+	totals, stretches := slice(s.run, zeros, 0, counts), ceilDiv(s.N, stretch)
+	s.launch(s.first, 0, kiln.Grid(s.Count*stretches), totals, s.in, s.Rows, stretch, stretches)
+	for place := range places {
+		s.nextPass(place == places-1)
+		board := slice(s.run, zeros, counts+place*posts, counts+(place+1)*posts)
+		s.launch(s.second, 0, kiln.Grid(s.Count*pieces), s.values, s.indices, s.to, s.from, s.in, board, totals, s.Rows, place, pieces)
+	}
+}
+
+func (s *sorting[E, U]) selectFirst() {
+	// A block of the first pass has no less to do than that of the second.
+	n, stretch := s.N, s.stretch(int(math.Sqrt(float64(s.N*s.Kept))))
+	if stretches := ceilDiv(s.N, stretch); stretches > 1 {
+		n = stretches * s.Kept
+		s.from = scratch(s.run, kiln.AllocUninitialized[E], s.Count*n)
+		s.launch(s.first, 0, kiln.Grid(s.Count*stretches), nil, nil, s.from, nil, s.in, s.Rows, s.N, stretch, stretches)
+	}
+	s.launch(s.first, 0, kiln.Grid(s.Count), s.values, s.indices, nil, s.from, s.in, s.Rows, n, n, 1)
+}
+
+// stretch is how much of a row one block reads: at least some length, and else little enough to fill the device.
+func (s *sorting[E, U]) stretch(least int) int {
 	const resident = 4
-	filling := ceilDiv(c.N, max(resident*dev.Info().Multiprocessors/c.Rows, 1))
-	balanced := int(math.Sqrt(float64(c.N * c.Kept)))
-	return ceilDiv(max(filling, balanced, 2*kernels.Batch), kernels.Batch) * kernels.Batch
+	filling := ceilDiv(s.N, max(resident*s.stream.Device().Info().Multiprocessors/s.Count, 1))
+	return ceilDiv(max(filling, least, 2*kernels.Batch), kernels.Batch) * kernels.Batch
 }
 
 // Bytes copies the start of its input, so that a part of another operator's result gets a type of its own.

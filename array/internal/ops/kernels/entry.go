@@ -101,6 +101,15 @@ func emit[E Entry[E, K], K, U Bits](values []U, indices []int, in []U, r Rows, r
 	values[row*r.Kept+rank] = U(element)
 }
 
+// deliver leaves an entry in "to", or if that is empty, writes the result.
+func deliver[E Entry[E, K], K, U Bits](values []U, indices []int, to []E, in []U, r Rows, row, rank int, e E) {
+	if len(to) > 0 {
+		to[row*r.N+rank] = e
+	} else if rank < r.Kept {
+		emit[E, K](values, indices, in, r, row, rank, e)
+	}
+}
+
 // sortMemory is a block's entries. A merge reads one past them.
 type sortMemory[E any] [sortTile + 1]E
 

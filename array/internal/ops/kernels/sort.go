@@ -28,14 +28,6 @@ func SortTiles[E Entry[E, K], K, U Bits](t gpu.Thread, values []U, indices []int
 	}
 }
 
-func deliver[E Entry[E, K], K, U Bits](values []U, indices []int, to []E, in []U, r Rows, row, rank int, e E) {
-	if len(to) > 0 {
-		to[row*r.N+rank] = e
-	} else if rank < r.Kept {
-		emit[E, K](values, indices, in, r, row, rank, e)
-	}
-}
-
 // MergeTiles joins the pairs of sorted runs of each row. A run has so many tiles, a power of two, and a block makes one tile.
 //
 //kiln:block Sorters
