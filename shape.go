@@ -24,7 +24,12 @@ type extent struct {
 
 func extentOf(x int, more []int) extent {
 	e := extent{n: [3]int{x, 1, 1}, axes: 1 + len(more)}
-	copy(e.n[1:], more)
+	if len(more) > 0 {
+		e.n[1] = more[0]
+	}
+	if len(more) > 1 {
+		e.n[2] = more[1]
+	}
 	return e
 }
 

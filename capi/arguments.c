@@ -23,11 +23,14 @@ size_t kiln_gather(kiln_thread *thread, uint64_t kernel) {
 }
 
 void kiln_drop(kiln_thread *thread, size_t count) {
-  while (count-- > 0) free(thread->arguments[--thread->count].bytes);
+  while (count-- > 0) {
+    void *bytes = thread->arguments[--thread->count].bytes;
+    if (bytes) free(bytes);
+  }
 }
 
 // make_room first drops the arguments of kernels that have been released.
-static int make_room(kiln_thread *thread) {
+__attribute__((noinline)) static int make_room(kiln_thread *thread) {
   for (size_t i = 0; i < thread->count;) {
     if (is_live(thread->arguments[i].kernel, KILN_KERNEL)) {
       i++;
@@ -42,19 +45,19 @@ static int make_room(kiln_thread *thread) {
   return grown != NULL;
 }
 
-static kiln_status set(kiln_argument a, const void *value) {
-  kiln_thread *thread;
-  kiln_status status = kiln_self(&thread);
+__attribute__((always_inline)) static inline kiln_status set(kiln_argument a, const void *value) {
+  kiln_status status = kiln_ready();
   if (status) return status;
+  kiln_thread *thread = kiln_own;
   if (!is_live(a.kernel, KILN_KERNEL))
-    return kiln_fail(thread, KILN_BAD_HANDLE, "kiln: argument %d: the handle is not that of a kernel, or has been released", a.position);
+    return kiln_fail(KILN_BAD_HANDLE, "kiln: argument %d: the handle is not that of a kernel, or has been released", a.position);
   if (a.form == KILN_OF_BUFFER && !is_live(a.whole, KILN_BUFFER))
-    return kiln_fail(thread, KILN_BAD_HANDLE, "kiln: argument %d: the handle is not that of a buffer, or has been released", a.position);
-  if (a.position < 0 || a.position >= MOST_BYTES) return kiln_fail(thread, KILN_FAILED, "kiln: no kernel has an argument %d", a.position);
+    return kiln_fail(KILN_BAD_HANDLE, "kiln: argument %d: the handle is not that of a buffer, or has been released", a.position);
+  if (a.position < 0 || a.position >= MOST_BYTES) return kiln_fail(KILN_FAILED, "kiln: no kernel has an argument %d", a.position);
   if (a.form == KILN_OF_BYTES && (!value || a.whole < 1 || a.whole > MOST_BYTES))
-    return kiln_fail(thread, KILN_FAILED, "kiln: argument %d: a value is not NULL, and has 1 to %d bytes", a.position, MOST_BYTES);
+    return kiln_fail(KILN_FAILED, "kiln: argument %d: a value is not NULL, and has 1 to %d bytes", a.position, MOST_BYTES);
   if ((thread->count == thread->room && !make_room(thread)) || (value && !(a.bytes = malloc(a.whole))))
-    return kiln_fail(thread, KILN_OUT_OF_MEMORY, "kiln: argument %d: the host is out of memory", a.position);
+    return kiln_fail(KILN_OUT_OF_MEMORY, "kiln: argument %d: the host is out of memory", a.position);
   if (value) memcpy(a.bytes, value, a.whole);
 
   kiln_argument *place = thread->arguments, *end = place + thread->count;

@@ -26,15 +26,15 @@ static void leave(environment host) { fesetenv(&host); }
 #endif
 
 // IN_GO is the body of a function, which has the thread's state as t.
-#define IN_GO(call)                     \
-  {                                     \
-    kiln_thread *t;                     \
-    kiln_status status = kiln_self(&t); \
-    if (status) return status;          \
-    environment outer = enter();        \
-    status = call;                      \
-    leave(outer);                       \
-    return status;                      \
+#define IN_GO(call)                    \
+  {                                    \
+    kiln_status status = kiln_ready(); \
+    if (status) return status;         \
+    kiln_thread *t = kiln_own;         \
+    environment outer = enter();       \
+    status = call;                     \
+    leave(outer);                      \
+    return status;                     \
   }
 
 kiln_status kiln_open(const char *kind, int number, int rank, kiln_device *device) IN_GO(kiln_go_open(t, kind, number, rank, device))

@@ -26,7 +26,7 @@ func kiln_go_launch(t *thread, h C.kiln_kernel, count C.size_t, inThreads C.int,
 			return err
 		}
 		k := e.kernel.current.Load()
-		var space [16]any
+		var space [8]any
 		args := slices.Grow(space[:0], len(e.kernel.params))[:len(e.kernel.params)]
 		if err := e.kernel.arrange(args, unsafe.Slice(t.arguments, t.count)[t.count-count:]); err != nil {
 			return fmt.Errorf("launch %s: %w", k.Name(), err)
@@ -62,9 +62,9 @@ func (k *kernel) arrange(args []any, given []C.kiln_argument) error {
 			}
 			*place = e.buffer.typed
 		case C.KILN_OF_INT:
-			*place = int64(a.whole)
+			*place = boxed((*int64)(&a.whole))
 		case C.KILN_OF_REAL:
-			*place = float64(a.real)
+			*place = boxed((*float64)(&a.real))
 		case C.KILN_OF_COMPLEX:
 			*place = complex(float64(a.real), float64(a.imaginary))
 		default:
@@ -76,4 +76,12 @@ func (k *kernel) arrange(args []any, given []C.kiln_argument) error {
 		return fmt.Errorf("parameter %d (%s) has no argument; each launch clears them", i, k.params[i])
 	}
 	return nil
+}
+
+// boxed returns a number as an interface that points to it where it is. A copy would be
+// allocated, which is a tenth of Kiln's part in a launch. Launch keeps none of its arguments.
+func boxed[T int64 | float64](number *T) any {
+	var box any = T(0)
+	(*[2]unsafe.Pointer)(unsafe.Pointer(&box))[1] = unsafe.Pointer(number)
+	return box
 }

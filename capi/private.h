@@ -32,9 +32,12 @@ typedef struct {
 } kiln_thread;
 
 #pragma GCC visibility push(hidden)
-// kiln_self gives the calling thread's state, unless Kiln cannot run.
-kiln_status kiln_self(kiln_thread **thread);
-kiln_status kiln_fail(kiln_thread *thread, kiln_status status, const char *format, ...) __attribute__((format(printf, 3, 4)));
+// kiln_own is the calling thread's state, or NULL before its first call and in a child of fork.
+extern __thread kiln_thread *kiln_own __attribute__((tls_model("initial-exec")));
+kiln_status kiln_start_thread(void);
+// kiln_ready sees to it that there is one, unless Kiln cannot run.
+static inline kiln_status kiln_ready(void) { return kiln_own ? KILN_OK : kiln_start_thread(); }
+kiln_status kiln_fail(kiln_status status, const char *format, ...) __attribute__((format(printf, 2, 3), cold));
 // kiln_gather moves a kernel's arguments to the end of the list, and counts them. kiln_drop removes so many from there.
 size_t kiln_gather(kiln_thread *thread, uint64_t kernel);
 void kiln_drop(kiln_thread *thread, size_t count);

@@ -9,9 +9,9 @@
 #include "private.h"
 
 uint64_t kiln_live[1 << KILN_SLOT_BITS];
+__thread kiln_thread *kiln_own;
 
 static pthread_key_t key;
-static __thread kiln_thread *self;
 static int forked;
 static sigset_t host_mask;
 
@@ -21,10 +21,11 @@ static void end_thread(void *state) {
   free(thread->arguments);
   free(thread->message);
   free(thread);
-  self = NULL;
+  kiln_own = NULL;
 }
 
-static void note_fork(void) { forked = 1; }
+// A child has only the thread that forked.
+static void note_fork(void) { forked = 1, kiln_own = NULL; }
 
 // Go's runtime starts between these two, and all its threads keep the mask that it starts with. So the
 // host's signals go to the host's own threads, and its handlers never run on the small stack of a goroutine.
@@ -38,40 +39,39 @@ __attribute__((constructor(101))) static void before_go(void) {
 
 __attribute__((constructor)) static void after_go(void) { pthread_sigmask(SIG_SETMASK, &host_mask, NULL); }
 
-kiln_status kiln_self(kiln_thread **thread) {
+kiln_status kiln_start_thread(void) {
   if (forked) return KILN_FORKED;
-  if (!self && (self = calloc(1, sizeof *self))) pthread_setspecific(key, self);
-  return (*thread = self) ? KILN_OK : KILN_OUT_OF_MEMORY;
+  if (!(kiln_own = calloc(1, sizeof *kiln_own))) return KILN_OUT_OF_MEMORY;
+  pthread_setspecific(key, kiln_own);
+  return KILN_OK;
 }
 
-kiln_status kiln_fail(kiln_thread *thread, kiln_status status, const char *format, ...) {
+kiln_status kiln_fail(kiln_status status, const char *format, ...) {
   va_list values;
   va_start(values, format);
-  free(thread->message);
-  if (vasprintf(&thread->message, format, values) < 0) thread->message = NULL;
+  free(kiln_own->message);
+  if (vasprintf(&kiln_own->message, format, values) < 0) kiln_own->message = NULL;
   va_end(values);
   return status;
 }
 
 const char *kiln_message(void) {
   if (forked) return "kiln: this process is a child of fork, and lacks the threads that Kiln runs on; call exec, or use Kiln in the parent";
-  return self && self->message ? self->message : "";
+  return kiln_own && kiln_own->message ? kiln_own->message : "";
 }
 
 kiln_status kiln_set_stream(int stream) {
-  kiln_thread *thread;
-  kiln_status status = kiln_self(&thread);
+  kiln_status status = kiln_ready();
   if (status) return status;
-  if (stream < 0 || stream >= KILN_STREAMS) return kiln_fail(thread, KILN_FAILED, "kiln: there are streams 0 to %d, and no %d", KILN_STREAMS - 1, stream);
-  thread->stream = stream;
+  if (stream < 0 || stream >= KILN_STREAMS) return kiln_fail(KILN_FAILED, "kiln: there are streams 0 to %d, and no %d", KILN_STREAMS - 1, stream);
+  kiln_own->stream = stream;
   return KILN_OK;
 }
 
 kiln_status kiln_get_stream(int *stream) {
-  kiln_thread *thread;
-  kiln_status status = kiln_self(&thread);
+  kiln_status status = kiln_ready();
   if (status) return status;
-  if (!stream) return kiln_fail(thread, KILN_FAILED, "kiln: the place for the result is NULL");
-  *stream = thread->stream;
+  if (!stream) return kiln_fail(KILN_FAILED, "kiln: the place for the result is NULL");
+  *stream = kiln_own->stream;
   return KILN_OK;
 }

@@ -1,8 +1,11 @@
 package abi
 
 import (
+	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -30,7 +33,9 @@ type form int
 const (
 	null form = iota
 	scalar
-	exact // a scalar that has the device's type already
+	exact  // a scalar that has the device's type already
+	single // a float64 for a float32, as a constant is
+	word   // an int or an int64 for an int32
 	buffer
 	raw // a slice of Raw
 	complexPair
@@ -98,6 +103,8 @@ func NewEncoder[H any](from reflect.Type, to *driver.Type) (*Encoder[H], error) 
 	if e.kind = scalarKind(from); e.kind != "" {
 		if e.form = scalar; e.kind == e.to.Kind && host.Size == e.to.Size && host.Size >= 4 {
 			e.form = exact
+		} else if e.kind == e.to.Kind && host.Size == 8 && e.to.Size == 4 {
+			e.form = cmp.Or(map[driver.Kind]form{driver.Float: single, driver.Int: word}[e.kind], scalar)
 		}
 		if e.to.Kind == driver.Struct || e.to.Kind == driver.Array {
 			return nil, errors.New("it takes a struct or an array")
@@ -221,14 +228,36 @@ func sameOrder(host, device *driver.Type) error {
 // Encode writes a value of type From at an offset of the frame.
 func (e *Encoder[H]) Encode(f *Frame[H], offset int, v reflect.Value) error {
 	switch e.form {
-	case scalar:
-		return convert(f.Bytes[offset:offset+e.to.Size], e.to, e.kind, v)
+	case single:
+		if x := v.Float(); math.Abs(x) <= math.MaxFloat32 {
+			binary.LittleEndian.PutUint32(f.Bytes[offset:], math.Float32bits(float32(x)))
+			return nil
+		}
+	case word:
+		if n := v.Int(); n == int64(int32(n)) {
+			binary.LittleEndian.PutUint32(f.Bytes[offset:], uint32(n))
+			return nil
+		}
 	case exact:
 		copyNumber(f.Bytes[offset:offset+e.to.Size], v)
+		return nil
 	case buffer:
-		if !v.IsNil() {
-			f.Buffers = append(f.Buffers, Slot[H]{*(*H)(v.UnsafePointer()), offset, e.to.Elem, e.to.Kind == driver.Slice})
+		if header := (*H)(v.UnsafePointer()); header != nil {
+			f.Buffers = slices.Grow(f.Buffers, 1)[:len(f.Buffers)+1]
+			slot := &f.Buffers[len(f.Buffers)-1]
+			slot.Header, slot.Offset, slot.Pointee, slot.Slice = *header, offset, e.to.Elem, e.to.Kind == driver.Slice
 		}
+		return nil
+	default:
+	}
+	return e.encodeOther(f, offset, v)
+}
+
+// encodeOther is kept out of Encode, whose code has to share the processor's cache with a driver's.
+func (e *Encoder[H]) encodeOther(f *Frame[H], offset int, v reflect.Value) error {
+	switch e.form {
+	case scalar, single, word:
+		return convert(f.Bytes[offset:offset+e.to.Size], e.to, e.kind, v)
 	case raw:
 		if v.Len() != e.to.Size {
 			return fmt.Errorf("it has %d bytes, and the value has %d", e.to.Size, v.Len())
