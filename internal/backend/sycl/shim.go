@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/cc"
 	"github.com/kiln/kiln/internal/ffi"
 )
@@ -73,7 +74,15 @@ func (s *shim) failure(message uintptr) error {
 		return nil
 	}
 	defer s.forget.CallPinned(message)
-	return errors.New(ffi.GoString(message))
+	text := ffi.GoString(message)
+	switch kind, text := text[0], text[1:]; kind {
+	case 'M':
+		return fmt.Errorf("%w: %s", driver.ErrOutOfMemory, text)
+	case 'Q':
+		return fmt.Errorf("%s; %w", text, driver.ErrPoisoned)
+	default:
+		return errors.New(text)
+	}
 }
 
 func word(b bool) uintptr {

@@ -1,4 +1,5 @@
 // The SYCL runtime, as C functions. Each returns NULL, or a message that lasts until kiln_forget.
+// Its first letter is its kind: M for a lack of memory, Q for a failure of queued work, or E.
 #include <sycl/sycl.hpp>
 
 #include <algorithm>
@@ -13,28 +14,47 @@ using Program = std::function<sycl::kernel(const char *)>;
 
 namespace {
 
+struct Queued : std::runtime_error {
+	using std::runtime_error::runtime_error;
+};
+
+char *message(char kind, const char *text) { return strdup((kind + std::string(text)).c_str()); }
+
 template <class F> char *attempt(F f) noexcept {
 	try {
 		f();
 		return nullptr;
+	} catch (const Queued &e) {
+		return message('Q', e.what());
+	} catch (const sycl::exception &e) {
+		return message(e.code() == sycl::errc::memory_allocation ? 'M' : 'E', e.what());
 	} catch (const std::exception &e) {
-		return strdup(e.what());
+		return message('E', e.what());
 	} catch (...) {
-		return strdup("an unknown exception");
+		return message('E', "an unknown exception");
 	}
 }
 
-// Device keeps the first error of work that was queued. The runtime would end the process for it.
-struct Device {
-	sycl::device device;
-	sycl::context context;
+// Failure is the first error of work that was queued. The runtime would end the process for it.
+struct Failure {
 	std::mutex mutex;
-	std::exception_ptr failure;
+	std::exception_ptr first;
 
 	void check() {
 		std::lock_guard lock(mutex);
-		if (failure) std::rethrow_exception(failure);
+		try {
+			if (first) std::rethrow_exception(first);
+		} catch (const std::exception &e) {
+			throw Queued(e.what());
+		}
 	}
+};
+
+struct Device {
+	sycl::device device;
+	sycl::context context;
+	// The queues share it, since a user's copy of one may outlive the device.
+	std::shared_ptr<Failure> failure = std::make_shared<Failure>();
 };
 
 // Level Zero and OpenCL both offer Intel's GPUs. The first that lists one stands for it.
@@ -156,9 +176,9 @@ char *kiln_reaches(Device *d, void *p, u64 *out) {
 
 char *kiln_new_queue(Device *d, sycl::queue **out) {
 	return attempt([&] {
-		auto keep = [d](sycl::exception_list errors) {
-			std::lock_guard lock(d->mutex);
-			if (!d->failure && errors.size() > 0) d->failure = *errors.begin();
+		auto keep = [failure = d->failure](sycl::exception_list errors) {
+			std::lock_guard lock(failure->mutex);
+			if (!failure->first && errors.size() > 0) failure->first = *errors.begin();
 		};
 		namespace property = sycl::property::queue;
 		*out = new sycl::queue(d->context, d->device, keep,
@@ -201,14 +221,15 @@ char *kiln_await(sycl::queue *q, sycl::event *e) { return attempt([&] { ext::par
 char *kiln_done(Device *d, sycl::event *e, u64 *out) {
 	return attempt([&] {
 		*out = e->get_info<sycl::info::event::command_execution_status>() == sycl::info::event_command_status::complete;
-		d->check();
+		if (*out) e->wait_and_throw(); // Only that hands over the errors.
+		d->failure->check();
 	});
 }
 
 char *kiln_wait(Device *d, sycl::event *e) {
 	return attempt([&] {
 		e->wait_and_throw();
-		d->check();
+		d->failure->check();
 	});
 }
 
