@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/kiln/kiln/driver"
@@ -93,10 +94,17 @@ func (t *Tool) inFolder(ctx context.Context, args []string, files map[string][]b
 		return nil, "", err
 	}
 	defer os.RemoveAll(dir)
-	if log, err = t.run(ctx, dir, args...); err != nil {
+	// A C host may ignore SIGCHLD, or reap every child. Then only the output tells how the compiler has ended.
+	log, err = t.run(ctx, dir, args...)
+	reaped := errors.Is(err, syscall.ECHILD)
+	if err != nil && !reaped {
 		return nil, log, err
 	}
-	if code, err = os.ReadFile(filepath.Join(dir, output)); errors.Is(err, os.ErrNotExist) {
+	switch code, err = os.ReadFile(filepath.Join(dir, output)); {
+	case !errors.Is(err, os.ErrNotExist):
+	case reaped:
+		err = ErrRejected
+	default:
 		err = t.broken(errors.New("it wrote no output"))
 	}
 	return code, log, err
@@ -184,7 +192,7 @@ func (t *Tool) run(ctx context.Context, dir string, args ...string) (string, err
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case err != nil && cmd.ProcessState == nil:
-		return "", t.broken(err)
+		return string(log), t.broken(err)
 	case errors.Is(err, exec.ErrWaitDelay):
 		err = nil
 	}

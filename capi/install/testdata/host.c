@@ -132,6 +132,11 @@ static void children(void) {
   TRUE(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 7);
   add(x, 1);
   TRUE(value_of(x) == 2);
+
+  kiln_program program;
+  signal(SIGCHLD, SIG_IGN);
+  OK(kiln_build(device, "testdata/kernels.go", "-DStep=2", &program));
+  FAILS(kiln_build(device, "testdata/kernels.cu", "'-Itestdata/with space' -DBASE=unknown -DNAME=0", &program), KILN_COMPILE_FAILED, "unknown");
 }
 
 int main(void) {
