@@ -28,6 +28,8 @@ typedef enum {
 
 /* Tells of the calling thread's last failure, and is valid until its next. It is never NULL. */
 const char *kiln_message(void);
+/* Makes a copy of the text that message, and returns KILN_FAILED. It is for the checks of a binding, such as Fortran's. */
+kiln_status kiln_set_message(const char *text);
 
 typedef struct { uint64_t id; } kiln_device;
 typedef struct { uint64_t id; } kiln_program;

@@ -49,8 +49,9 @@ kiln_status kiln_start_thread(void) {
 kiln_status kiln_fail(kiln_status status, const char *format, ...) {
   va_list values;
   va_start(values, format);
-  free(kiln_own->message);
+  char *last = kiln_own->message; // It may be among the values.
   if (vasprintf(&kiln_own->message, format, values) < 0) kiln_own->message = NULL;
+  free(last);
   va_end(values);
   return status;
 }
@@ -58,6 +59,11 @@ kiln_status kiln_fail(kiln_status status, const char *format, ...) {
 const char *kiln_message(void) {
   if (forked) return "kiln: this process is a child of fork, and lacks the threads that Kiln runs on; call exec, or use Kiln in the parent";
   return kiln_own && kiln_own->message ? kiln_own->message : "";
+}
+
+kiln_status kiln_set_message(const char *text) {
+  kiln_status status = kiln_ready();
+  return status ? status : kiln_fail(KILN_FAILED, "%s", text ? text : "");
 }
 
 kiln_status kiln_set_stream(int stream) {

@@ -256,6 +256,8 @@ static void endings(void) {
 
 int main(void) {
   TRUE(!*kiln_message());
+  FAILS(kiln_set_message("a binding's 100%s"), KILN_FAILED, "a binding's 100%s");
+  FAILS(kiln_set_message(kiln_message() + 2), KILN_FAILED, "binding's 100%s");
   devices();
   programs();
   launches();
