@@ -47,7 +47,7 @@ func (v *view) same(other *view) bool {
 }
 
 func (v *view) overlaps(other *view) bool {
-	return v.owner == other.owner && max(v.address, other.address) < min(v.address+Pointer(v.size), other.address+Pointer(other.size))
+	return v.owner == other.owner && v.meets(other)
 }
 
 // Bind makes later replays use now wherever the recording used recorded, or a part of it. The two have one type

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync/atomic"
 )
 
 // CheckError is a Go kernel's failed check: an index out of range, a nil pointer, a
@@ -42,14 +43,14 @@ func (e *CheckError) Error() string {
 // Whether a kernel failed is known only once it is done, so each resource carries
 // the launches that its contents came from, as causes. They follow the data and not
 // the order of streams, since a stream that waits for another waits for all its
-// work. The device's mu guards all of this.
+// work. The device's mu guards all of this. After a copy between devices, a cause may be another device's.
 
 type failure struct {
 	err  *CheckError
 	q    *queue
 	step uint64
 	// reported says that some call has returned err.
-	reported bool
+	reported atomic.Bool
 }
 
 // cause is the latest launch of a watch that a resource's contents depend on.
@@ -58,9 +59,13 @@ type cause struct {
 	step  uint64
 }
 
-func (c cause) failed() bool { return c.watch.failure != nil && c.step >= c.watch.failure.step }
+func (c cause) failed() bool {
+	f := c.watch.failure.Load()
+	return f != nil && c.step >= f.step
+}
 
-func (c cause) open() bool { return c.watch.failure == nil && c.step > c.watch.cleared }
+// open is asked before failed, since another device's cause may fail in between.
+func (c cause) open() bool { return c.watch.failure.Load() == nil && c.step > c.watch.cleared.Load() }
 
 func withCause(causes []cause, c cause) []cause {
 	for i := range causes {
@@ -78,9 +83,16 @@ func (r *reports) inherit(uses []use) {
 	merged, found, failures := r.merged[:0], false, 0
 	for _, u := range uses {
 		for _, c := range u.causes {
-			failed := c.failed() && (u.access != writes || !c.watch.failure.reported)
+			open := c.open()
+			failed := !open && c.failed() && (u.access != writes || !c.watch.failure.Load().reported.Load())
 			switch w := c.watch; {
-			case !failed && !c.open():
+			case !failed && !open:
+			case &w.q.dev.reports != r: // Its place is for its own device.
+				if known := len(merged); !failed || failures < maxFailures {
+					if merged = withCause(merged, c); failed {
+						failures += len(merged) - known
+					}
+				}
 			case w.place < len(merged) && merged[w.place].watch == w:
 				merged[w.place].step = max(merged[w.place].step, c.step)
 			case !failed || failures < maxFailures:
@@ -132,7 +144,7 @@ func (r *resource) verified(wait func() error) error {
 	var errs []error
 	for _, c := range causes {
 		if c.failed() {
-			errs = append(errs, c.watch.failure.report())
+			errs = append(errs, c.watch.failure.Load().report())
 		}
 	}
 	r.causes = slices.DeleteFunc(r.causes, func(c cause) bool {
@@ -151,7 +163,7 @@ func (r *resource) addCauses(causes []cause) []cause {
 }
 
 func (f *failure) report() error {
-	f.reported = true
+	f.reported.Store(true)
 	return new(*f.err)
 }
 
@@ -162,10 +174,10 @@ const maxFailures = 8
 func (r *reports) add(f *failure) {
 	kept := 0
 	r.pending = slices.DeleteFunc(r.pending, func(old *failure) bool {
-		if old.q == f.q && !old.reported {
+		if old.q == f.q && !old.reported.Load() {
 			kept++
 		}
-		return old.q == f.q && old.reported
+		return old.q == f.q && old.reported.Load()
 	})
 	if kept < maxFailures {
 		r.pending = append(r.pending, f)
@@ -177,20 +189,23 @@ func (r *reports) add(f *failure) {
 func (d *Device) takeFailures(q *queue, step uint64, closing bool) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	var firsts []failure
+	type taken struct {
+		*failure
+		known bool
+	}
+	var firsts []taken
 	d.reports.pending = slices.DeleteFunc(d.reports.pending, func(f *failure) bool {
 		if q != nil && f.q != q || f.step > step {
 			return false
 		}
-		i := slices.IndexFunc(firsts, func(first failure) bool { return first.q == f.q })
-		switch {
-		case closing && f.reported:
+		i := slices.IndexFunc(firsts, func(first taken) bool { return first.q == f.q })
+		switch known := f.reported.Swap(true); {
+		case closing && known:
 		case i < 0:
-			firsts = append(firsts, *f)
-		case !f.reported && (firsts[i].reported || f.step < firsts[i].step):
-			firsts[i] = *f
+			firsts = append(firsts, taken{f, known})
+		case !known && (firsts[i].known || f.step < firsts[i].step):
+			firsts[i] = taken{f, known}
 		}
-		f.reported = true
 		return true
 	})
 	var errs []error

@@ -101,7 +101,10 @@ func (b *Buffer[T]) Download() ([]T, error) {
 
 // Copy queues a copy between buffers, or between a buffer and pinned memory, on
 // the stream of dst if that is a buffer, and else of src. The lengths are equal,
-// and the two may overlap. Between devices it goes through the host, and waits for src.
+// and the two may overlap.
+//
+// A copy between GPUs of one driver is queued too, and is direct where the
+// hardware allows. Between other devices it goes through the host, and waits for src.
 func Copy[T any](dst, src Elements[T]) error {
 	to, toErr := viewOf(dst)
 	from, fromErr := viewOf(src)
@@ -133,8 +136,7 @@ func (q *queue) copy(to, from *view) error {
 		return errors.New("both sides are host memory; use the built-in copy")
 	}
 	uses := []use{{from.owner.resource, reads}, {to.owner.resource, writes}}
-	overlap := to.address < from.address+Pointer(from.size) && from.address < to.address+Pointer(to.size)
-	if overlap && to.host == nil && from.host == nil && to.address != from.address {
+	if to.meets(from) && to.host == nil && from.host == nil && to.address != from.address {
 		return q.copyThroughSpare(to, from)
 	}
 	if q.recording != nil {
@@ -147,6 +149,11 @@ func (q *queue) copy(to, from *view) error {
 		}
 		return to.copyFrom(native, from)
 	})
+}
+
+// meets reports whether two views share an address, as adopted memory may with any buffer.
+func (v *view) meets(other *view) bool {
+	return max(v.address, other.address) < min(v.address+Pointer(v.size), other.address+Pointer(other.size))
 }
 
 // copyFrom takes a view that is the same, or apart.
@@ -174,26 +181,6 @@ func (q *queue) copyThroughSpare(to, from *view) error {
 		err = q.copy(to, spare)
 	}
 	return errors.Join(err, spare.close())
-}
-
-// copyAcross moves data between devices, a piece at a time.
-func (q *queue) copyAcross(to, from *view) error {
-	if q.recording != nil || from.stream().q.recording != nil {
-		return errors.New("a copy between devices cannot be recorded")
-	}
-	const piece = 64 << 20
-	host := make([]byte, min(from.size, piece))
-	for offset := int64(0); offset < from.size; offset += piece {
-		size := min(piece, from.size-offset)
-		source := &Buffer[byte]{view: from.part(offset, size)}
-		if err := source.Read(context.Background(), host[:size]); err != nil {
-			return err
-		}
-		if err := q.upload(context.Background(), new(to.part(offset, size)), host[:size]); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Fill queues setting every element to value.

@@ -21,6 +21,8 @@ type Device struct {
 	native driver.Device
 	// local says that native is a driver.LocalDevice.
 	local bool
+	// serial is higher for a device that was opened later.
+	serial uint64
 
 	gate      gate
 	closeOnce sync.Once
@@ -70,6 +72,8 @@ type Device struct {
 // openDevices keeps each device reachable until it is closed, since the driver holds addresses of its memory.
 var openDevices sync.Map
 
+var lastDevice atomic.Uint64
+
 func start(info Info, config deviceConfig) (*Device, error) {
 	name, index, _ := parseDevice(info.Name)
 	family, _ := driver.Lookup(name)
@@ -78,7 +82,7 @@ func start(info Info, config deviceConfig) (*Device, error) {
 		return nil, err
 	}
 	d := &Device{
-		info: info, config: config, native: native,
+		info: info, config: config, native: native, serial: lastDevice.Add(1),
 		gate:    gate{empty: make(chan struct{})},
 		closed:  make(chan struct{}),
 		queues:  map[*queue]struct{}{},

@@ -46,6 +46,8 @@ type queue struct {
 	seen map[*queue]uint64
 
 	spares []spare
+	// deputies stand for the queue on the devices that it has copied from.
+	deputies map[*Device]*Stream
 
 	inbox inbox
 }
@@ -227,19 +229,19 @@ func (q *queue) stamp(u use, step uint64) {
 	}
 }
 
-// follow makes the queue wait for all that another has queued. Both are locked.
+// follow makes the queue wait for all that another has queued. Both are locked. The other may be of a peer.
 func (q *queue) follow(other *queue) error {
 	if other.native != nil {
-		e, err := q.dev.events.get(false)
-		if err != nil {
-			return err
+		e, err := other.dev.events.get(false)
+		if err == nil {
+			defer other.dev.events.put(e, false)
+			err = other.native.Record(e)
 		}
-		defer q.dev.events.put(e, false)
-		if err := other.native.Record(e); err != nil {
-			return err
+		if err != nil {
+			return other.dev.diagnose(err)
 		}
 		if err := q.native.Await(e); err != nil {
-			return err
+			return q.dev.diagnose(err)
 		}
 	}
 	q.saw(other, other.queued.Load())
@@ -274,7 +276,7 @@ func (q *queue) close() (err error) {
 
 		q.mu.Lock()
 		err = cmp.Or(err, q.native.Close())
-		q.native, q.seen = nil, nil
+		q.native, q.seen, q.deputies = nil, nil, nil
 		if e := q.inbox.progress.event; e != nil {
 			q.dev.events.put(e, false)
 		}

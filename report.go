@@ -111,6 +111,8 @@ func (p *mailboxPool[T]) put(m *mailbox[T]) {
 }
 
 func (p *mailboxPool[T]) close() (err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	for _, unpin := range p.unpins {
 		err = cmp.Or(err, unpin())
 	}

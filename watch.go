@@ -10,14 +10,15 @@ import (
 )
 
 // watch is a run of one queue's launches that share a fault. That holds only the first failure, so the launches
-// after it count as failed too. They are, since each uses what the one before it wrote. The device's mu guards it.
+// after it count as failed too. They are, since each uses what the one before it wrote. The device's mu guards it,
+// but for what is atomic, which the peers that have copied its results read too.
 type watch struct {
 	q *queue
 	// box is nil once the queue has moved on.
 	box *mailbox[report.Fault]
 	// cleared is the last step that is known not to have failed.
-	cleared uint64
-	failure *failure
+	cleared atomic.Uint64
+	failure atomic.Pointer[failure]
 	// place is where inherit last put it.
 	place int
 	// kept says that a graph's kernels have the fault, and replay is the first that is not known to be done.
@@ -33,7 +34,7 @@ func (w *watch) keep(place **watch, step uint64) {
 	if old := *place; old != nil {
 		old.kept = false
 	}
-	if *place != w || w.box.last <= w.cleared {
+	if *place != w || w.box.last <= w.cleared.Load() {
 		w.replay = step
 	}
 	*place, w.kept = w, true
@@ -118,9 +119,9 @@ func (q *queue) reviewFaults() {
 	retire := func(w *watch) { in.spent, w.box = append(in.spent, w.box), nil }
 	in.open = slices.DeleteFunc(in.open, func(w *watch) bool {
 		switch w.inspect(passed); {
-		case w.failure != nil:
+		case w.failure.Load() != nil:
 			// A fault is never reset under queued kernels: they poll it, and a GPU's swap is not atomic for the host.
-			d.reports.add(w.failure)
+			d.reports.add(w.failure.Load())
 			retire(w)
 		case w.box.last <= passed && (!w.kept || ended):
 			in.idle = append(in.idle, w)
@@ -154,13 +155,13 @@ func (w *watch) inspect(passed uint64) {
 	// Step is 0 until the winning thread has set it, and the rest is whole once that step is done.
 	step := atomic.LoadUint64(&w.box.contents.Step)
 	if step == someReplay {
-		step = max(w.replay, w.cleared+1)
+		step = max(w.replay, w.cleared.Load()+1)
 	}
 	if step != 0 && step <= passed {
-		w.failure = &failure{err: explain(w.box), q: w.q, step: step}
+		w.failure.Store(&failure{err: explain(w.box), q: w.q, step: step})
 		return
 	}
-	w.cleared = passed
+	w.cleared.Store(passed)
 	const kept = 32
 	if len(w.box.senders) > kept {
 		maps.DeleteFunc(w.box.senders, func(_ uint64, s sender) bool { return s.step <= passed })

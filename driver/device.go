@@ -68,6 +68,14 @@ type PlainAllocator interface {
 	FreePlain(p Pointer) error
 }
 
+// PeerDevice is a Device that can copy from the memory of some others. The streams of two such can await each other's events.
+type PeerDevice interface {
+	// Reaches reports whether another device is one of those.
+	Reaches(other Device) bool
+	// CopyFromPeer is Stream.Copy, on one of its own streams, from a device that it reaches.
+	CopyFromPeer(on Stream, dst Pointer, other Device, src Pointer, size int64) error
+}
+
 // Stream is a queue whose work runs in order. Its methods queue work and
 // return. Kiln calls them from one goroutine at a time, and never with a size
 // of zero.

@@ -13,7 +13,6 @@ var copyCases = []testCase{
 	{"RoundTrips", roundTrips, inAny},
 	{"SliceIsFreeAfterWrite", sliceIsFreeAfterWrite, inEach},
 	{"Overlap", copyOverlap, inAny},
-	{"BetweenDevices", copyBetweenDevices, inEach},
 	{"Pinned", copyPinned, inEach},
 	{"Fill", fill, inAny},
 }
@@ -60,13 +59,6 @@ func copyOverlap(t *trial) {
 		check(t, b.Close())
 	}
 	t.used(0)
-}
-
-func copyBetweenDevices(t *trial) {
-	from, to := zeros[int32](t, 3), must(kiln.Alloc[int32](t.open(), 3))(t)
-	check(t, t.kernel("basic", "copy_late").Launch(one, from, upload[int32](t, 4, 5, 6), 3, moment))
-	check(t, kiln.Copy(to, from))
-	holds(t, to, 4, 5, 6)
 }
 
 func copyPinned(t *trial) {

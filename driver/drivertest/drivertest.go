@@ -100,6 +100,7 @@ func Run(t *testing.T, device string, languages ...driver.Language) {
 		{"Devices", deviceCases},
 		{"Memory", memoryCases},
 		{"Copies", copyCases},
+		{"Peers", peerCases},
 		{"BatchPointers", batchCases},
 		{"Streams", streamCases},
 		{"Shapes", shapeCases},

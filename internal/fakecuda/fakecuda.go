@@ -152,6 +152,17 @@ func AddKernels(t testing.TB, source string, kernels ...string) {
 	fake.units = append(slices.DeleteFunc(fake.units, func(u string) bool { return u == unit }), unit)
 }
 
+// BuildLibrary compiles C++ that calls the fake driver, and returns the shared object's path.
+func BuildLibrary(t testing.TB, source string) string {
+	t.Helper()
+	start(t)
+	path, err := fake.tools.build(source, "-Wall", "-O0", "-pthread", Path())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
 func find(symbol string) ffi.Func {
 	fake.Lock()
 	defer fake.Unlock()
@@ -177,7 +188,7 @@ func known(symbol string) string {
 // below a symbol's "_v2" may be left out, and a symbol that the fake lacks panics.
 //
 // Beyond what Kiln uses there are cuCtxGetCurrent, cuCtxSetCurrent,
-// cuCtxGetDevice, cuCtxSynchronize and cuStreamQuery.
+// cuCtxGetDevice, cuCtxSynchronize, cuStreamQuery and cuLaunchHostFunc.
 func Call(symbol string, args ...uintptr) int {
 	return int(int32(find(symbol).CallPinned(args...)))
 }
@@ -218,6 +229,12 @@ func Stall(symbol string) (release func()) {
 
 // SetDevices lowers the number of devices.
 func SetDevices(count int) { Call("fakeSetDevices", uintptr(count)) }
+
+// Unlink keeps the two devices from accessing each other's memory.
+func Unlink() { Call("fakeUnlink") }
+
+// StagedCopies counts the copies between devices, since the last [Reset], that lacked the access to be direct.
+func StagedCopies() int { return Call("fakeStagedCopies") }
 
 // SetAttribute changes a CUdevice_attribute of both devices.
 func SetAttribute(attribute, value int) { Call("fakeSetAttribute", uintptr(attribute), uintptr(value)) }

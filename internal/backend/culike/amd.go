@@ -78,8 +78,11 @@ func (amdWays) offer(d *device) driver.Device {
 		driver.Device
 		driver.GraphDevice
 		driver.PlainAllocator
-	}{d, d, d}
+		peer
+	}{d, d, d, d}
 }
+
+func (amdWays) asPeer(d *device) uintptr { return d.ordinal }
 
 // ordinals are results that cost no allocation.
 var ordinals = sync.Pool{New: func() any { return new([1]int32) }}

@@ -37,6 +37,7 @@ type api struct {
 	occupancy, activeClusters                                               function
 
 	graphAPI
+	peerAPI
 	linkAPI
 	hipAPI
 

@@ -114,6 +114,7 @@ const (
 	pinMapped         = 2
 	allocationPinned  = 1
 	locationDevice    = 1
+	accessReadWrite   = 3
 	noCachingOverride = 1
 	captureRelaxed    = 2
 	captureActive     = 1
@@ -140,6 +141,11 @@ type poolProperties struct {
 	allocationType, handleTypes int32
 	locationType, locationID    int32
 	_                           [9]uint64
+}
+
+// accessDescription is CUmemAccessDesc.
+type accessDescription struct {
+	locationType, locationID, flags int32
 }
 
 // cudaSymbols all exist from CUDA 12.0.
@@ -177,6 +183,11 @@ func (a *api) cudaSymbols() map[string]*function {
 		"cuMemsetD8Async":         &a.fill8,
 		"cuMemsetD16Async":        &a.fill16,
 		"cuMemsetD32Async":        &a.fill32,
+
+		"cuDeviceCanAccessPeer": &a.peerPossible,
+		"cuCtxEnablePeerAccess": &a.peerEnable,
+		"cuMemPoolSetAccess":    &a.poolAccess,
+		"cuMemcpyPeerAsync":     &a.peerCopy,
 
 		"cuStreamCreate":      &a.streamCreate,
 		"cuStreamDestroy_v2":  &a.streamDestroy,

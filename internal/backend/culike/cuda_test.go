@@ -91,6 +91,7 @@ var vendorNames = map[string]string{
 	"pinPortable":       "CU_MEMHOSTREGISTER_PORTABLE",
 	"pinMapped":         "CU_MEMHOSTREGISTER_DEVICEMAP",
 	"allocationPinned":  "CU_MEM_ALLOCATION_TYPE_PINNED",
+	"accessReadWrite":   "CU_MEM_ACCESS_FLAGS_PROT_READWRITE",
 	"locationDevice":    "CU_MEM_LOCATION_TYPE_DEVICE",
 }
 
@@ -149,6 +150,7 @@ func constantFacts(t *testing.T, file string, vendorNames map[string]string) (fa
 
 func TestConstantsAndLayouts(t *testing.T) {
 	var p poolProperties
+	var access accessDescription
 	var c launchConfig
 	var a launchAttribute
 	facts := constantFacts(t, "cuda.go", vendorNames)
@@ -169,6 +171,11 @@ func TestConstantsAndLayouts(t *testing.T) {
 		"offsetof(CUmemPoolProps, handleTypes)":   unsafe.Offsetof(p.handleTypes),
 		"offsetof(CUmemPoolProps, location.type)": unsafe.Offsetof(p.locationType),
 		"offsetof(CUmemPoolProps, location.id)":   unsafe.Offsetof(p.locationID),
+
+		"sizeof(CUmemAccessDesc)":                  unsafe.Sizeof(access),
+		"offsetof(CUmemAccessDesc, location.type)": unsafe.Offsetof(access.locationType),
+		"offsetof(CUmemAccessDesc, location.id)":   unsafe.Offsetof(access.locationID),
+		"offsetof(CUmemAccessDesc, flags)":         unsafe.Offsetof(access.flags),
 
 		"CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT":       functionClusterX + 1,
 		"CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH":        functionClusterX + 2,

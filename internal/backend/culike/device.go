@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"sync"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/ffi"
@@ -19,6 +20,8 @@ type device struct {
 	pool    uintptr // zero where the GPU has no memory pools
 	// alone says that the driver has no other device.
 	alone bool
+	// admitted has, for the ordinal of each other GPU, the device that was last given access to this one.
+	admitted sync.Map
 }
 
 // Do leaves the thread as it was found.

@@ -79,6 +79,11 @@ func (a *api) hipSymbols() map[string]*function {
 		"hipMemsetD16Async":       &a.fill16,
 		"hipMemsetD32Async":       &a.fill32,
 
+		"hipDeviceCanAccessPeer":    &a.peerPossible,
+		"hipDeviceEnablePeerAccess": &a.peerEnable,
+		"hipMemPoolSetAccess":       &a.poolAccess,
+		"hipMemcpyPeerAsync":        &a.peerCopy,
+
 		"hipStreamCreateWithFlags": &a.streamCreate,
 		"hipStreamDestroy":         &a.streamDestroy,
 		"hipStreamGetDevice":       &a.streamDevice,

@@ -45,6 +45,7 @@ var hipShapes = map[string]string{
 	"hipMemPoolSetAttribute": "848", "hipMemPoolTrimTo": "88", "hipMallocFromPoolAsync": "*8888", "hipFreeAsync": "88",
 	"hipMemcpyHtoDAsync": "8888", "hipMemcpyDtoHAsync": "8888", "hipMemcpyDtoDAsync": "8888",
 	"hipMemsetD8Async": "8188", "hipMemsetD16Async": "8288", "hipMemsetD32Async": "8488",
+	"hipDeviceCanAccessPeer": "*444", "hipDeviceEnablePeerAccess": "44", "hipMemPoolSetAccess": "8*128", "hipMemcpyPeerAsync": "848488",
 	"hipStreamCreateWithFlags": "*84", "hipStreamDestroy": "8", "hipStreamGetDevice": "8*4", "hipStreamWaitEvent": "884", "hipStreamSynchronize": "8",
 	"hipEventCreateWithFlags": "*84", "hipEventDestroy": "8", "hipEventRecord": "88", "hipEventQuery": "8", "hipEventSynchronize": "8", "hipEventElapsedTime": "*488",
 	"hipStreamBeginCapture": "84", "hipStreamEndCapture": "8*8", "hipStreamGetCaptureInfo_v2": "8*4*8*8*8*8", "hipStreamUpdateCaptureDependencies": "8*884",
@@ -72,6 +73,7 @@ func TestHIPHeaders(t *testing.T) {
 	}
 	var p hipProperties
 	var pool poolProperties
+	var access accessDescription
 	facts := constantFacts(t, "hip.go", hipNames)
 	for expression, value := range map[string]uintptr{
 		"hipDeviceAttributeMaxBlockDimY": hipMaxBlockX + 1, "hipDeviceAttributeMaxBlockDimZ": hipMaxBlockX + 2,
@@ -96,6 +98,8 @@ func TestHIPHeaders(t *testing.T) {
 		"hipEventBlockingSync": eventBlockingSync, "hipEventDisableTiming": eventNoTiming,
 		"hipHostRegisterPortable": pinPortable, "hipHostRegisterMapped": pinMapped,
 		"hipMemAllocationTypePinned": allocationPinned, "hipMemLocationTypeDevice": locationDevice,
+		"hipMemAccessFlagsProtReadWrite": accessReadWrite, "offsetof(hipMemAccessDesc, flags)": unsafe.Offsetof(access.flags),
+		"offsetof(hipMemAccessDesc, location.type)": unsafe.Offsetof(access.locationType), "offsetof(hipMemAccessDesc, location.id)": unsafe.Offsetof(access.locationID),
 		"sizeof(hipMemPoolProps)": unsafe.Sizeof(pool), "offsetof(hipMemPoolProps, allocType)": unsafe.Offsetof(pool.allocationType),
 		"offsetof(hipMemPoolProps, location.type)": unsafe.Offsetof(pool.locationType), "offsetof(hipMemPoolProps, location.id)": unsafe.Offsetof(pool.locationID),
 	} {

@@ -62,6 +62,8 @@ func (nvidiaWays) complete(_ *api, info *driver.Info, _ uintptr, version int32, 
 
 func (nvidiaWays) offer(d *device) driver.Device { return d }
 
+func (nvidiaWays) asPeer(d *device) uintptr { return d.context }
+
 func (nvidiaWays) enter(d *device) (uintptr, error) { return 0, d.call(&d.contextPush, d.context) }
 
 // discarded receives the context that a pop must return somewhere. Go never reads it.

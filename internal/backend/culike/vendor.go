@@ -40,6 +40,8 @@ type ways interface {
 	// enter makes a device current on this thread, and leave undoes that.
 	enter(d *device) (previous uintptr, err error)
 	leave(d *device, previous uintptr)
+	// asPeer returns what names a device to the functions for peers.
+	asPeer(d *device) uintptr
 	// allocation returns the range that holds an address.
 	allocation(d *device, p driver.Pointer) (base, size uint64, err error)
 	// owns reports whether a native stream is the device's.

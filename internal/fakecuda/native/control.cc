@@ -88,6 +88,16 @@ EXPORT void fakeSetDevices(int count) {
   g.devices = std::min(count, deviceLimit);
 }
 
+EXPORT void fakeUnlink() {
+  Lock lock(g.mutex);
+  g.linked = false;
+}
+
+EXPORT int fakeStagedCopies() {
+  Lock lock(g.mutex);
+  return g.stagedCopies;
+}
+
 EXPORT void fakeSetAttribute(int which, int value) {
   Lock lock(g.mutex);
   g.attributes[which] = value;
@@ -127,6 +137,8 @@ EXPORT void fakeReset() {
     context.sticky = CUDA_SUCCESS;
   }
   g.devices = deviceLimit;
+  g.linked = true;
+  g.stagedCopies = 0;
   g.counts.clear();
   g.injections.clear();
   g.attributes.clear();

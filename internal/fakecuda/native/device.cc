@@ -149,6 +149,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
   REQUIRE(context->retains > 0, INVALID_CONTEXT);
   if (--context->retains > 0) return CUDA_SUCCESS;
   context->generation++;
+  for (auto &other : g.contexts) other.reaches[device] = context->reaches[other.ordinal()] = false;
   if (auto legacy = std::move(context->legacy)) retire(*legacy);
   g.abandonedRanges += std::erase_if(g.ranges, [&](auto &entry) {
     Range &range = *entry.second;
@@ -159,7 +160,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
   return CUDA_SUCCESS;
 }
 
-static bool retained(CUcontext context) {
+bool retained(CUcontext context) {
   for (auto &known : g.contexts)
     if (context == &known) return known.retains > 0;
   return false;

@@ -72,6 +72,8 @@ TWIN(hipMemPoolCreate, cuMemPoolCreate, (CUmemoryPool *pool, const CUmemPoolProp
 TWIN(hipMemPoolDestroy, cuMemPoolDestroy, (CUmemoryPool pool), (pool))
 TWIN(hipMemPoolSetAttribute, cuMemPoolSetAttribute, (CUmemoryPool pool, CUmemPool_attribute which, void *value), (pool, which, value))
 TWIN(hipMemPoolTrimTo, cuMemPoolTrimTo, (CUmemoryPool pool, size_t keep), (pool, keep))
+TWIN(hipMemPoolSetAccess, cuMemPoolSetAccess, (CUmemoryPool pool, const CUmemAccessDesc *map, size_t count), (pool, map, count))
+TWIN(hipDeviceCanAccessPeer, cuDeviceCanAccessPeer, (int *can, int device, int peer), (can, device, peer))
 TWIN(hipModuleUnload, cuLibraryUnload, (CUlibrary module), (module))
 
 ON_DEVICE(hipMemGetInfo, cuMemGetInfo, (size_t *available, size_t *total), (available, total))
@@ -85,6 +87,9 @@ ON_DEVICE(hipFreeAsync, cuMemFreeAsync, (CUdeviceptr p, CUstream s), (p, s))
 ON_DEVICE(hipMemcpyHtoDAsync, cuMemcpyHtoDAsync, (CUdeviceptr to, void *from, size_t size, CUstream s), (to, from, size, s))
 ON_DEVICE(hipMemcpyDtoHAsync, cuMemcpyDtoHAsync, (void *to, CUdeviceptr from, size_t size, CUstream s), (to, from, size, s))
 ON_DEVICE(hipMemcpyDtoDAsync, cuMemcpyDtoDAsync, (CUdeviceptr to, CUdeviceptr from, size_t size, CUstream s), (to, from, size, s))
+ON_DEVICE(hipDeviceEnablePeerAccess, cuCtxEnablePeerAccess, (int peer, unsigned flags), (g.contexts + peer, flags))
+ON_DEVICE(hipMemcpyPeerAsync, cuMemcpyPeerAsync, (CUdeviceptr to, int toDevice, CUdeviceptr from, int fromDevice, size_t size, CUstream s),
+          (to, g.contexts + toDevice, from, g.contexts + fromDevice, size, s))
 ON_DEVICE(hipMemsetD8Async, cuMemsetD8Async, (CUdeviceptr to, unsigned char x, size_t n, CUstream s), (to, x, n, s))
 ON_DEVICE(hipMemsetD16Async, cuMemsetD16Async, (CUdeviceptr to, unsigned short x, size_t n, CUstream s), (to, x, n, s))
 ON_DEVICE(hipMemsetD32Async, cuMemsetD32Async, (CUdeviceptr to, int x, size_t n, CUstream s), (to, x, n, s))

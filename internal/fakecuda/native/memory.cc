@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "state.h"
 
@@ -289,6 +290,48 @@ CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size, CUstream str
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
   ENTER();
+  return copy(__func__, stream, {to, false}, {from, false}, size);
+}
+
+CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer) {
+  ENTER();
+  REQUIRE(device >= 0 && device < g.devices && peer >= 0 && peer < g.devices, INVALID_DEVICE);
+  *can = g.linked && device != peer;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
+  ENTER();
+  CUcontext context;
+  TRY(healthy(context, __func__));
+  REQUIRE(retained(peer) && peer != context, INVALID_CONTEXT);
+  REQUIRE(flags == 0, INVALID_VALUE);
+  REQUIRE(g.linked, PEER_ACCESS_UNSUPPORTED);
+  return std::exchange(context->reaches[peer->ordinal()], true) ? CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED : CUDA_SUCCESS;
+}
+
+CUresult cuMemPoolSetAccess(CUmemoryPool handle, const CUmemAccessDesc *map, size_t count) {
+  ENTER();
+  auto pool = g.pools.get(handle);
+  REQUIRE(pool && map && count == 1, INVALID_VALUE);
+  REQUIRE(map->location.type == CU_MEM_LOCATION_TYPE_DEVICE && map->flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE, INVALID_VALUE);
+  REQUIRE(g.linked && map->location.id >= 0 && map->location.id < g.devices, INVALID_DEVICE);
+  pool->admits[map->location.id] = true;
+  return CUDA_SUCCESS;
+}
+
+// A context's access to a peer does not extend to its pools.
+static bool direct(CUcontext user, const Range &range) {
+  return user == range.context || (range.pool ? range.pool->admits[user->ordinal()] : user->reaches[range.context->ordinal()]);
+}
+
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext toContext, CUdeviceptr from, CUcontext fromContext, size_t size, CUstream stream) {
+  ENTER();
+  auto target = findRange(to, size), source = findRange(from, size);
+  REQUIRE(retained(toContext) && retained(fromContext), INVALID_CONTEXT);
+  REQUIRE(target && target->context == toContext && source && source->context == fromContext, INVALID_VALUE);
+  // cuda.h does not say which device does the work.
+  g.stagedCopies += !direct(toContext, *source) || !direct(fromContext, *target);
   return copy(__func__, stream, {to, false}, {from, false}, size);
 }
 

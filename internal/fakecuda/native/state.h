@@ -55,6 +55,7 @@ struct CUctx_st {
   std::atomic<CUresult> sticky{CUDA_SUCCESS};
   size_t reserved = 0;
   Ref<Stream> legacy;
+  bool reaches[deviceLimit] = {};  // the contexts that it has enabled access to
 
   int ordinal() const;
 };
@@ -63,6 +64,7 @@ struct Pool {
   CUcontext device;
   size_t used = 0, reserved = 0;
   uint64_t threshold = 0;
+  bool admits[deviceLimit] = {};
 };
 
 // Memory that a stream will free, and so may allocate again at once.
@@ -228,6 +230,8 @@ struct State {
   std::mutex mutex;
   std::condition_variable progress;
   bool started = false, held = false;
+  bool linked = true;  // the devices can access each other
+  int stagedCopies = 0;
   int devices = deviceLimit;
   uint64_t calls = 0, unfinished[deviceLimit] = {};
   uintptr_t lastHandle = 0x7000000;
@@ -272,6 +276,7 @@ void poison(CUcontext context, CUresult code, const std::string &who, const std:
 
 // device.cc
 int attribute(CUdevice_attribute which);
+bool retained(CUcontext context);
 CUresult current(CUcontext &context, const char *caller);
 CUresult healthy(CUcontext &context, const char *caller);
 

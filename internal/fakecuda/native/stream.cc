@@ -158,6 +158,18 @@ CUresult cuStreamWaitEvent(CUstream handle, CUevent eventHandle, unsigned flags)
   return CUDA_SUCCESS;
 }
 
+CUresult cuLaunchHostFunc(CUstream handle, CUhostFn function, void *data) {
+  ENTER();
+  Ref<Stream> stream;
+  TRY(currentStream(handle, stream, __func__));
+  enqueue(stream, {{}, [=](Lock &lock) {
+    lock.unlock();
+    function(data);
+    lock.lock();
+  }});
+  return CUDA_SUCCESS;
+}
+
 CUresult cuEventCreate(CUevent *handle, unsigned flags) {
   ENTER();
   CUcontext context;
