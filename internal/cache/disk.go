@@ -4,7 +4,6 @@ package cache
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -18,9 +17,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"github.com/gofrs/flock"
 )
 
 // Key is the hash of everything that an entry depends on, apart from the compiler.
@@ -34,8 +32,6 @@ const (
 	entrySuffix = ".entry"
 	lockSuffix  = ".lock"
 	tempSuffix  = ".tmp"
-	// lockTimeout bounds the wait for another process that is compiling the same key.
-	lockTimeout = time.Minute
 	// stale is the age at which an entry's use is recorded again, and at which
 	// a lock or temporary file is taken to be a dead process's.
 	stale = time.Hour
@@ -51,6 +47,8 @@ type Disk struct {
 	dirMode fs.FileMode
 	// counting keeps this process's writers from all listing the folder at once.
 	counting sync.Mutex
+	// waited is when this process last got a lock that another had held.
+	waited atomic.Pointer[time.Time]
 }
 
 // OpenDisk uses dir, making it if need be. Entries are native code, so unless
@@ -220,21 +218,4 @@ func (d *Disk) publish(path string, content []byte) error {
 		_ = os.Remove(temp) // if this fails too, a later trim removes it
 	}
 	return err
-}
-
-// Lock waits until no other process is compiling the key. It only saves
-// duplicate work, so on any failure it carries on without the lock.
-func (d *Disk) Lock(ctx context.Context, key Key) (unlock func()) {
-	path := d.path(key, lockSuffix)
-	_ = d.makeFolder(path)
-	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
-	defer cancel()
-	lock := flock.New(path, flock.SetPermissions(d.fileMode()))
-	locked, _ := lock.TryLockContext(ctx, 5*time.Millisecond)
-	return func() {
-		_ = lock.Close()
-		if locked {
-			_ = os.Remove(path)
-		}
-	}
 }

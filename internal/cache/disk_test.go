@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 func key(n int) Key { return sha256.Sum256(fmt.Append(nil, n)) }
@@ -203,6 +205,36 @@ func TestLockGivesWayToCancellation(t *testing.T) {
 	d.Lock(ctx, key(1))()
 	if ctx.Err() == nil || time.Since(start) > lockTimeout/2 {
 		t.Errorf("waited %v for a held lock", time.Since(start))
+	}
+}
+
+func TestLockIsLeftToWhoeverHadTheLast(t *testing.T) {
+	dir := newDir(t)
+	first, second := open(t, dir, 1<<20), open(t, dir, 1<<20)
+	for i := 0; second.waited.Load() == nil; i++ {
+		time.AfterFunc(10*time.Millisecond, first.Lock(t.Context(), key(i)))
+		second.Lock(t.Context(), key(i))()
+	}
+	second.Lock(t.Context(), key(-1))()
+	if since := time.Since(*second.waited.Load()); since < headStart || first.waited.Load() != nil {
+		t.Errorf("the one that waited went on after %v, and the other waited at %v", since, first.waited.Load())
+	}
+}
+
+func TestLockIsNotKeptByOneWhoGaveUp(t *testing.T) {
+	d := open(t, newDir(t), 1<<20)
+	holder := flock.New(d.path(key(1), lockSuffix))
+	must(t, d.makeFolder(holder.Path()))
+	must(t, holder.Lock())
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	d.Lock(ctx, key(1))()
+	must(t, holder.Unlock())
+	time.Sleep(10 * time.Millisecond) // The abandoned wait gets the lock now.
+	ctx, cancel = context.WithTimeout(t.Context(), lockTimeout/2)
+	defer cancel()
+	if d.Lock(ctx, key(1))(); ctx.Err() != nil {
+		t.Error("the lock was never released")
 	}
 }
 
