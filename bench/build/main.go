@@ -20,7 +20,10 @@ import (
 	"text/tabwriter"
 
 	"github.com/kiln/kiln/bench/internal/process"
+	"github.com/kiln/kiln/bench/internal/sources"
 )
+
+const makefile = "out/%.cubin: %.cu common.cuh\n\t$(NVCC) -arch=sm_90 -cubin -o $@ $<\n"
 
 func main() {
 	log.SetFlags(0)
@@ -57,8 +60,8 @@ func run(kiln, nvcc string, files, rounds int) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	names, err := writeSources(dir, files)
-	if err != nil {
+	names, err := sources.Write(dir, files)
+	if err := cmp.Or(err, os.WriteFile(filepath.Join(dir, "Makefile"), []byte(makefile), 0o600)); err != nil {
 		return err
 	}
 	cores, build := runtime.GOMAXPROCS(0), []string{kiln, "build", "--target", "cuda:sm_90", "-o", "out/"}

@@ -1,12 +1,12 @@
-package main
+// Package sources writes CUDA C++ files for the benchmarks of compiling.
+package sources
 
 import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 )
-
-const makefile = "out/%.cubin: %.cu common.cuh\n\t$(NVCC) -arch=sm_90 -cubin -o $@ $<\n"
 
 const common = `#pragma once
 template <class T> __device__ T warpSum(T x) {
@@ -57,9 +57,14 @@ __global__ void normalize(const __half2* x, __half2* y, int n) {
 }
 `}
 
-// writeSources returns the names of the files to build.
-func writeSources(dir string, count int) (names []string, err error) {
-	texts := map[string]string{"Makefile": makefile, "common.cuh": common}
+var kernelName = regexp.MustCompile(`__global__ void (\w+)`)
+
+// Kernel returns the name of the kernel in the file of a number.
+func Kernel(number int) string { return kernelName.FindStringSubmatch(kinds[number%len(kinds)])[1] }
+
+// Write returns the names of the files to build, which all include common.cuh.
+func Write(dir string, count int) (names []string, err error) {
+	texts := map[string]string{"common.cuh": common}
 	for i := range count {
 		names = append(names, fmt.Sprintf("k%d.cu", i))
 		texts[names[i]] = fmt.Sprintf(kinds[i%len(kinds)], i+3)
