@@ -122,6 +122,41 @@ func TestGradientsOfMatMul(t *testing.T) {
 	}
 }
 
+func TestGradientsOfEmptyAndNarrowProducts(t *testing.T) {
+	dev := sharedDevice(t)
+	product := func(x, y *array.Array) *array.Array { return x.MatMul(y).Sum() }
+	_, gradients := array.Gradient(product, counting(dev, 0, 2, 3), counting(dev, 3, 1))
+	holds(t, gradients[0], "float32[0,2,3]")
+	holds(t, gradients[1], "float32[3,1]", 0, 0, 0)
+	_, gradients = array.Gradient(product, counting(dev, 2, 2).Cast(array.BFloat16), counting(dev, 2, 1).Cast(array.BFloat16))
+	holds(t, gradients[0], "bfloat16[2,2]", 0, 1, 0, 1)
+	holds(t, gradients[1], "bfloat16[2,1]", 2, 4)
+}
+
+// Each has more than 2³² elements, and its last rows are compared with the same work on those alone.
+func TestHugeOperators(t *testing.T) {
+	if !*large || !sharedDevice(t).Info().GPU {
+		t.Skip("this needs -large and a GPU")
+	}
+	scope := array.NewScope(sharedDevice(t))
+	defer scope.Close()
+	const rows, n = 1<<16 + 9, 1 << 16
+	x, narrow := array.Integers(scope, array.Int8, 1, -100, 100, rows, n), small(scope, array.Int8, n, 16)
+	succeed(t, array.Eval(t.Context(), x))
+	for name, f := range map[string]unaryFunc{
+		"sort":   func(x *array.Array) *array.Array { return x.Sort(1) },
+		"top-k":  func(x *array.Array) *array.Array { return array.Call(scope, "argtopk", x, 9) },
+		"input":  func(x *array.Array) *array.Array { return x.MatMul(narrow) },
+		"result": func(x *array.Array) *array.Array { return x.Slice(1, 0, 16).MatMul(narrow.Transpose()) },
+	} {
+		whole := f(x)
+		if !slices.Equal(asFloats(t, whole.Slice(0, -3, array.End)), asFloats(t, f(x.Slice(0, -3, array.End).Copy()))) {
+			t.Errorf("%s is wrong", name)
+		}
+		whole.Close()
+	}
+}
+
 func TestLargeProductsHaveGradientsAndCopyNothing(t *testing.T) {
 	scope := array.NewScope(sharedDevice(t))
 	defer scope.Close()
