@@ -336,8 +336,10 @@ func (c *schedule) forCores(g geometry) geometry {
 		c.split(&g, ceilDiv(rows, g.width), wanted, max(4, (1<<14)/g.width))
 	case length < 64:
 		g.Columns, g.width = true, min(rows, 256)
+	case length <= 128 && !c.passes():
+		g.Columns, g.width, g.Unroll = true, min(rows, 256), 4
 	case length < 512:
-		g.Group, g.Rows = 16, 16
+		g.Group, g.Rows, g.Unroll = 16, 16, 1+3*truth(!c.passes())
 	default:
 		g.Group, g.Unroll = 128, 2
 		c.split(&g, rows, wanted, 256)
