@@ -9,13 +9,16 @@ import "github.com/kiln/kiln/gpu"
 // Each compile sets these, to powers of two.
 const (
 	// Down and Across count a team's threads, and Tall and Wide, which are 4 or 8, a thread's elements.
-	Down, Across = 16, 16
-	Tall, Wide   = 8, 8
-	Teams        = 1
+	Down   = 16
+	Across = 16
+	Tall   = 8
+	Wide   = 8
+	Teams  = 1
 	// Deep is a team's part of a step, and at least 8.
 	Deep = 8
 	// RunA and RunB are how many neighbouring threads read neighbours along K: 1 unless that is the operand's shortest step.
-	RunA, RunB = 8, 1
+	RunA = 8
+	RunB = 1
 )
 
 const (
@@ -90,24 +93,16 @@ func deposit[S any](to, own []S, count int, s slab, me uint32) {
 	}
 }
 
-// four and eight are loops that are unrolled however large their bodies are.
-func four(body func(int)) {
-	body(0)
-	body(1)
-	body(2)
-	body(3)
-}
-
-func eight(body func(int)) {
-	four(body)
-	four(func(i int) { body(4 + i) })
-}
-
-func times(count int, body func(int)) {
-	if count == 4 {
-		four(body)
-	} else {
-		eight(body)
+// times is a loop of 4 or 8 turns that is unrolled however large its body is.
+func times(count int, body func(int)) { //nolint:unparam // Compiles set other counts.
+	four := func(first int) {
+		body(first)
+		body(first + 1)
+		body(first + 2)
+		body(first + 3)
+	}
+	if four(0); count == 8 {
+		four(4)
 	}
 }
 
@@ -147,7 +142,7 @@ func Multiply[F Converter[I, S, O], I any, S gpu.Number, O any](t gpu.Thread, ou
 		right.fetch(nextB[:], fetchedB)
 		slabA, slabB = slabA[team*Deep*pitchA+4*down:], slabB[team*Deep*pitchB+4*across:]
 		for k := 0; k < Deep; k += 8 {
-			eight(func(i int) { addProducts(&sums, slabA[(k+i)*pitchA:], slabB[(k+i)*pitchB:]) })
+			times(8, func(i int) { addProducts(&sums, slabA[(k+i)*pitchA:], slabB[(k+i)*pitchB:]) })
 		}
 	}
 

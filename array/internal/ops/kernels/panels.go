@@ -6,8 +6,9 @@ import "github.com/kiln/kiln/gpu"
 
 // The size of a thread's tile, and of its steps along K.
 const (
-	PanelRows, PanelColumns = 64, 64
-	panelDepth              = 64
+	PanelRows    = 64
+	PanelColumns = PanelRows
+	panelDepth   = 64
 )
 
 // pack copies a step of an operand, with zeros around it.

@@ -41,8 +41,8 @@ func (p Product) share(t gpu.Thread, height, width int) share {
 // Wrapping is the format of integers I, whose sums wrap as they do.
 type Wrapping[I, S gpu.Number] struct{}
 
-func (Wrapping[I, S]) load(x I) S  { return S(x) }
-func (Wrapping[I, S]) store(x S) I { return I(x) }
+func (Wrapping[I, S]) load(x I) S  { return S(x) } //nolint:unused // Only instances call it.
+func (Wrapping[I, S]) store(x S) I { return I(x) } //nolint:unused // Only instances call it.
 
 // Widening reads as F does, and stores float32.
 type Widening[F Converter[I, float32, I], I any] struct{ Single }

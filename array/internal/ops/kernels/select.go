@@ -36,27 +36,10 @@ func Select[E Entry[E, K], K, U Bits](t gpu.Thread, values []U, indices []int, t
 		// Pending has a bit for each of the thread's entries that may be wanted.
 		pending := uint32(1)<<((min(end-start, Batch)+Sorters-1-me)/Sorters%32) - 1
 		for full := true; full; {
-			switch {
-			case end-start < Batch:
-			case len(from) > 0:
-				pending &= passing[E, K](merged, limit)
-			default:
-				pending &= passing[E, K](fresh, limit)
-			}
-			for ; pending != 0; pending &= pending - 1 {
-				var e E
-				if k := uint32(bits.TrailingZeros32(pending)); len(from) > 0 {
-					e = merged(k)
-				} else {
-					e = fresh(k)
-				}
-				if e.before(limit) {
-					slot := gpu.AtomicAdd(count, 1)
-					if slot >= sortTile {
-						break
-					}
-					shared[slot] = e
-				}
+			if len(from) > 0 {
+				pending = collect[E, K](shared, count, merged, limit, pending, end-start >= Batch)
+			} else {
+				pending = collect[E, K](shared, count, fresh, limit, pending, end-start >= Batch)
 			}
 			t.Barrier()
 			collected := *count
@@ -79,13 +62,28 @@ func Select[E Entry[E, K], K, U Bits](t gpu.Thread, values []U, indices []int, t
 	}
 }
 
-func passing[E Entry[E, K], K Bits](entry func(k uint32) E, limit E) (passed uint32) {
-	for k := range uint32(looks) {
-		if entry(k).before(limit) {
-			passed |= 1 << k
+// collect adds the pending entries that come before the limit to the tile, and returns those that found no room.
+// If the batch is whole, it first tests them all at once, so that their loads overlap.
+func collect[E Entry[E, K], K Bits](shared *sortMemory[E], count *uint32, entry func(k uint32) E, limit E, pending uint32, whole bool) uint32 {
+	if whole {
+		var passed uint32
+		for k := range uint32(looks) {
+			if entry(k).before(limit) {
+				passed |= 1 << k
+			}
+		}
+		pending &= passed
+	}
+	for ; pending != 0; pending &= pending - 1 {
+		if e := entry(uint32(bits.TrailingZeros32(pending))); e.before(limit) {
+			slot := gpu.AtomicAdd(count, 1)
+			if slot >= sortTile {
+				break
+			}
+			shared[slot] = e
 		}
 	}
-	return passed
+	return pending
 }
 
 // sortCollected sorts so many entries, and leaves at least kept.
