@@ -103,6 +103,11 @@ func TestMatMulOfEveryType(t *testing.T) {
 			checkProduct(t, small(scope, kind, s[0], s[1]), small(scope, kind, s[1], s[2]))
 		}
 	}
+	if *large { // Its rows are aligned, and its second matrix is not.
+		odd := small(scope, array.Float16, 2, 256*256+1).Slice(1, 0, -1).Reshape(2, 256, 256)
+		checkProduct(t, odd, odd.Transpose(0, 2, 1))
+		checkProduct(t, odd.Index(0, 1), odd.Index(0, 0))
+	}
 	ones := array.Full(scope, array.Float16, 1, 4096)
 	holds(t, ones.MatMul(ones), "float16[]", 4096)
 }

@@ -97,13 +97,13 @@ func (c MatMul) Suits(f Factor, lines int) bool {
 
 // product is the transpose of the product, which by columns has the same memory.
 func (c MatMul) product() cublas.Product {
-	const workspace, all = 32 << 20, cublas.MaxAlignment
+	const workspace = 32 << 20
 	a, _ := c.matrix(c.B, c.N)
 	b, _ := c.matrix(c.A, c.M)
 	b.Transposed = !b.Transposed
 	return cublas.Product{
 		Type: libraryTypes[c.Type], TF32: c.TF32, Batch: c.Batch, M: c.N, N: c.M, K: c.K, A: a, B: b,
-		Alignment: [3]int{all, all, all}, Workspace: workspace,
+		Alignment: c.alignment(0, 0, 0), Workspace: workspace,
 	}
 }
 
@@ -134,7 +134,7 @@ func (c MatMul) callLibrary(r *run, out, a, b *kiln.Buffer[byte]) bool {
 	}
 	err := root.Do(r.stream, func(stream uintptr, at []kiln.Pointer) (err error) {
 		plan, p := aligned, c.product()
-		if alignment := [3]int{alignmentOf(at[3]), alignmentOf(at[2]), alignmentOf(at[0])}; alignment != p.Alignment {
+		if alignment := c.alignment(at[3], at[2], at[0]); alignment != p.Alignment {
 			p.Alignment, p.Workspace = alignment, aligned.Workspace()
 			if plan, err = l.plan(p); err != nil {
 				return err
@@ -150,4 +150,10 @@ func (c MatMul) callLibrary(r *run, out, a, b *kiln.Buffer[byte]) bool {
 	return true
 }
 
-func alignmentOf(p kiln.Pointer) int { return 1 << bits.TrailingZeros64(uint64(p)|cublas.MaxAlignment) }
+// alignment is that of every matrix of the batches at some addresses, in the library's order.
+func (c MatMul) alignment(b, a, out kiln.Pointer) [3]int {
+	of := func(start kiln.Pointer, stride int) int {
+		return 1 << bits.TrailingZeros64(uint64(start)|uint64(stride*c.Type.Size())|cublas.MaxAlignment)
+	}
+	return [3]int{of(b, c.B.Batch), of(a, c.A.Batch), of(out, truth(c.Batch > 1)*c.M*c.N)}
+}
