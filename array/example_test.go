@@ -75,3 +75,14 @@ func ExampleCompile() {
 	fmt.Println(array.Item[int](array.Arange(dev, 2000, 2400, 1).Map(isLeap).Sum()))
 	// Output: 97 <nil>
 }
+
+func ExampleArray_TopK() {
+	dev := exampleDevice()
+	vectors := array.From(dev, []float32{1, 0, 0, 1, 3, 4, -1, 0}, 4, 2)
+	scores, nearest := vectors.MatMul(array.From(dev, []float32{1, 1})).TopK(2, 0)
+	fmt.Println(array.Values[float32](scores))
+	fmt.Println(array.Values[int](nearest))
+	// Output:
+	// [7 1] <nil>
+	// [2 0] <nil>
+}
