@@ -16,35 +16,38 @@ import (
 //
 //export kiln_go_launch
 func kiln_go_launch(t *thread, h C.kiln_kernel, count C.size_t, inThreads C.int, size, block *C.kiln_extent, shared C.int64_t) status {
-	return call(t, func() error {
-		e, err := find(C.KILN_KERNEL, h.id)
-		if err != nil {
-			return err
-		}
-		s, err := e.device.current(t)
-		if err != nil {
-			return err
-		}
-		k := e.kernel.current.Load()
-		var space [8]any
-		args := slices.Grow(space[:0], len(e.kernel.params))[:len(e.kernel.params)]
-		if err := e.kernel.arrange(args, unsafe.Slice(t.arguments, t.count)[t.count-count:]); err != nil {
-			return fmt.Errorf("launch %s: %w", k.Name(), err)
-		}
-		if size == nil {
-			return errors.New("launch: the grid, or the number of threads, is NULL")
-		}
-		n := unsafe.Slice(size, 3)
-		shape := kiln.Grid(int(n[0]), int(n[1]), int(n[2]))
-		if inThreads != 0 {
-			shape = kiln.For(int(n[0]), int(n[1]), int(n[2]))
-		}
-		if block != nil {
-			n = unsafe.Slice(block, 3)
-			shape = shape.Block(int(n[0]), int(n[1]), int(n[2]))
-		}
-		return k.Launch(shape.Shared(int(shared)).On(s), args...)
-	})
+	return call(t, func() error { return launch(t, h, count, inThreads, size, block, shared) })
+}
+
+// launch is apart, since Go inlines no call within the closure of an exported function.
+func launch(t *thread, h C.kiln_kernel, count C.size_t, inThreads C.int, size, block *C.kiln_extent, shared C.int64_t) error {
+	e, err := find(C.KILN_KERNEL, h.id)
+	if err != nil {
+		return err
+	}
+	s, err := e.device.current(t)
+	if err != nil {
+		return err
+	}
+	k := e.kernel.current.Load()
+	var space [8]any
+	args := slices.Grow(space[:0], len(e.kernel.params))[:len(e.kernel.params)]
+	if err := e.kernel.arrange(args, unsafe.Slice(t.arguments, t.count)[t.count-count:]); err != nil {
+		return fmt.Errorf("launch %s: %w", k.Name(), err)
+	}
+	if size == nil {
+		return errors.New("launch: the grid, or the number of threads, is NULL")
+	}
+	n := unsafe.Slice(size, 3)
+	shape := kiln.Grid(int(n[0]), int(n[1]), int(n[2]))
+	if inThreads != 0 {
+		shape = kiln.For(int(n[0]), int(n[1]), int(n[2]))
+	}
+	if block != nil {
+		n = unsafe.Slice(block, 3)
+		shape = shape.Block(int(n[0]), int(n[1]), int(n[2]))
+	}
+	return k.Launch(shape.Shared(int(shared)).On(s), args...)
 }
 
 // arrange puts each argument that has been set in its place.
