@@ -70,6 +70,12 @@ module kiln
     integer(c_int64_t) :: offset = 0, size = 0
   end type
 
+  ! The sizes of a grid or a block. It has -1 axes if it is absent, and 0 if it is neither a scalar nor a list.
+  type :: extent
+    integer(c_int64_t) :: n(3) = 1
+    integer :: axes = -1
+  end type
+
   ! Pinned arrays of no elements point here, since c_f_pointer needs an address.
   complex(c_double_complex), target :: nothing
 
@@ -87,6 +93,12 @@ module kiln
     module procedure alloc_host_int8, alloc_host_int16, alloc_host_int32, alloc_host_int64, alloc_host_bool
     module procedure alloc_host_float32, alloc_host_float64, alloc_host_complex64, alloc_host_complex128
     module procedure alloc_host_address
+  end interface
+  interface kiln_launch
+    module procedure launch_32_32, launch_32_64, launch_64_32, launch_64_64
+  end interface
+  interface kiln_launch_for
+    module procedure launch_for_32_32, launch_for_32_64, launch_for_64_32, launch_for_64_64
   end interface
   interface kiln_arg
     module procedure arg_buffer, arg_int32, arg_int64, arg_float32, arg_float64, arg_complex64, arg_complex128
@@ -391,7 +403,7 @@ contains
       call add_one_after('argument ')
       call add_one_after('counting from ')
     end if
-    call finish(status, stat, errmsg)
+    if (status /= KILN_OK .or. present(stat)) call finish(status, stat, errmsg)
   end subroutine
 
   subroutine add_one_after(words)
@@ -472,29 +484,33 @@ contains
     end if
   end subroutine
 
-  ! Takes a scalar or up to three numbers. The axes that are left out are 1.
-  subroutine get_axes(values, name, axes, status)
-    class(*), intent(in) :: values(..)
-    character(*), intent(in) :: name
-    integer(c_int64_t), intent(out) :: axes(3)
-    integer(c_int), intent(inout) :: status
-    integer :: i
-    axes = 1
-    if (status /= KILN_OK) return
+  type(extent) function extent_32(values) result(e)
+    integer(c_int32_t), intent(in), optional :: values(..)
+    if (.not. present(values)) return
+    e%axes = 0
     select rank (values)
     rank (0)
-      call get_count(values, name, axes(1), status)
-      return
+      e%axes = 1
+      e%n(1) = values
     rank (1)
-      if (size(values) >= 1 .and. size(values) <= 3) then
-        do i = 1, size(values)
-          call get_count(values(i), name, axes(i), status)
-        end do
-        return
-      end if
+      e%axes = size(values)
+      if (e%axes <= 3) e%n(:e%axes) = values
     end select
-    status = refuse(name//' is not a number, or a list of 1 to 3')
-  end subroutine
+  end function
+
+  type(extent) function extent_64(values) result(e)
+    integer(c_int64_t), intent(in), optional :: values(..)
+    if (.not. present(values)) return
+    e%axes = 0
+    select rank (values)
+    rank (0)
+      e%axes = 1
+      e%n(1) = values
+    rank (1)
+      e%axes = size(values)
+      if (e%axes <= 3) e%n(:e%axes) = values
+    end select
+  end function
 
   ! ---- Devices ----
 
@@ -1131,46 +1147,28 @@ contains
   end subroutine
 
   ! Shared memory is in bytes.
-  subroutine kiln_launch(kernel, grid, block, shared, stat, errmsg)
+  subroutine launch(kernel, in_threads, sizes, block, shared, stat, errmsg)
     type(kiln_kernel), intent(in) :: kernel
-    class(*), intent(in) :: grid(..), block(..)
+    logical, intent(in) :: in_threads
+    type(extent), intent(in) :: sizes, block
     class(*), intent(in), optional :: shared
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    integer(c_int64_t) :: blocks(3), threads(3), bytes
+    integer(c_int64_t) :: bytes
     integer(c_int) :: status
     status = KILN_OK
     bytes = 0
-    call get_axes(grid, 'the grid', blocks, status)
-    call get_axes(block, 'the block', threads, status)
-    call get_count(shared, 'shared', bytes, status)
-    if (status == KILN_OK) then
-      status = c_launch(kernel, blocks, threads, bytes)
-    else
-      call clear_arguments(kernel)
-    end if
-    call finish_positional(status, stat, errmsg)
-  end subroutine
-
-  subroutine kiln_launch_for(kernel, threads, block, shared, stat, errmsg)
-    type(kiln_kernel), intent(in) :: kernel
-    class(*), intent(in) :: threads(..)
-    class(*), intent(in), optional :: block(..), shared
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    integer(c_int64_t) :: all(3), each(3), bytes
-    integer(c_int) :: status
-    status = KILN_OK
-    bytes = 0
-    call get_axes(threads, 'threads', all, status)
-    if (present(block)) call get_axes(block, 'the block', each, status)
-    call get_count(shared, 'shared', bytes, status)
+    if (sizes%axes == 0 .or. block%axes == 0 .or. max(sizes%axes, block%axes) > 3) &
+      status = refuse('each size of a launch is a number, or a list of 1 to 3')
+    if (present(shared)) call get_count(shared, 'shared', bytes, status)
     if (status /= KILN_OK) then
       call clear_arguments(kernel)
-    else if (present(block)) then
-      status = c_launch_for(kernel, all, each, bytes)
+    else if (.not. in_threads) then
+      status = c_launch(kernel, sizes%n, block%n, bytes)
+    else if (block%axes > 0) then
+      status = c_launch_for(kernel, sizes%n, block%n, bytes)
     else
-      status = c_launch_for(kernel, all, shared=bytes)
+      status = c_launch_for(kernel, sizes%n, shared=bytes)
     end if
     call finish_positional(status, stat, errmsg)
   end subroutine
@@ -1183,6 +1181,88 @@ contains
     message = kiln_message()
     ignored = c_launch_for(kernel, [integer(c_int64_t) :: 0, 0, 0], shared=0_c_int64_t)
     ignored = c_set_message(message//c_null_char)
+  end subroutine
+
+  ! ---- One of each for the kinds of two sizes; class(*) would be slower here ----
+
+  subroutine launch_32_32(kernel, grid, block, shared, stat, errmsg)
+    type(kiln_kernel), intent(in) :: kernel
+    integer(c_int32_t), intent(in) :: grid(..)
+    integer(c_int32_t), intent(in) :: block(..)
+    class(*), intent(in), optional :: shared
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call launch(kernel, .false., extent_32(grid), extent_32(block), shared, stat, errmsg)
+  end subroutine
+
+  subroutine launch_32_64(kernel, grid, block, shared, stat, errmsg)
+    type(kiln_kernel), intent(in) :: kernel
+    integer(c_int32_t), intent(in) :: grid(..)
+    integer(c_int64_t), intent(in) :: block(..)
+    class(*), intent(in), optional :: shared
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call launch(kernel, .false., extent_32(grid), extent_64(block), shared, stat, errmsg)
+  end subroutine
+
+  subroutine launch_64_32(kernel, grid, block, shared, stat, errmsg)
+    type(kiln_kernel), intent(in) :: kernel
+    integer(c_int64_t), intent(in) :: grid(..)
+    integer(c_int32_t), intent(in) :: block(..)
+    class(*), intent(in), optional :: shared
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call launch(kernel, .false., extent_64(grid), extent_32(block), shared, stat, errmsg)
+  end subroutine
+
+  subroutine launch_64_64(kernel, grid, block, shared, stat, errmsg)
+    type(kiln_kernel), intent(in) :: kernel
+    integer(c_int64_t), intent(in) :: grid(..)
+    integer(c_int64_t), intent(in) :: block(..)
+    class(*), intent(in), optional :: shared
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call launch(kernel, .false., extent_64(grid), extent_64(block), shared, stat, errmsg)
+  end subroutine
+
+  subroutine launch_for_32_32(kernel, threads, block, shared, stat, errmsg)
+    type(kiln_kernel), intent(in) :: kernel
+    integer(c_int32_t), intent(in) :: threads(..)
+    integer(c_int32_t), intent(in), optional :: block(..)
+    class(*), intent(in), optional :: shared
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call launch(kernel, .true., extent_32(threads), extent_32(block), shared, stat, errmsg)
+  end subroutine
+
+  subroutine launch_for_32_64(kernel, threads, block, shared, stat, errmsg)
+    type(kiln_kernel), intent(in) :: kernel
+    integer(c_int32_t), intent(in) :: threads(..)
+    integer(c_int64_t), intent(in) :: block(..)
+    class(*), intent(in), optional :: shared
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call launch(kernel, .true., extent_32(threads), extent_64(block), shared, stat, errmsg)
+  end subroutine
+
+  subroutine launch_for_64_32(kernel, threads, block, shared, stat, errmsg)
+    type(kiln_kernel), intent(in) :: kernel
+    integer(c_int64_t), intent(in) :: threads(..)
+    integer(c_int32_t), intent(in), optional :: block(..)
+    class(*), intent(in), optional :: shared
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call launch(kernel, .true., extent_64(threads), extent_32(block), shared, stat, errmsg)
+  end subroutine
+
+  subroutine launch_for_64_64(kernel, threads, block, shared, stat, errmsg)
+    type(kiln_kernel), intent(in) :: kernel
+    integer(c_int64_t), intent(in) :: threads(..)
+    integer(c_int64_t), intent(in) :: block(..)
+    class(*), intent(in), optional :: shared
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call launch(kernel, .true., extent_64(threads), extent_64(block), shared, stat, errmsg)
   end subroutine
 
   ! ---- One of each for every type of array ----

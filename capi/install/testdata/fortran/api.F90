@@ -324,6 +324,9 @@ contains
     LAUNCHED(kiln_launch(k, wide, 5_c_int64_t, shared=8_c_int64_t), ([2, 3, 4, 5, 1, 1]))
     LAUNCHED(kiln_launch(k, wide(2:) + 1, [2, 1, 3], 8), ([4, 5, 1, 2, 1, 3]))
     LAUNCHED(kiln_launch_for(k, [9, 9, 9], wide, 8), ([5, 3, 3, 2, 3, 4]))
+    LAUNCHED(kiln_launch(k, 7, wide(3:1:-2), 8), ([7, 1, 1, 4, 2, 1]))
+    LAUNCHED(kiln_launch_for(k, 2*wide, wide, 8), ([2, 2, 2, 2, 3, 4]))
+    LAUNCHED(kiln_launch_for(k, wide, 2, 8), ([1, 3, 4, 2, 1, 1]))
     LAUNCHED(kiln_launch_for(k, shape(got), 5, 8), ([3, 1, 1, 5, 1, 1]))
 
     call kiln_get_kernel(program, 'axpy', k)
@@ -344,11 +347,13 @@ contains
     FAILED(KILN_FAILED, 'at most')
     call set_axpy(k, 1, out, out)
     call kiln_launch(k, [1, 1, 1, 1], 1, CATCH)
-    FAILED(KILN_FAILED, 'the grid is not a number, or a list of 1 to 3')
+    FAILED(KILN_FAILED, 'a number, or a list of 1 to 3')
     call kiln_launch_for(k, 2, CATCH)
     FAILED(KILN_FAILED, 'has no argument')
-    call kiln_launch_for(k, [2.0], CATCH)
-    FAILED(KILN_FAILED, 'threads is not an integer')
+    call kiln_launch_for(k, 1, reshape([1], [1, 1]), CATCH)
+    FAILED(KILN_FAILED, 'a number, or a list of 1 to 3')
+    call kiln_launch_for(k, 2_c_int64_t, shared=2.0, CATCH)
+    FAILED(KILN_FAILED, 'shared is not an integer')
     TRUE(holds(out, [1, 2]))
   end subroutine
 
