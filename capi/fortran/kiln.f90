@@ -956,7 +956,11 @@ contains
     else if (contiguous .or. count == 0) then
       status = move(direction, buffer, address_of(array), count, offset, async, type)
     else
-      allocate (packed(count*widths(type)))
+      allocate (packed(count*widths(type)), stat=status)
+      if (status /= 0) then
+        status = refuse('the host has no memory for a packed copy of the section')
+        return
+      end if
       if (direction == UP) call visit_all
       status = move(direction, buffer, c_loc(packed), count, offset, async, type)
       if (direction == DOWN .and. status == KILN_OK) call visit_all

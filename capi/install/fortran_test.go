@@ -46,7 +46,8 @@ func TestFortranExampleUnderMPI(t *testing.T) {
 	const example = "../../examples/heat"
 	captest.Run(t, exec.Command(cmake, "-S", example, "-B", dir, "-DCMAKE_PREFIX_PATH="+prefix, "-DCMAKE_Fortran_FLAGS=-ffpe-trap=invalid,zero,overflow"))
 	captest.Run(t, exec.Command(cmake, "--build", dir))
-	cmd := captest.Command(t, []string{"KILN_LOG=debug"}, mpirun, "--allow-run-as-root", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo",
+	// Without its plug-ins, hwloc does not start every OpenCL and display that it finds.
+	cmd := captest.Command(t, []string{"KILN_LOG=debug", "HWLOC_PLUGINS_PATH=" + dir}, mpirun, "--allow-run-as-root", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo",
 		"--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "mpi_yield_when_idle", "1", "-n", "4", filepath.Join(dir, "heat"))
 	cmd.Dir = example
 	out := captest.Run(t, cmd)
