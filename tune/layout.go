@@ -128,7 +128,8 @@ func (l *layout) onlyFloats() bool {
 }
 
 // fit sets the tolerances for a reference. A sum that cancels has an error of the size of its terms, so the
-// default allows for the size of a typical value too. That is the median, which a few huge ones do not move.
+// default allows for the size of a typical value too. That is the median, which a few huge ones do not move,
+// or the median of the distinct ones if that is less, which one huge value that fills most of the array does not.
 func (l *layout) fit(want []byte, given *Tolerance) {
 	const samples = 4096
 	elements := len(want) / l.size
@@ -149,10 +150,13 @@ func (l *layout) fit(want []byte, given *Tolerance) {
 			}
 		}
 		if slices.Sort(sizes); len(sizes) > 0 {
-			f.Absolute = f.Relative * sizes[(len(sizes)-1)/2]
+			typical := median(sizes)
+			f.Absolute = f.Relative * min(typical, median(slices.Compact(sizes)))
 		}
 	}
 }
+
+func median(sorted []float64) float64 { return sorted[(len(sorted)-1)/2] }
 
 // strictest returns one rule that accepts no more than the fields' own do.
 func (l *layout) strictest() compare.Rule {

@@ -40,6 +40,8 @@ func TestTolerances(t *testing.T) {
 	} {
 		agree(t, c, each.want, true, []float32{1, 1, 1, 1e30, each.got}, []float32{1, 1, 1, 1e30, each.reference})
 	}
+	// Nor does a mask, even if most values are that.
+	agree(t, c, false, true, []float32{-1e30, -1e30, -1e30, 1, 5}, []float32{-1e30, -1e30, -1e30, 1, 2})
 	agree(t, c, false, true, []float32{2e-20}, []float32{1e-20})
 	agree(t, c, true, true, []float64{1 + 1e-13}, []float64{1})
 	agree(t, c, false, true, []float64{1 + 1e-9}, []float64{1})

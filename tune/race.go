@@ -178,7 +178,7 @@ func (s *search) race(ctx context.Context, field []*trial, runs int) (bool, erro
 	for _, margin := range finalMargins {
 		for pass := range passes {
 			for _, t := range field {
-				if err := s.turn(ctx, t, func() error { return s.final(ctx, t, runs, pass == 0) }); err != nil {
+				if err := s.turn(ctx, t, func() error { return s.final(ctx, t, runs, pass == passes-1) }); err != nil {
 					return false, err
 				}
 			}
@@ -207,9 +207,10 @@ func (s *search) race(ctx context.Context, field []*trial, runs int) (bool, erro
 	return len(field) > 0, nil
 }
 
-// final is a turn in the finals. Each round checks again, since a race between threads may not show in one run.
+// final is a turn in the finals. Each round checks again near its end, since a race between threads may not show in one run,
+// nor a counter that is not reset in the first. A new module starts with a check too, which sets its variables.
 func (s *search) final(ctx context.Context, t *trial, runs int, check bool) error {
-	if check {
+	if check || t.times == nil {
 		if _, err := s.verify(ctx, t); err != nil {
 			return err
 		}

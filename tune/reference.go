@@ -10,7 +10,7 @@ import (
 	"github.com/kiln/kiln"
 )
 
-var errNoChange = errors.New("the reference changes no array, so a kernel that does nothing would pass; give it other inputs than these")
+var errNoChange = errors.New("the reference changes no array by more than the tolerance, so a kernel that does nothing would pass; give it other inputs, or a narrower tolerance")
 
 // adopt makes a candidate the reference, after a run that has passed what checks there are.
 func (s *search) adopt(ctx context.Context, t *trial) (err error) {
@@ -50,7 +50,13 @@ func (s *search) adopt(ctx context.Context, t *trial) (err error) {
 }
 
 // tells reports whether an array would show that a candidate did nothing.
-func (a *array) tells() bool { return a.known && !bytes.Equal(a.values(a.want), a.start()) }
+func (a *array) tells() bool {
+	if !a.known {
+		return false
+	}
+	_, differing := a.layout.mismatch(a.start(), a.values(a.want))
+	return differing != nil
+}
 
 // forget undoes what a failed reference has taught.
 func (s *search) forget(learnt []*array) {

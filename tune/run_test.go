@@ -276,6 +276,7 @@ func TestBadJobs(t *testing.T) {
 		"export the field":        func(j *Job) { j.Args[1] = struct{ x *kiln.Buffer[float32] }{x} },
 		"given *kiln.Buffer[int3": func(j *Job) { j.Args[1] = must(kiln.Alloc[int32](dev, 8)) },
 		"changes no array":        func(j *Job) { j.Args[0] = 0 },
+		"more than the tolerance": func(j *Job) { j.Args = []any{1e-5, x, must(kiln.Upload(dev, ramp(8)))} },
 		"no candidate is right":   func(j *Job) { j.Kernel = "Absent" },
 	} {
 		job := Job{Source: kernels, Kernel: "Saxpy", Shape: threads(8), Params: []Param{Vary("a", 1)}, Args: []any{2, x, zeros}}
