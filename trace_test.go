@@ -39,7 +39,7 @@ type traceEvent struct {
 	}
 }
 
-// spansOf checks what Perfetto needs: that every track is named, and that its spans do not overlap.
+// spansOf checks what Perfetto needs: that every track has a name and a number of its own, and that its spans do not overlap.
 func spansOf(t *testing.T, text []byte) (spans []string) {
 	t.Helper()
 	var events []traceEvent
@@ -49,6 +49,8 @@ func spansOf(t *testing.T, text []byte) (spans []string) {
 	tracks, ends := map[int]string{}, map[int]float64{}
 	for _, e := range events {
 		switch {
+		case e.Name != "process_name" && slices.ContainsFunc(events, func(other traceEvent) bool { return other.Pid == e.Tid }):
+			t.Errorf("the track of %+v has the number of a process", e)
 		case e.Name == "thread_name":
 			tracks[e.Tid], _, _ = strings.Cut(e.Args.Name, " ")
 		case e.Ph == "X" && (e.Ts < ends[e.Tid] || e.Dur < 0):
@@ -149,6 +151,16 @@ func TestTheFileOfATraceIsAlwaysWhole(t *testing.T) {
 		spans := spansOf(t, text)
 		if others := slices.DeleteFunc(slices.Clone(spans), func(s string) bool { return s == "stream: kernel Double" }); len(spans)-len(others) != devices {
 			t.Errorf("%d devices gave %q", devices, spans)
+		}
+	}
+
+	// With no wait, only full buffers are written.
+	dev := interpreter(t, inMemory)
+	for i := range 100 {
+		dev.Range("step")()
+		text, err := os.ReadFile(path)
+		if err != nil || !json.Valid(text) {
+			t.Fatalf("%v: after %d ranges the file ends with %s", err, i+1, text[max(len(text)-100, 0):])
 		}
 	}
 

@@ -10,8 +10,10 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -27,6 +29,8 @@ const (
 	// searchGrace is how long a search has to end, once its input has.
 	searchGrace = 2 * time.Second
 )
+
+const traceVariable = "KILN_TRACE"
 
 // news is a line from the search. It has a Candidate, or else is the last.
 type news struct {
@@ -59,6 +63,7 @@ func supervise(ctx context.Context, found *tuneReport) error {
 	}
 	for {
 		last, err := searchOnce(ctx, report, hear)
+		keepTrace()
 		for i := range report.Candidates {
 			c := &report.Candidates[i]
 			if c.Running && last == nil && ctx.Err() == nil {
@@ -83,6 +88,22 @@ func supervise(ctx context.Context, found *tuneReport) error {
 			return errors.New("no candidate is right")
 		}
 	}
+}
+
+// keepTrace has later processes, and the run of the winner, put their number in the name of their trace, lest they overwrite the search's.
+func keepTrace() {
+	if path := tracePath(); path != "" && !strings.Contains(path, "%p") {
+		extension := filepath.Ext(path)
+		_ = os.Setenv(traceVariable, strings.TrimSuffix(path, extension)+"-%p"+extension) // It came from the environment, so it is valid.
+	}
+}
+
+// tracePath is empty if there is to be no trace.
+func tracePath() string {
+	if path := os.Getenv(traceVariable); path != kiln.CacheOff {
+		return path
+	}
+	return ""
 }
 
 // isOpen reports whether a candidate may still win.
@@ -160,6 +181,9 @@ func (t *tuneCommand) serve() error {
 		_, err = tune.Run(ctx, dev, job)
 	}
 	if err == nil {
+		if tracePath() != "" {
+			_ = dev.Shutdown(ctx) // That prints the table. The search has reported the failures.
+		}
 		return encoder.Encode(news{})
 	}
 	return encoder.Encode(news{Error: message(err), Fault: failures > 0 && (errors.Is(err, tune.ErrHung) || errors.Is(err, kiln.ErrPoisoned))})

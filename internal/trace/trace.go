@@ -3,6 +3,7 @@ package trace
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"io"
@@ -42,10 +43,11 @@ type Log struct {
 
 	mu sync.Mutex
 	// out is nil once the log is closed. Its first error sticks.
-	out               *bufio.Writer
-	events            int
-	processes, tracks int
-	totals            map[[3]string]*Total
+	out    *bufio.Writer
+	events int
+	// numbered counts the processes and the threads together, since Perfetto takes a thread of a process's number for its main one.
+	numbered int
+	totals   map[[3]string]*Total
 }
 
 // NewLog returns one whose time starts now.
@@ -67,9 +69,9 @@ type Track struct {
 func (l *Log) Device(name string) func(track string) *Track {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.processes++
-	process := l.processes
-	l.write(event{Phase: "M", Name: "process_name", Process: process, Args: details{Name: name}})
+	l.numbered++
+	process := l.numbered
+	l.write(event{Phase: "M", Name: "process_name", Process: process, Thread: process, Args: details{Name: name}})
 	return func(track string) *Track { return &Track{device: name, name: track, process: process} }
 }
 
@@ -95,10 +97,18 @@ func (l *Log) write(e event) {
 	if l.out == nil {
 		return
 	}
+	var text bytes.Buffer
 	if l.events++; l.events > 1 {
-		_ = l.out.WriteByte(',')
+		text.WriteByte(',')
 	}
-	_ = json.NewEncoder(l.out).Encode(e)
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(e)
+	// The writer gets only whole events, since Perfetto refuses a file that ends within one.
+	if text.Len() > l.out.Available() {
+		_ = l.out.Flush()
+	}
+	_, _ = text.WriteTo(l.out)
 }
 
 func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
@@ -111,8 +121,8 @@ func (l *Log) Add(t *Track, s Span) {
 		return
 	}
 	if t.thread == 0 {
-		l.tracks++
-		t.thread, t.end = l.tracks, l.start
+		l.numbered++
+		t.thread, t.end = l.numbered, l.start
 		l.write(event{Phase: "M", Name: "thread_name", Process: t.process, Thread: t.thread, Args: details{Name: t.name}})
 	}
 	if s.Start.Before(t.end) {
