@@ -44,7 +44,7 @@ func (d *Device) AdoptKernel(handle uintptr, symbol string) (k *Kernel, err erro
 			return err
 		}
 		// The module has no code, and nothing to release.
-		m := &Module{loaded: &loaded{dev: d, owner: d.track(&resource{noun: "kernel"})}}
+		m := &Module{loaded: &loaded{dev: d, owner: d.track(&resource{noun: "kernel", adopted: true})}}
 		m.program.name, m.program.entry = "adopted", new(build.Entry[loads])
 		k = &Kernel{module: m, function: functionOf(native, description)}
 		return nil

@@ -42,9 +42,7 @@ type binding struct {
 	written       bool
 }
 
-func (v *view) same(other *view) bool {
-	return v.owner == other.owner && v.address == other.address && v.size == other.size
-}
+func (v *view) same(other *view) bool { return v.location() == other.location() }
 
 func (v *view) overlaps(other *view) bool {
 	return v.owner == other.owner && v.meets(other)

@@ -142,7 +142,7 @@ func Adopt[T any](at Place, address Pointer, n int) (b *Buffer[T], err error) {
 			err = errors.Join(checkAlignment[T](address), q.dev.native.CheckRange(address, size))
 		}
 		if err == nil {
-			b = &Buffer[T]{view: view{owner: q.dev.track(&resource{noun: "buffer"}), address: address, size: size, home: s}}
+			b = &Buffer[T]{view: view{owner: q.dev.track(&resource{noun: "buffer", adopted: true}), address: address, size: size, home: s}}
 		}
 		return err
 	})
@@ -225,7 +225,7 @@ func (v *view) close() error {
 	}
 	var err error
 	if all := (view{owner: v.owner, size: math.MaxInt64}); !v.owner.dev.gate.isShut() {
-		err = all.beforeWrite(v.owner.dev.main)
+		err = all.beforeWrite(v.stream())
 	}
 	if v.owner.lent != nil {
 		return errors.Join(err, v.owner.takeBack())

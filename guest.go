@@ -21,6 +21,7 @@ func init() {
 			return *b.owner.watcher.Load()
 		},
 		Stream:     streamOf,
+		Home:       func(b *Buffer[byte]) *Stream { return b.stream() },
 		Expression: func(spec string) Source { return Source{kind: expressionSource, name: "array expression", text: spec} },
 		Function:   (*Device).compileFunction,
 		Launch:     launchPrepared,

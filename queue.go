@@ -175,7 +175,7 @@ func (q *queue) claim(uses []use) (*queue, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, u := range uses {
-		if u.access != releases && !(u.lingers && uses[0].access == replays) {
+		if kept := u.lingers && uses[0].access == replays; u.access != releases && !kept {
 			if err := u.usableOn(d); err != nil {
 				return nil, err
 			}

@@ -50,6 +50,8 @@ type recording struct {
 	// known finds the graph's operands, and following its followers.
 	known     map[location]*operand
 	following map[*bridge.Variable]*follower
+	// parts has the operands in each of its allocations.
+	parts map[*resource][]*operand
 	// spares are its allocations that have been closed, by size. The device's mu guards them.
 	spares map[int64][]*resource
 }
@@ -60,13 +62,18 @@ type location struct {
 	size    int64
 }
 
+func (v *view) location() location { return location{v.owner, v.address, v.size} }
+
 var errRecording = errors.New("the stream is being recorded, so nothing on it runs until a replay")
 
 func (d *Device) newRecording() *recording {
 	kept := &keepsakes{holds: map[*resource]int{}}
 	g := &Graph{kept: kept, owner: d.track(&resource{noun: "graph", closing: func() error { return kept.dropAll(d) }, release: kept.release})}
 	g.own = []use{{g.owner.resource, replays}}
-	r := &recording{graph: g, known: map[location]*operand{}, following: map[*bridge.Variable]*follower{}, spares: map[int64][]*resource{}}
+	r := &recording{
+		graph: g, known: map[location]*operand{}, following: map[*bridge.Variable]*follower{},
+		parts: map[*resource][]*operand{}, spares: map[int64][]*resource{},
+	}
 	r.Number, r.q = bridge.Recordings.Add(1), &queue{dev: d, recording: r}
 	return r
 }
@@ -84,11 +91,10 @@ func (r *recording) end() {
 		u.spares = nil
 	}
 	g.own = slices.DeleteFunc(g.own, func(u use) bool { return u.access != replays && g.kept.holds[u.resource] == 0 })
-	g.operands = slices.DeleteFunc(g.operands, func(o *operand) bool { return g.kept.holds[o.recorded.owner.resource] == 0 })
 	_, native := d.native.(driver.GraphDevice)
 	g.listed = !native || len(g.steps) == 0
 	// Buffers and arrays go on pointing to the stream.
-	r.graph, r.known, r.following, r.spares = nil, nil, nil, nil
+	r.graph, r.known, r.following, r.parts, r.spares = nil, nil, nil, nil, nil
 }
 
 // need is a step's use of a view.
@@ -98,42 +104,54 @@ type need struct {
 	demands
 }
 
-// add appends the step that build makes of its operands. Without build, it only checks them.
-func (r *recording) add(needs []need, build func(g *Graph, operands []*operand) *step) error {
-	d := r.q.dev
+// whileOpen calls f with the queue's and the device's mu held, unless the recording has ended.
+func (r *recording) whileOpen(f func() error) error {
 	r.q.mu.Lock()
 	defer r.q.mu.Unlock()
 	if r.q.sealed.Load() {
 		return errStreamClosed
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, n := range needs {
-		if err := n.owner.usableOn(d); err != nil {
-			return err
+	r.q.dev.mu.Lock()
+	defer r.q.dev.mu.Unlock()
+	return f()
+}
+
+// add appends the step that build makes of its operands. Without build, it only checks them.
+func (r *recording) add(needs []need, build func(g *Graph, operands []*operand) *step) error {
+	return r.whileOpen(func() error {
+		for _, n := range needs {
+			if err := n.owner.usableOn(r.q.dev); err != nil {
+				return err
+			}
 		}
-	}
-	if build == nil {
+		if build == nil {
+			return nil
+		}
+		operands := make([]*operand, len(needs))
+		for i, n := range needs {
+			operands[i] = r.operand(n)
+		}
+		r.graph.steps = append(r.graph.steps, build(r.graph, operands))
 		return nil
-	}
-	operands := make([]*operand, len(needs))
-	for i, n := range needs {
-		operands[i] = r.operand(n)
-	}
-	r.graph.steps = append(r.graph.steps, build(r.graph, operands))
-	return nil
+	})
 }
 
 func (r *recording) operand(n need) *operand {
-	at := location{n.owner, n.address, n.size}
-	o := r.known[at]
+	o := r.known[n.location()]
+	parts, own := r.parts[n.owner.resource]
 	if o == nil {
 		n.home = nil
 		o = &operand{recorded: n.view, now: n.view, access: n.access, demands: demands{align: 1}}
-		r.known[at], r.graph.operands = o, append(r.graph.operands, o)
-		r.graph.kept.hold(n.owner.resource)
+		r.known[n.location()], r.graph.operands = o, append(r.graph.operands, o)
+		if r.graph.kept.hold(n.owner.resource); own {
+			r.parts[n.owner.resource] = append(parts, o)
+		}
 	}
-	if o.access == reads && n.access != reads {
+	switch {
+	case n.access == reads:
+	case own: // It is as new in each replay, so it keeps no failure of the last.
+		o.access = writes
+	case o.access == reads:
 		o.access = updates
 	}
 	o.demands = demands{max(o.align, n.align), o.launched || n.launched, o.fixed || n.fixed}
@@ -203,53 +221,63 @@ func (r *recording) upload(ctx context.Context, to *view, src []byte) error {
 
 // allocate gives memory that the graph holds.
 func (r *recording) allocate(size int64, zero bool) (*owner, error) {
-	d := r.q.dev
 	o, err := r.reuse(size)
-	if o == nil {
-		if o, err = d.main.q.allocate(size, true); err != nil {
-			return nil, err
+	if o == nil && err == nil {
+		if o, err = r.q.dev.main.q.allocate(size, true); err == nil {
+			err = r.whileOpen(func() error {
+				r.own(o.resource, nil)
+				return nil
+			})
 		}
 	}
-	err = errors.Join(err, r.own(o.resource))
 	if err == nil && zero && size > 0 {
 		err = r.q.fill(&view{owner: o, address: o.address, size: size}, []byte{0})
 	}
-	if err != nil {
+	if err != nil && o != nil {
 		return nil, errors.Join(err, o.close())
 	}
-	return o, nil
+	return o, err
 }
 
-func (r *recording) own(memory *resource) error {
-	r.q.mu.Lock()
-	defer r.q.mu.Unlock()
-	if r.q.sealed.Load() {
-		return errStreamClosed
-	}
-	memory.dev.mu.Lock()
-	defer memory.dev.mu.Unlock()
-	memory.spares, r.graph.own = r.spares, append(r.graph.own, use{memory, writes})
+// own makes an allocation the graph's, with the operands that it has taken over. Both locks are held.
+func (r *recording) own(memory *resource, parts []*operand) {
+	memory.spares, r.parts[memory], r.graph.own = r.spares, parts, append(r.graph.own, use{memory, writes})
 	r.graph.kept.hold(memory)
-	return nil
 }
 
-// reuse moves the memory of a closed allocation to a new one, if only this recording has used it.
-func (r *recording) reuse(size int64) (*owner, error) {
-	d := r.q.dev
-	d.mu.Lock()
+// reuse moves the memory of a closed allocation to a new one, if only this recording has used it. Its operands
+// go along, so that a Bind of the new one also moves the steps that used the memory before.
+func (r *recording) reuse(size int64) (o *owner, err error) {
 	var old *resource
-	for list := r.spares[size]; old == nil && len(list) > 0; list = r.spares[size] {
+	err = r.whileOpen(func() error {
+		if old = r.takeSpare(size); old == nil {
+			return nil
+		}
+		o = r.q.dev.trackLocked(&resource{noun: old.noun, address: old.address, size: size, born: old.born})
+		r.own(o.resource, r.parts[old])
+		for _, part := range r.parts[old] {
+			delete(r.known, part.recorded.location())
+			part.recorded.owner, part.now.owner = o, o
+			r.known[part.recorded.location()] = part
+			r.graph.kept.hold(o.resource)
+		}
+		delete(r.parts, old)
+		delete(r.graph.kept.holds, old)
+		old.size = 0
+		return nil
+	})
+	if old == nil {
+		return nil, err
+	}
+	return o, old.letGo()
+}
+
+func (r *recording) takeSpare(size int64) *resource {
+	for list := r.spares[size]; len(list) > 0; list = r.spares[size] {
 		last := list[len(list)-1]
 		if r.spares[size] = list[:len(list)-1]; last.holds == 1 && len(last.stamps) == 1 && last.stamps[0] == last.born {
-			old = last
+			return last
 		}
 	}
-	if old == nil {
-		d.mu.Unlock()
-		return nil, nil
-	}
-	delete(r.graph.kept.holds, old)
-	old.size = 0
-	d.mu.Unlock()
-	return d.track(&resource{noun: old.noun, address: old.address, size: size, born: old.born}), old.letGo()
+	return nil
 }

@@ -24,6 +24,8 @@ type resource struct {
 	release func() error
 	// closing, if set, is called as the resource is closed.
 	closing func() error
+	// adopted says that another library owns it.
+	adopted bool
 	// lent, if the memory is the caller's, is closed by release.
 	lent chan struct{}
 	// watcher is set once an array reads the memory.
@@ -60,13 +62,17 @@ type owner struct {
 
 // track starts a resource's life.
 func (d *Device) track(r *resource) *owner {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.trackLocked(r)
+}
+
+func (d *Device) trackLocked(r *resource) *owner {
 	o := &owner{r}
 	r.dev, r.young = d, o
 	if r.stamps = r.first[:0]; r.born.q != nil {
 		r.stamps = append(r.stamps, r.born)
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
 	r.index = len(d.resources)
 	d.resources = append(d.resources, r)
 	return o
@@ -150,7 +156,7 @@ func (r *resource) untrack() (q *queue, first bool) {
 		r.spares[r.size] = append(r.spares[r.size], r)
 	}
 	// Memory that is lent or adopted goes back to its owner, whoever holds it.
-	r.closed, r.lingers = true, r.holds > 0 && (r.size > 0 || r.release != nil && r.lent == nil)
+	r.closed, r.lingers = true, r.holds > 0 && !r.adopted && r.lent == nil
 	if r.lingers {
 		return nil, false
 	}

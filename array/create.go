@@ -50,6 +50,7 @@ func (w *work) checkCount(bytes int, t Type, shape []int) {
 // Wrap returns an array whose memory is a buffer's, with no copy. With no shape it has one axis.
 //
 // The buffer stays the caller's to close. Any write to it, a kernel's too, first evaluates the arrays that need its old values.
+// The array is on the device's own stream, unless the buffer is on that of a recording.
 func Wrap[T Element](b *kiln.Buffer[T], shape ...int) *Array {
 	bytes, err := kiln.Reinterpret[byte](b)
 	if err != nil {
@@ -59,7 +60,7 @@ func Wrap[T Element](b *kiln.Buffer[T], shape ...int) *Array {
 		shape = []int{b.Len()}
 	}
 	t := TypeOf[T]()
-	w, sizes := create("wrap", b.Device(), t, shape)
+	w, sizes := create("wrap", lazy.PlaceOf(bytes), t, shape)
 	if w.checkCount(bytes.Len(), t, sizes); w.err != nil {
 		return w.failed()
 	}

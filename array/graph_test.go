@@ -168,12 +168,104 @@ func TestRecordingLeavesOthersArraysAlone(t *testing.T) {
 	})
 }
 
+func TestARecordingRefusesValuesThatReplaysCannotChange(t *testing.T) {
+	dev := sharedDevice(t)
+	w, u := floats32(dev, 1, 2), floats32(dev, 3, 4)
+	recorded(t, dev, func(s *kiln.Stream) error {
+		twice := w.Mul(2)
+		y := twice.On(s).Neg()
+		succeed(t, array.Eval(t.Context(), twice))
+		refused(t, array.Eval(t.Context(), y), "another stream")
+
+		// The places are evaluated only because the product is.
+		greatest, places := u.TopK(2, 0)
+		product := w.Mul(greatest)
+		succeed(t, w.On(s).Set(0))
+		_, err := array.Buffer[float32](t.Context(), product.On(s))
+		refused(t, err, "write to its input")
+		refused(t, array.Eval(t.Context(), places.On(s).Neg()), "write to its input")
+		return nil
+	})
+}
+
+func TestTwoRecordingsShareALazyArray(t *testing.T) {
+	dev := sharedDevice(t)
+	w := floats32(dev, 1, 2)
+	var negated, squared *array.Array
+	var inner *kiln.Graph
+	outer := recorded(t, dev, func(first *kiln.Stream) error {
+		inner = recorded(t, dev, func(second *kiln.Stream) error {
+			twice := w.Mul(2)
+			defer twice.Close()
+			negated, squared = twice.On(first).Neg(), twice.On(second).Square()
+			return errors.Join(array.Eval(t.Context(), negated), array.Eval(t.Context(), squared))
+		})
+		return nil
+	})
+	succeed(t, errors.Join(w.Accumulate(1), outer.Replay(dev), inner.Replay(dev)))
+	holds(t, negated, "float32[2]", -4, -6)
+	holds(t, squared, "float32[2]", 16, 36)
+}
+
+func TestWrappingInARecording(t *testing.T) {
+	dev := sharedDevice(t)
+	x := bufferOf(t, floats32(dev, 1, 2))
+	var doubled, negated *array.Array
+	g := recorded(t, dev, func(s *kiln.Stream) error {
+		own, err := kiln.Alloc[float32](s, 2)
+		succeed(t, errors.Join(err, kiln.Copy(own, x)))
+		doubled, negated = array.Wrap(own).Mul(2), array.Wrap(own).On(s).Neg()
+		return errors.Join(array.Eval(t.Context(), doubled), own.Close(), array.Eval(t.Context(), negated))
+	})
+	succeed(t, g.Replay(dev))
+	holds(t, doubled, "float32[2]", 2, 4)
+	holds(t, negated, "float32[2]", -1, -2)
+}
+
+// Each function is replayed with two values of a variable, and two inputs.
+func TestReplaysOfOperators(t *testing.T) {
+	dev := sharedDevice(t)
+	indices := array.From(dev, []int32{2, 0, 2})
+	for name, f := range map[string]func(x *array.Array, k array.Operand) *array.Array{
+		"matmul":  func(x *array.Array, k array.Operand) *array.Array { return x.Mul(k).MatMul(x.Transpose().Copy()) },
+		"scatter": func(x *array.Array, k array.Operand) *array.Array { return x.ScatterAdd(1, indices, k) },
+		"empty": func(x *array.Array, k array.Operand) *array.Array {
+			return x.Add(x.Slice(0, 0, 0).Mul(k).Sort(1).Sum(0))
+		},
+		"topk": func(x *array.Array, k array.Operand) *array.Array {
+			values, places := x.Mul(k).TopK(2, 1)
+			return values.Add(places)
+		},
+		"gradient": func(x *array.Array, k array.Operand) *array.Array {
+			scope := array.NewScope(dev)
+			defer scope.Close()
+			_, slopes := array.Pullback(func(x *array.Array) *array.Array { return x.Mul(k).Sort(1).Mul(x).Take(1, indices) }, k, x.Copy())
+			return slopes[0].Add(array.Full(scope, array.Float32, k)).Retain()
+		},
+	} {
+		x, k := counting(dev, 2, 3).Cast(array.Float32), kiln.NewVar(1.0)
+		var y *array.Array
+		g := recorded(t, dev, func(s *kiln.Stream) error {
+			y = f(x.On(s), k)
+			return array.Eval(t.Context(), y)
+		})
+		for _, now := range []float64{2, -3} {
+			k.Set(now)
+			succeed(t, errors.Join(x.Set(x.Step(1, -1).Add(1)), g.Replay(dev)))
+			if got, want := asFloats(t, y), asFloats(t, f(x, now)); !slices.Equal(got, want) {
+				t.Errorf("%s with %v: the replay gives %v, not %v", name, now, got, want)
+			}
+		}
+	}
+}
+
 func TestAFailedTakeInAReplay(t *testing.T) {
 	dev := privateDevice(t)
 	table, index := floats32(dev, 5, 6), array.From(dev, []int32{2})
 	var picked *array.Array
 	g := recorded(t, dev, func(s *kiln.Stream) error {
-		picked = table.On(s).Take(0, index)
+		// The sort has its input in memory, which must not keep the failure for later replays.
+		picked = table.On(s).Take(0, index).Sort(0)
 		return array.Eval(t.Context(), picked)
 	})
 	succeed(t, g.Replay(dev))

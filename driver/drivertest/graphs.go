@@ -19,6 +19,8 @@ var graphCases = []testCase{
 	{"BindCopies", boundCopies, inAny},
 	{"BindRefusals", bindRefusals, inAny},
 	{"Memory", graphMemory, inAny},
+	{"BindMemory", boundMemory, inAny},
+	{"Empty", graphEmpty, inAny},
 	{"KeepsAlive", graphKeepsAlive, inAny},
 	{"Collected", graphCollected, inAny},
 	{"Order", graphOrder, inAny},
@@ -27,6 +29,7 @@ var graphCases = []testCase{
 	{"BesideOthers", recordedBesideOthers, inAny},
 	{"Together", graphTogether, inCUDA},
 	{"Checks", graphChecks, inGo},
+	{"Recovers", graphRecovers, inGo},
 	{"Printf", graphPrintf, inGo},
 }
 
@@ -192,6 +195,30 @@ func graphMemory(t *trial) {
 	if used := must(t.dev.Memory())(t).Used; used != before {
 		t.Errorf("%d bytes are in use, and %d were", used, before)
 	}
+}
+
+// The result has the memory of an earlier allocation, whose steps must move with it.
+func boundMemory(t *trial) {
+	add, x := t.kernel("basic", "add"), upload[int32](t, 1, 2)
+	var y *kiln.Buffer[int32]
+	g := t.record(func(s *kiln.Stream) error {
+		earlier := must(kiln.Alloc[int32](s, 2))(t)
+		check(t, errors.Join(add.Launch(one.On(s), part(t, earlier, 1, 2), 7, 1), earlier.Close()))
+		y = must(kiln.AllocUninitialized[int32](s, 2))(t)
+		return errors.Join(kiln.Copy(y, x), add.Launch(kiln.For(2).On(s), y, 10, 2))
+	})
+	check(t, errors.Join(g.Replay(t.dev), g.Bind(x, y), g.Bind(y, x), g.Replay(t.dev)))
+	holds(t, x, 21, 22)
+	holds(t, y, 11, 12)
+}
+
+func graphEmpty(t *trial) {
+	add, outer := t.kernel("basic", "add"), zeros[int32](t, 0)
+	g := t.record(func(s *kiln.Stream) error {
+		inner := must(kiln.Upload[int32](s, nil))(t)
+		return errors.Join(add.Launch(one.On(s), inner, 1, 0), add.Launch(one.On(s), outer, 1, 0), inner.Close())
+	})
+	check(t, errors.Join(outer.Close(), g.Replay(t.dev), t.dev.Wait(t.Context())))
 }
 
 func graphKeepsAlive(t *trial) {
@@ -430,6 +457,21 @@ func graphChecks(t *trial) {
 	check(t, errors.Join(at.Fill(-1), g.Replay(t.dev), g.Close()))
 	t.failedAt(t.dev.Wait(t.Context()), "bounds")
 	t.works()
+}
+
+// Nobody can download or overwrite the graph's own memory, so that must not keep a failure.
+func graphRecovers(t *trial) {
+	scatter, out, at := t.kernel("checks", "Scatter"), zeros[int32](t, 4), upload[int32](t, 4)
+	g := t.record(func(s *kiln.Stream) error {
+		own := part(t, must(kiln.Alloc[int32](s, 5))(t), 0, 4)
+		check(t, t.kernel("basic", "add").Launch(kiln.For(4).On(s), own, 5, 4))
+		return errors.Join(scatter.Launch(one.On(s), own, at), kiln.Copy(out.On(s), own), own.Close())
+	})
+	check(t, g.Replay(t.dev))
+	t.failedAt(t.dev.Wait(t.Context()), "bounds")
+	t.failedAt(errorOf(out.Download()), "bounds")
+	check(t, errors.Join(at.Fill(1), g.Replay(t.dev)))
+	holds(t, out, 5, 1, 5, 5)
 }
 
 func graphPrintf(t *trial) {

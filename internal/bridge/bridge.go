@@ -19,6 +19,8 @@ type Services[Place, Device, Stream, Kernel, Buffer, Source any] struct {
 	Watch func(Buffer, Watcher[Stream]) Watcher[Stream]
 	// Stream returns that of a kiln.Place, or nil.
 	Stream func(Place) Stream
+	// Home returns the stream of a buffer's copies.
+	Home func(Buffer) Stream
 	// Expression is the source of a fused.Spec's text.
 	Expression func(spec string) Source
 	// Function compiles a scalar Go function with a device's compiler.

@@ -77,39 +77,41 @@ func (e *engine) eval(ctx context.Context, stream *kiln.Stream, list func() ([]j
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		on := stream
-		if r := recordingOn(stream); r != nil {
-			if others, err := e.outside(jobs, r); err != nil {
-				return err
-			} else if others != nil {
-				jobs, on = others, e.dev.Stream()
-			}
-		}
-		if e.survey(jobs); e.awaitVerdict(ctx, e.nodes...) {
-			continue
-		}
-		if p == nil || p.key != string(e.key) {
-			p = e.plan(jobs)
-		}
-		if !p.ready || !e.operatorsReady(p) {
-			if err := e.compile(ctx, p); err != nil {
-				return err
-			}
-			continue
-		}
-		wrote, err := e.execute(p, on)
-		if on != stream && err == nil {
-			continue
-		}
-		if wrote && err != nil {
-			return fmt.Errorf("%w: %w", errPartlyWritten, err)
-		}
-		if collected || !isOutOfMemory(err) {
+		jobs, on, err := e.place(jobs, stream)
+		if err != nil {
 			return err
 		}
-		e.collect()
-		collected = true
+		var ready bool
+		if p, ready, err = e.prepare(ctx, p, jobs); err != nil {
+			return err
+		} else if !ready {
+			continue
+		}
+		switch wrote, err := e.execute(p, on); {
+		case err == nil && on != stream:
+		case err != nil && wrote:
+			return fmt.Errorf("%w: %w", errPartlyWritten, err)
+		case collected || !isOutOfMemory(err):
+			return err
+		default:
+			e.collect()
+			collected = true
+		}
 	}
+}
+
+// prepare surveys some jobs, and returns their plan, which may be the last one. If they are not ready, it has let go of the lock.
+func (e *engine) prepare(ctx context.Context, p *plan, jobs []job) (_ *plan, ready bool, err error) {
+	if e.survey(jobs); e.awaitVerdict(ctx, e.nodes...) {
+		return p, false, nil
+	}
+	if p == nil || p.key != string(e.key) {
+		p = e.plan(jobs)
+	}
+	if p.ready && e.operatorsReady(p) {
+		return p, true, nil
+	}
+	return p, false, e.compile(ctx, p)
 }
 
 // walk is the nodes that some jobs need.

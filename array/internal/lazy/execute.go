@@ -175,20 +175,26 @@ func (e *engine) execute(p *plan, stream *kiln.Stream) (wrote bool, err error) {
 			e.buffers[m] = nil
 		}
 	}
+	return wrote, e.keepResults(p, stream)
+}
+
+// keepResults gives their memory to the nodes that are still needed.
+func (e *engine) keepResults(p *plan, stream *kiln.Stream) error {
 	for _, i := range p.results {
 		if _, err := e.memory(p, i, stream); err != nil {
-			return wrote, err
+			return err
 		}
 	}
+	recorded, forced := recordingOn(stream) != nil, slices.ContainsFunc(e.surveyed, func(j job) bool { return j.node.forced })
 	for _, i := range p.results {
 		if n := e.nodes[i]; n.needed() {
 			e.fill(n, e.buffers[i])
-			if e.buffers[i] = nil; recordingOn(stream) != nil {
+			if e.buffers[i], n.forced = nil, !recorded && (forced || n.recorded != 0); recorded {
 				e.show(n)
 			}
 		}
 	}
-	return wrote, nil
+	return nil
 }
 
 // reserve allocates all that some steps need, so that memory cannot run out between two writes.

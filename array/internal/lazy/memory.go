@@ -105,8 +105,12 @@ func evaluated(ctx context.Context, h Home, v Value, use func(*engine, *node)) (
 	e := engineOf(h.Stream.Device())
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if n, err := e.nodeOf(&v); err == nil {
-		e.claim(n, recordingOn(h.Stream))
+	r := recordingOn(h.Stream)
+	if n, err := e.nodeOf(&v); err == nil && r != nil {
+		if n.overtaken(r) {
+			return nil, errOvertaken
+		}
+		e.claim(n, r)
 	}
 	for {
 		if err := e.evalValues(ctx, h.Stream, []Value{v}); err != nil {

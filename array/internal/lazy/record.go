@@ -17,7 +17,7 @@ import (
 type timing struct {
 	// built is the number of the last recording that had begun by then, and recorded that of one whose work it is.
 	built, recorded uint64
-	// forced says that it was evaluated for a write's sake, and not on the stream of a recording.
+	// forced says that it was evaluated outside a recording: for a write's sake, or although it was a recording's work.
 	forced bool
 }
 
@@ -43,6 +43,14 @@ func Current(s *kiln.Stream) (_ *kiln.Stream, recorded bool) {
 		return s.Device().Stream(), false
 	}
 	return s, r != nil
+}
+
+// PlaceOf returns where an array of a buffer belongs: on the buffer's stream if that is being recorded, and else on the device's own.
+func PlaceOf(b *kiln.Buffer[byte]) *kiln.Stream {
+	if s := root.Home(b); recordingOn(s) != nil {
+		return s
+	}
+	return b.Device().Stream()
 }
 
 // recordingOn is nil for a stream that is not being recorded.
@@ -72,7 +80,7 @@ func (e *engine) claim(n *node, r *bridge.Recording) {
 
 var (
 	errBuiltBefore = errors.New("the array was built before the recording, so replays could not change it; build it within")
-	errOvertaken   = errors.New("an array was built in the recording, but a write to its input made it take its value at once; build it from an input that is On the recording's stream")
+	errOvertaken   = errors.New("an array was built in the recording, but took its value at once, for a write to its input or an evaluation on another stream; build it from an input that is On the recording's stream, and evaluate it there")
 )
 
 // claimResults is claim for values that the user asks to have evaluated. It refuses a call that would seem to be recorded, and not be.
@@ -112,6 +120,19 @@ func forcing(nodes []*node) []job {
 	return jobs
 }
 
+// place returns the jobs to do next, and their stream. For a recording, the lazy nodes that are not its work come first, on the device's own.
+func (e *engine) place(jobs []job, stream *kiln.Stream) ([]job, *kiln.Stream, error) {
+	r := recordingOn(stream)
+	if r == nil {
+		return jobs, stream, nil
+	}
+	others, err := e.outside(jobs, r)
+	if others != nil {
+		return others, e.dev.Stream(), nil
+	}
+	return jobs, stream, err
+}
+
 // outside returns the lazy nodes that some jobs need, and that are not the recording's work.
 func (e *engine) outside(jobs []job, r *bridge.Recording) ([]job, error) {
 	var pending, others []*node
@@ -133,6 +154,7 @@ func (e *engine) outside(jobs []job, r *bridge.Recording) ([]job, error) {
 		default:
 			n.forced = false
 			for i := range n.edges {
+				e.claim(n.edges[i].to, r) // Another recording may have claimed it since.
 				pending = append(pending, n.edges[i].to)
 			}
 		}
