@@ -46,9 +46,11 @@ func (e *CheckError) Error() string {
 // work. The device's mu guards all of this. After a copy between devices, a cause may be another device's.
 
 type failure struct {
-	err  *CheckError
-	q    *queue
-	step uint64
+	err *CheckError
+	// abort takes the place of err, for work that a library has given up.
+	abort error
+	q     *queue
+	step  uint64
 	// reported says that some call has returned err.
 	reported atomic.Bool
 }
@@ -164,6 +166,9 @@ func (r *resource) addCauses(causes []cause) []cause {
 
 func (f *failure) report() error {
 	f.reported.Store(true)
+	if f.abort != nil {
+		return f.abort
+	}
 	return new(*f.err)
 }
 

@@ -29,9 +29,12 @@ func (g *gate) leave() {
 	}
 }
 
+// hold is enter for a caller that is inside already, and cannot fail.
+func (g *gate) hold() { g.users.Add(1) }
+
 // spawn runs f in a goroutine that is inside the gate, as its caller must be.
 func (g *gate) spawn(f func()) {
-	g.users.Add(1)
+	g.hold()
 	go func() {
 		defer g.leave()
 		f()

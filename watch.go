@@ -14,7 +14,7 @@ import (
 // but for what is atomic, which the peers that have copied its results read too.
 type watch struct {
 	q *queue
-	// box is nil once the queue has moved on.
+	// box is nil once the queue has moved on, and in the watch of a ledger.
 	box *mailbox[report.Fault]
 	// cleared is the last step that is known not to have failed.
 	cleared atomic.Uint64
@@ -50,7 +50,7 @@ func (q *queue) watchFor(uses []use, kept **watch) *watch {
 	}
 	for _, u := range uses {
 		for _, c := range slices.Backward(u.causes) {
-			if w := c.watch; w.q == q && !w.kept && c.open() && c.step == w.box.last {
+			if w := c.watch; w.q == q && w.box != nil && !w.kept && c.open() && c.step == w.box.last {
 				return w
 			}
 		}

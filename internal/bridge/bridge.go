@@ -1,4 +1,4 @@
-// Package bridge lets package array use what the root package does not export.
+// Package bridge lets the packages array and nccl use what the root package does not export.
 package bridge
 
 import (
