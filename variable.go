@@ -8,6 +8,7 @@ import (
 
 // Var is a value that can change between the replays of a [Graph]. It stands for a T as the argument
 // of a launch, and as a plain number in package array. Outside a recording it gives its present value.
+// One that is not from [NewVar] holds nothing, and is refused in both places.
 type Var[T any] struct {
 	handle bridge.Handle[T]
 }
@@ -19,19 +20,24 @@ func NewVar[T any](value T) *Var[T] {
 
 // Set changes the value for the replays that are not yet queued.
 func (v *Var[T]) Set(value T) {
-	state := v.handle.Variable
-	state.Lock()
-	defer state.Unlock()
-	*v.place() = value
-	state.Version.Add(1)
+	v.locked(func(place *T) {
+		*place = value
+		v.handle.Variable.Version.Add(1)
+	})
 }
 
 // Get returns the present value.
-func (v *Var[T]) Get() T {
+func (v *Var[T]) Get() (value T) {
+	v.locked(func(place *T) { value = *place })
+	return value
+}
+
+func (v *Var[T]) locked(f func(place *T)) {
+	if v == nil || v.handle.Variable == nil {
+		return
+	}
 	state := v.handle.Variable
 	state.Lock()
 	defer state.Unlock()
-	return *v.place()
+	f(state.Value.Addr().Interface().(*T))
 }
-
-func (v *Var[T]) place() *T { return v.handle.Variable.Value.Addr().Interface().(*T) }

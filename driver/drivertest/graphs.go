@@ -97,7 +97,9 @@ func graphVariables(t *trial) {
 	holds(t, x, 2219, 111, 11)
 
 	t.refused(add.Launch(one, kiln.NewVar(x), 1, 1), "parameter 0", "Bind")
-	t.refused(add.Launch(one, x, new(kiln.Var[int]), 1), "parameter 1", "NewVar")
+	unmade := new(kiln.Var[int])
+	unmade.Set(unmade.Get() + 1)
+	t.refused(add.Launch(one, x, unmade, 1), "parameter 1", "NewVar")
 }
 
 func bound(t *trial) {
