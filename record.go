@@ -53,7 +53,8 @@ type recording struct {
 	// parts has the operands in each of its allocations.
 	parts map[*resource][]*operand
 	// spares are its allocations that have been closed, by size. The device's mu guards them.
-	spares map[int64][]*resource
+	spares  map[int64][]*resource
+	overlap overlap
 }
 
 type location struct {
@@ -165,7 +166,7 @@ func (r *recording) work(label string, do func(native driver.Stream, views []vie
 		for _, o := range operands {
 			o.sites = append(o.sites, site{step: len(g.steps)})
 		}
-		return &step{label: label, Step: driver.Step{Work: func(native driver.Stream) error {
+		return &step{label: label, Step: driver.Step{After: r.overlap.place(len(g.steps), needs, false), Work: func(native driver.Stream) error {
 			for i, o := range operands {
 				views[i] = o.now
 			}
@@ -182,7 +183,7 @@ func (r *recording) launch(k *Kernel, label string, call *driver.Call, needs []n
 	}
 	return r.add(needs, func(g *Graph, operands []*operand) *step {
 		s := &step{Step: driver.Step{Function: k.native, Call: *call}, kernel: k.function, label: label}
-		s.Call.Args = slices.Clone(call.Args)
+		s.Call.Args, s.After = slices.Clone(call.Args), r.overlap.place(len(g.steps), needs, k.keepsToBuffers(call, addresses))
 		for _, a := range addresses {
 			o := operands[a.Buffer]
 			offset := Pointer(binary.LittleEndian.Uint64(call.Args[a.At:])) - o.recorded.address

@@ -27,6 +27,9 @@ type Step struct {
 	Work func(on Stream) error
 	// Moves says that the work has been given new addresses before, and so may be again.
 	Moves bool
+	// After lists earlier launches. If it is not nil, the step need follow only those, and not the step before it.
+	// To run the steps in order is always right.
+	After []int
 }
 
 // Queue queues the step by itself.

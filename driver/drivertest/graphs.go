@@ -2,6 +2,7 @@ package drivertest
 
 import (
 	"errors"
+	"math/rand/v2"
 	"runtime"
 	"strings"
 	"time"
@@ -24,6 +25,7 @@ var graphCases = []testCase{
 	{"KeepsAlive", graphKeepsAlive, inAny},
 	{"Collected", graphCollected, inAny},
 	{"Order", graphOrder, inAny},
+	{"Branches", graphBranches, inGo},
 	{"Refusals", graphRefusals, inAny},
 	{"Do", graphDo, inCUDA},
 	{"BesideOthers", recordedBesideOthers, inAny},
@@ -300,6 +302,38 @@ func graphOrder(t *trial) {
 	}
 	check(t, errors.Join(group.Wait(), t.dev.Wait(t.Context())))
 	holds(t, x, tabulate(64, func(int) int32 { return 100 })...)
+}
+
+// Launches of different lengths go between a few cells at random, with a copy now and then.
+func graphBranches(t *trial) {
+	const cells, steps = 12, 150
+	add, late, random := t.kernel("basic", "add"), t.kernel("basic", "copy_late"), rand.New(rand.NewPCG(1, 1))
+	x, want := upload(t, count[int32](0, cells)...), count[int32](0, cells)
+	var effects []func()
+	g := t.record(func(s *kiln.Stream) error {
+		for i := range int32(steps) {
+			a, b := random.IntN(cells), random.IntN(cells)
+			to, from, effect := part(t, x, a, a+1), part(t, x, b, b+1), func() { want[a] = want[b] }
+			switch {
+			case i%100 == 99:
+				check(t, kiln.Copy(to.On(s), from))
+			case i%3 == 0:
+				check(t, late.Launch(one.On(s), to, from, 1, random.IntN(20_000)))
+			default:
+				check(t, add.Launch(one.On(s), to, i, 1))
+				effect = func() { want[a] += i }
+			}
+			effects = append(effects, effect)
+		}
+		return nil
+	})
+	for range 3 {
+		check(t, g.Replay(t.dev))
+		for _, effect := range effects {
+			effect()
+		}
+		holds(t, x, want...)
+	}
 }
 
 func graphRefusals(t *trial) {

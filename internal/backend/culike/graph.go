@@ -18,7 +18,7 @@ type graphAPI struct {
 	instantiate, execLaunch, execKernel, execChild, execEnd function
 }
 
-// graph is a chain of nodes, made by capturing a stream of its own. That is how other libraries' work
+// graph is nodes, made by capturing a stream of its own. That is how other libraries' work
 // gets in, and it makes the same calls as a stream does. The capture is relaxed, so it restricts no other thread.
 type graph struct {
 	*stream
@@ -55,7 +55,7 @@ func (d *device) NewGraph(steps []*driver.Step) (driver.Graph, error) {
 	return g, nil
 }
 
-// capture returns a graph of what a function queues. It needs the context, as do the next three.
+// capture returns a graph of what a function queues. It needs the context, as do the next four.
 func (g *graph) capture(queue func(driver.Stream) error) (uintptr, error) {
 	d := g.dev
 	if err := d.call(&d.captureBegin, g.handle, captureRelaxed); err != nil {
@@ -86,7 +86,9 @@ func (g *graph) build(steps []*driver.Step) error {
 	}
 	source, err := g.capture(func(driver.Stream) (err error) {
 		for i := 0; i < len(steps) && err == nil; i++ {
-			g.nodes[i], err = g.append(steps[i], children[i])
+			if err = g.branch(steps[i].After); err == nil {
+				g.nodes[i], err = g.append(steps[i], children[i])
+			}
 		}
 		return err
 	})
@@ -95,6 +97,20 @@ func (g *graph) build(steps []*driver.Step) error {
 		g.exec, err = out[uintptr](g.dev.api, &g.dev.instantiate, source, 0)
 	}
 	return err
+}
+
+// branch makes the next node follow only some launches.
+func (g *graph) branch(after []int) error {
+	if after == nil || !g.dev.vendor.branches {
+		return nil
+	}
+	var arena ffi.Arena
+	defer arena.Release()
+	nodes := make([]uintptr, len(after))
+	for i, index := range after {
+		nodes[i] = g.nodes[index]
+	}
+	return g.dev.call(&g.dev.captureAfter, g.handle, ffi.Slice(&arena, nodes), uintptr(len(nodes)), captureReplace)
 }
 
 // frontier is what a capture has made so far, and the nodes that its next will follow.

@@ -27,7 +27,7 @@ var nvidia = &vendor{
 		residentThreads: attrResidentThreads, residentShared: attrResidentShared, residentRegisters: attrResidentRegisters,
 	},
 	absent: []status{noDevice, stubLibrary}, poison: cudaPoison, advice: cudaAdvice,
-	nullStream: streamLegacy, nodeArguments: 40, capturesCooperative: true,
+	nullStream: streamLegacy, nodeArguments: 40, capturesCooperative: true, branches: true,
 	ways: nvidiaWays{},
 }
 

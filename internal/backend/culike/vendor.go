@@ -20,6 +20,8 @@ type vendor struct {
 	nodeArguments uintptr
 	// capturesCooperative says that a stream's capture takes such launches. HIP 6 would run them at once.
 	capturesCooperative bool
+	// branches says that its graphs are known to gain by them. Others are chains.
+	branches bool
 
 	ways
 }

@@ -1,4 +1,6 @@
-// Graphs, which are chains of what a stream has captured.
+// Graphs, which run what a stream has captured in that order, whatever their branches.
+#include <algorithm>
+
 #include "state.h"
 
 static Ref<Stream> capturing(CUstream handle) {
@@ -56,7 +58,9 @@ EXPORT CUresult cuStreamUpdateCaptureDependencies(CUstream handle, CUgraphNode *
   ENTER();
   auto stream = capturing(handle);
   REQUIRE(stream, ILLEGAL_STATE);
-  REQUIRE(flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES && count == 1 && nodes[0] == stream->capture->handles.back(), NOT_SUPPORTED);
+  REQUIRE(flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES && count > 0, NOT_SUPPORTED);
+  auto &handles = stream->capture->handles;
+  for (size_t i = 0; i < count; i++) REQUIRE(std::count(handles.begin(), handles.end(), nodes[i]), INVALID_VALUE);
   return CUDA_SUCCESS;
 }
 
