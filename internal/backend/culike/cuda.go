@@ -83,6 +83,7 @@ const (
 const (
 	launchCooperative = 2
 	launchCluster     = 4
+	launchEarly       = 6
 )
 
 // CUpointer_attribute

@@ -70,6 +70,7 @@ var vendorNames = map[string]string{
 	"banksOf8":              "CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE",
 	"launchCooperative":     "CU_LAUNCH_ATTRIBUTE_COOPERATIVE",
 	"launchCluster":         "CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION",
+	"launchEarly":           "CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION",
 	"noCachingOverride":     "CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE",
 
 	"functionMaxThreads":       "CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK",

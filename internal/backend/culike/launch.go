@@ -12,10 +12,12 @@ type wideLaunch struct {
 }
 
 // describe needs w to be pinned.
-func (w *wideLaunch) describe(call *driver.Call, stream uintptr) {
+func (w *wideLaunch) describe(call *driver.Call, stream uintptr, early bool) {
 	list := w.attributes[:0]
 	if call.Cooperative {
 		list = append(list, launchAttribute{id: launchCooperative, value: [3]uint32{1}})
+	} else if early {
+		list = append(list, launchAttribute{id: launchEarly, value: [3]uint32{1}})
 	}
 	if call.Cluster[0] != 0 {
 		list = append(list, launchAttribute{id: launchCluster, value: call.Cluster})

@@ -1,10 +1,13 @@
 package culike
 
 import (
+	"bytes"
 	"errors"
+	"strings"
 	"sync"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/emit/ptx"
 	"github.com/kiln/kiln/internal/ffi"
 )
 
@@ -15,6 +18,8 @@ type module struct {
 	// arena pins what the driver may use later: the options and the log for compiling PTX, or a code object.
 	arena *ffi.Arena
 	image *driver.Image
+	// waits reports whether its kernels start by waiting for the one before, and graphs can make use of that.
+	waits func() bool
 	// twins are more loads of the image, one for each set of hints. They are kept by the origin, which is the first.
 	origin *module
 	mu     sync.Mutex
@@ -23,6 +28,11 @@ type module struct {
 
 func (d *device) Load(image *driver.Image) (driver.Module, error) {
 	m := &module{dev: d, arena: openArena(), image: image}
+	m.waits = sync.OnceValue(func() bool {
+		// The first drivers for CUDA 12 have no such edges in their graphs.
+		return image.Format == driver.PTX && !strings.HasPrefix(d.info.DriverVersion, "12.") &&
+			bytes.Contains(image.Code, []byte(ptx.Mark)) && bytes.Contains(image.Code, []byte(ptx.Waits))
+	})
 	if err := d.vendor.load(m); err != nil {
 		_ = m.Close() // the load's error is the cause
 		return nil, err

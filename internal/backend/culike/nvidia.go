@@ -123,11 +123,11 @@ func (nvidiaWays) resolve(k *kernel) (err error) {
 func (nvidiaWays) launch(s *stream, k *kernel, call *driver.Call) error {
 	d := s.dev
 	entry, frame := &d.launch, s.frame[:]
-	if call.Cooperative || call.Cluster[0] != 0 {
+	if call.Cooperative || call.Cluster[0] != 0 || s.early {
 		if err := k.allowCluster(call.Cluster); err != nil {
 			return err
 		}
-		s.wide[0].describe(call, s.handle)
+		s.wide[0].describe(call, s.handle, s.early)
 		for axis := 0; k.countsClusters && axis < 3; axis++ {
 			s.wide[0].config.grid[axis] /= uint32(k.attributes.Cluster[axis])
 		}

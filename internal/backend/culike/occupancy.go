@@ -44,7 +44,7 @@ func (k *kernel) Clusters(call *driver.Call) (int, error) {
 	w := new(wideLaunch)
 	config := ffi.Ref(&arena, w)
 	count := func(cluster [3]uint32) (int32, error) {
-		w.describe(&driver.Call{Grid: cluster, Block: call.Block, Shared: call.Shared, Cluster: cluster}, 0)
+		w.describe(&driver.Call{Grid: cluster, Block: call.Block, Shared: call.Shared, Cluster: cluster}, 0, false)
 		return get[int32](k.dev, &k.dev.activeClusters, k.function, config)
 	}
 	clusters, err := count(call.Cluster)

@@ -13,6 +13,8 @@ type stream struct {
 	dev     *device
 	handle  uintptr
 	adopted bool
+	// early says that the next launch may begin while the one before it ends. Only a graph sets it.
+	early bool
 
 	// The driver reads a launch's arguments from args, through pointers, and perhaps its
 	// shape from wide. It writes a new allocation to result. The arena pins all four.

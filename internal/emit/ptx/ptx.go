@@ -20,6 +20,9 @@ const Oldest = 70
 // Mark ends a declaration that every module of this package has, and by which one can be told from other PTX.
 const Mark = " .b8 " + dynamicSymbol + "[];"
 
+// Waits starts each kernel from sm_90 on. It waits for the kernel before, so a launch may begin while that one ends.
+const Waits = "\tgriddepcontrol.wait;\n"
+
 const dynamicSymbol = "$dynamic"
 
 // Options are the settings of a module.
@@ -137,7 +140,10 @@ func (m *module) kernel(source *ir.Kernel) {
 			m.text = fmt.Appendf(m.text, "\t.reg .%s %s<%d>;\n", classes[c].declared, classes[c].prefix, count)
 		}
 	}
-	m.text = append(append(append(m.text, locals...), k.code...), "}\n"...)
+	if m.text = append(m.text, locals...); m.Capability >= 90 {
+		m.text = append(m.text, Waits...)
+	}
+	m.text = append(append(m.text, k.code...), "}\n"...)
 }
 
 func (m *module) table(symbol string, data []byte) {

@@ -159,6 +159,7 @@ CUresult readConfig(const CUlaunchConfig &config, const Kernel &kernel, CUcontex
       cooperative = given.value.cooperative;
       continue;
     }
+    if (given.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) continue;
     REQUIRE(given.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH), NOT_SUPPORTED);
     auto [x, y, z] = given.value.clusterDim;
     REQUIRE(x && y && z && (!cluster.x || (cluster.x == x && cluster.y == y && cluster.z == z)), INVALID_CLUSTER_SIZE);
