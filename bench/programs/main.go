@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -57,7 +58,10 @@ type entry struct {
 func main() {
 	flag.Parse()
 	log.SetFlags(log.Ltime)
-	if err := run(context.Background()); err != nil {
+	// After an interrupt the table has what was measured until then.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx)
+	if stop(); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -96,8 +100,10 @@ func run(ctx context.Context) error {
 	if *steady {
 		timeSteadyStates(ctx, slices.Concat(rows...))
 	}
-	for _, row := range rows {
-		timeStarts(ctx, row)
+	for round := range *rounds {
+		for _, row := range rows {
+			timeStarts(ctx, row, round == 0)
+		}
 	}
 	return printTable(os.Stdout, contestants, rows)
 }
@@ -168,22 +174,18 @@ func timeSteadyStates(ctx context.Context, entries []*entry) {
 	}
 }
 
-// timeStarts repeats only Kiln and the peers that may be the best.
-func timeStarts(ctx context.Context, row []*entry) {
+// timeStarts does one round. Later ones have only Kiln and the peers that may be the best.
+func timeStarts(ctx context.Context, row []*entry, first bool) {
 	for _, e := range row {
-		e.failed = false // A peer may fail only when it is tuned.
-	}
-	for round := range *rounds {
-		for _, e := range row {
-			near := func(measure string) bool { return e.median(measure) < 1.3*best(row, measure).median(measure) }
-			if round > 0 && e.who != us && !near(cold) && !near(warm) {
-				continue
-			}
-			for _, measure := range []string{cold, warm} {
-				e.attempt(func() error { return e.timeStart(ctx, measure) })
-			}
-			log.Printf("%s in %s: %.3f s cold, %.3f s warm", e.name, e.who, e.seconds[cold], e.seconds[warm])
+		near := func(measure string) bool { return e.median(measure) < 1.3*best(row, measure).median(measure) }
+		if ctx.Err() != nil || !first && e.who != us && !near(cold) && !near(warm) {
+			continue
 		}
+		e.failed = e.failed && !first // A peer may fail only when it is tuned.
+		for _, measure := range []string{cold, warm} {
+			e.attempt(func() error { return e.timeStart(ctx, measure) })
+		}
+		log.Printf("%s in %s: %.3f s cold, %.3f s warm", e.name, e.who, e.seconds[cold], e.seconds[warm])
 	}
 }
 
