@@ -30,7 +30,7 @@ var (
 	peers    = flag.String("peers", "CuPy,PyTorch,JAX", "the peers to run")
 	binaries = flag.String("bin", "", "a folder with the examples, built (default: build them)")
 	sources  = flag.String("scripts", "bench/peers/programs", "the folder of the peers")
-	rounds   = flag.Int("rounds", 3, "how often to time a start; 0 leaves the starts out")
+	rounds   = flag.Int("rounds", 1, "how often to time a start; 0 leaves the starts out")
 	steady   = flag.Bool("steady", true, "time the steady state")
 	patience = flag.Duration("patience", 2*time.Minute, "the longest that a process may live")
 )

@@ -52,9 +52,10 @@ func (e *entry) start(ctx context.Context, emptyCaches, steady bool) (*session, 
 	if e.output != "" {
 		command = append(command, "-out", filepath.Join(e.dir, e.output))
 	}
-	// By default JAX takes most of the GPU's memory, and keeps only what was slow to compile.
+	// By default JAX takes most of the GPU's memory, and keeps only what was slow to compile. Five of PyTorch compile at once.
 	env := append(os.Environ(), "XLA_PYTHON_CLIENT_PREALLOCATE=false",
 		"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0", "JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES=-1", "TORCHINDUCTOR_COMPILE_THREADS=1")
+	env = append(env, "PYTHONDONTWRITEBYTECODE=") // Python's bytecode is part of an installation, so it is never cold.
 	if emptyCaches {
 		if err := os.RemoveAll(e.dir); err != nil {
 			return nil, err

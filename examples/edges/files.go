@@ -65,7 +65,7 @@ func discs(width, height int) *image.Gray {
 	return picture
 }
 
-// save is several times as fast as package png, since it tries no filters and has a quicker zlib.
+// save is faster than package png: the level turns off the trying of filters, and this zlib is quicker.
 func save(path string, picture image.Image) error {
 	var file bytes.Buffer
 	encoder := apng.Encoder{CompressionLevel: apng.NoCompression, CompressionWriter: func(w io.Writer) (apng.CompressionWriter, error) {

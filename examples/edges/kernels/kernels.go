@@ -8,7 +8,7 @@ import (
 
 //go:generate go run github.com/kiln/kiln/cmd/kiln gen
 
-// Size is that of a picture, which has under 2³¹ pixels. A GPU is twice as fast in int32 as in int.
+// Size is that of a picture, which has under 2³¹ pixels. An int would cost a GPU twice the instructions.
 type Size struct{ Width, Height int32 }
 
 // at is the index of the pixel nearest to a point.
