@@ -12,6 +12,8 @@ import (
 	"github.com/klauspost/compress/zlib"
 	"github.com/kovidgoyal/imaging"
 	"github.com/kovidgoyal/imaging/apng"
+	"github.com/kovidgoyal/imaging/prism/meta/autometa"
+	"github.com/kovidgoyal/imaging/types"
 )
 
 const maxPixels = 1 << 28
@@ -32,7 +34,8 @@ func load(path string) (*image.Gray, error) {
 	if pixels := header.Width * header.Height; pixels < 1 || pixels > maxPixels {
 		return nil, fmt.Errorf("%s: a picture of %d × %d does not have 1 to %d pixels", path, header.Width, header.Height, maxPixels)
 	}
-	picture, err := imaging.Decode(bytes.NewReader(file), imaging.Backends(imaging.GO_IMAGE), imaging.ColorSpace(imaging.NO_CHANGE_OF_COLORSPACE))
+	picture, err := imaging.Decode(bytes.NewReader(file), imaging.Backends(imaging.GO_IMAGE), imaging.ColorSpace(imaging.NO_CHANGE_OF_COLORSPACE),
+		imaging.AutoOrientation(false), imaging.Transform(upright(file)))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -48,6 +51,23 @@ func load(path string) (*image.Gray, error) {
 	}
 	draw.Draw(grey, grey.Rect, picture, grey.Rect.Min, draw.Over)
 	return grey, nil
+}
+
+// upright returns the turn that a file's Exif data asks for. Package imaging would refuse a file for a flaw anywhere in that data.
+func upright(file []byte) types.TransformType {
+	if meta, _, _ := autometa.Load(bytes.NewReader(file)); meta != nil {
+		if exif, _ := meta.Exif(); exif != nil {
+			if tag, err := exif.Get("Orientation"); err == nil {
+				return turns[tag.String()]
+			}
+		}
+	}
+	return types.NoTransform
+}
+
+var turns = map[string]types.TransformType{
+	"2": types.FlipHTransform, "3": types.Rotate180Transform, "4": types.FlipVTransform, "5": types.TransposeTransform,
+	"6": types.Rotate270Transform, "7": types.TransverseTransform, "8": types.Rotate90Transform,
 }
 
 func discs(width, height int) *image.Gray {

@@ -135,7 +135,9 @@ func TestEveryKindOfFileLoadsAsItLooks(t *testing.T) {
 	}
 
 	// A camera that is held upright says in its Exif data that the picture is to be turned clockwise.
-	const turn = "\xff\xe1\x00\x22Exif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
+	// The second tag points past the end, as an editor may leave it.
+	const turn = "\xff\xe1\x00\x2eExif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x02" +
+		"\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00" + "\x87\x69\x00\x04\x00\x00\x00\x01\x00\x00\x70\x00" + "\x00\x00\x00\x00"
 	got, err := load(write(t, slices.Concat(photo[:2], []byte(turn), photo[2:])))
 	check.OK(t, err)
 	check.Near(t, "turned", got.Pix, newPlane(16, 37, func(_, y int) float64 { return shade(y) }).values, 1.5)

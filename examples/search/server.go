@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -79,6 +80,8 @@ func (s *server) parse(body io.Reader) (*query, error) {
 	switch err := json.Unmarshal(text, q); {
 	case err != nil:
 		return nil, err
+	case bytes.Contains(text, []byte("null")): // JavaScript writes NaN so, and package json would leave a 0.
+		return nil, errors.New("the query has a null")
 	case len(q.Vector) != s.dimensions:
 		return nil, fmt.Errorf("the vector has %d numbers, not %d", len(q.Vector), s.dimensions)
 	case squaredLength(q.Vector) > maxSquare:

@@ -92,6 +92,7 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		answer string
 	}{
 		{`{"vector": [1,2,3,4,5,6`, http.StatusBadRequest, "end of JSON"},
+		{`{"vector": [1,2,3,4,5,6,null]}`, http.StatusBadRequest, "null"},
 		{`{"vector": [1,2]}`, http.StatusBadRequest, "2 numbers, not 7"},
 		{`{"vector": [1,2,3,4,5,6,1e30]}`, http.StatusBadRequest, "squared length"},
 		{`{"vector": [1,2,3,4,5,6,7], "k": 0}`, http.StatusBadRequest, "from 1 to 3"},
