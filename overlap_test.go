@@ -3,11 +3,26 @@ package kiln
 import (
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 )
 
+// randomNeeds also returns the sets of bytes that they read and write.
+func randomNeeds(random *rand.Rand) (needs []need, read, written uint64) {
+	for _, a := range []access{reads, reads, writes + access(random.IntN(2))} {
+		start, size := random.IntN(40), random.IntN(3)
+		needs = append(needs, need{view: view{address: Pointer(start), size: int64(size)}, access: a})
+		if set := uint64(1<<size-1) << start; a == reads {
+			read |= set
+		} else {
+			written |= set
+		}
+	}
+	return needs, read, written
+}
+
 func TestStepsFollowAllThatTheyConflictWith(t *testing.T) {
-	const steps, cells = 300, 40
+	const steps = 300
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, rarity := range []int{3, 1000} {
 		var o overlap
@@ -16,21 +31,11 @@ func TestStepsFollowAllThatTheyConflictWith(t *testing.T) {
 		var open [steps]bool
 		for i := range steps {
 			var needs []need
-			for _, a := range []access{reads, reads, writes + access(random.IntN(2))} {
-				start, size := random.IntN(cells), random.IntN(3)
-				needs = append(needs, need{view: view{address: Pointer(start), size: int64(size)}, access: a})
-				if set := uint64(1<<size-1) << start; a == reads {
-					read[i] |= set
-				} else {
-					written[i] |= set
-				}
-			}
+			needs, read[i], written[i] = randomNeeds(random)
 			open[i] = random.IntN(rarity) > 0
 			after := o.place(i, needs, open[i])
-			for _, j := range after {
-				if !open[j] {
-					t.Fatalf("step %d names %d, which may be no launch", i, j)
-				}
+			if slices.ContainsFunc(after, func(j int) bool { return !open[j] }) {
+				t.Fatalf("step %d names %v, not all of them launches", i, after)
 			}
 			if after == nil && i > 0 {
 				after = []int{i - 1}
@@ -82,7 +87,7 @@ func Show(t gpu.Thread, _, from []int32) { gpu.Printf("%d", from[0]) }`
 		launch("Copy", x[1], x[0])
 		launch("Copy", x[2], x[1])
 		launch("Copy", x[3], x[1], 0)
-		launch("Copy", x[0], Span{x[0].Pointer(), 1}, 2, 1)
+		launch("Copy", x[0], Span{Start: x[0].Pointer(), Len: 1}, 2, 1)
 		launch("Copy", x[1], x[0])
 		launch("Copy", x[2], x[0])
 		launch("Copy", x[3], x[0], 4)

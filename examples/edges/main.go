@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"image"
+	"io"
 	"log"
 	"math"
 	"time"
@@ -78,15 +79,13 @@ func findEdges(ctx context.Context, dev *kiln.Device, picture *image.Gray, resul
 	from := kernels.Size{Width: int32(picture.Rect.Dx()), Height: int32(picture.Rect.Dy())}
 	to := kernels.Size{Width: int32(width), Height: int32(result.Len() / width)}
 	in, inErr := kiln.Upload(dev, picture.Pix)
-	defer in.Close()
 	weights, weightsErr := kiln.Upload(dev, bell(sigma))
-	defer weights.Close()
 	a, aErr := kiln.AllocUninitialized[float32](dev, result.Len())
-	defer a.Close()
 	b, bErr := kiln.AllocUninitialized[float32](dev, result.Len())
-	defer b.Close()
 	out, outErr := kiln.AllocUninitialized[uint8](dev, result.Len())
-	defer out.Close()
+	for _, buffer := range []io.Closer{in, weights, a, b, out} {
+		defer buffer.Close() // Closing nil does nothing.
+	}
 	if err := cmp.Or(inErr, weightsErr, aErr, bErr, outErr); err != nil {
 		return err
 	}
