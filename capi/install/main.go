@@ -40,7 +40,7 @@ func main() {
 }
 
 func install(prefix string) error {
-	found, err := goTool("list", "-f", "{{.Dir}}", library).Output()
+	found, err := goTool("list", "-find", "-f", "{{.Dir}}", library).Output()
 	if err != nil {
 		return fmt.Errorf("finding %s, from within a module that has it: %w", library, err)
 	}
@@ -50,7 +50,7 @@ func install(prefix string) error {
 		return err
 	}
 	defer os.RemoveAll(stage)
-	if err := build(stage); err != nil {
+	if err := build(source, stage); err != nil {
 		return err
 	}
 	files := map[string]string{
@@ -89,13 +89,16 @@ func goTool(args ...string) *exec.Cmd {
 }
 
 // build leaves only the header's functions to be seen, so that the library can share a process with another that is in Go.
-func build(stage string) error {
+// It runs in Kiln's own module, since the go.sum of one that depends on Kiln lacks what only the library needs.
+func build(source, stage string) error {
 	script := filepath.Join(stage, "symbols")
 	if err := os.WriteFile(script, []byte("{ global: kiln_[!g]*; kiln_get_*; local: *; };"), 0o600); err != nil {
 		return err
 	}
-	flags := fmt.Sprintf(`-ldflags=-w "-extldflags=-Wl,-soname,%s '-Wl,--version-script,%s'"`, soname, script)
-	if err := goTool("build", "-trimpath", "-buildmode=c-shared", flags, "-o", filepath.Join(stage, soname), library).Run(); err != nil {
+	// Stacks that do not shrink keep their room for the host's signal handlers.
+	flags := fmt.Sprintf(`-ldflags=-w -X=runtime.godebugDefault=gcshrinkstackoff=1 "-extldflags=-Wl,-soname,%s '-Wl,--version-script,%s'"`, soname, script)
+	cmd := goTool("build", "-C", source, "-trimpath", "-buildvcs=false", "-buildmode=c-shared", flags, "-o", filepath.Join(stage, soname))
+	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("building the library, which needs a C compiler: %w", err)
 	}
 	return nil

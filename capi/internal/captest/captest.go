@@ -39,14 +39,31 @@ func Prefix(t testing.TB) string {
 		return prefix
 	}
 	installed.Do(func() {
-		if installed.prefix, installed.err = os.MkdirTemp("", "kiln-prefix"); installed.err == nil {
-			installed.log, installed.err = exec.Command("go", "run", "github.com/kiln/kiln/capi/install", "-prefix", installed.prefix).CombinedOutput()
+		if installed.prefix, installed.err = os.MkdirTemp("", "kiln-prefix"); installed.err == nil { //nolint:usetesting // It outlives the test.
+			installed.log, installed.err = install(installed.prefix)
 		}
 	})
 	if installed.err != nil {
 		t.Fatalf("%v\n%s", installed.err, installed.log)
 	}
 	return installed.prefix
+}
+
+// install runs in a module that depends on Kiln, as a user's may.
+func install(prefix string) (log []byte, err error) {
+	const module = "github.com/kiln/kiln"
+	// Such a module has the sums of what its own imports need, which here is nothing.
+	user, err := exec.Command("go", "list", "-m", "-f", `module user
+go {{.GoVersion}}
+require {{.Path}} v0.0.0
+replace {{.Path}} => {{printf "%q" .Dir}}`, module).CombinedOutput()
+	if err == nil {
+		err = os.WriteFile(filepath.Join(prefix, "go.mod"), user, 0o600)
+	}
+	if err != nil {
+		return user, err
+	}
+	return exec.Command("go", "run", "-C", prefix, module+"/capi/install", "-prefix", ".").CombinedOutput()
 }
 
 // Build compiles and links a program with the library, and returns its path.
