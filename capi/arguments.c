@@ -1,3 +1,5 @@
+//go:build unix
+
 // Arguments are kept in C, so that a launch enters Go only once.
 #include <stdlib.h>
 #include <string.h>

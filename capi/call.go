@@ -1,3 +1,5 @@
+//go:build unix
+
 // Command capi is the C library, libkiln, which kiln.h describes. It is a thin layer over package kiln:
 //
 //	go build -buildmode=c-shared -o libkiln.so ./capi
@@ -16,8 +18,10 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"os/signal"
 	"runtime/debug"
 	"strings"
+	"syscall"
 	"unsafe"
 
 	"github.com/kiln/kiln"
@@ -30,27 +34,19 @@ type (
 	status = C.kiln_status
 )
 
-// A handler of the host's runs on the stack of the thread that takes the signal, and within a call that is a goroutine's,
-// which starts small. So a call first makes room there, and keeps enough of it in use that the collector does not take it back.
-const stackRoom, stackInUse = 448 << 10, 136 << 10
+// A handler of the host's runs on the stack of the thread that takes the signal, and within a call that is a goroutine's, which
+// starts small. Stacks double, so a frame just over 512 KiB leaves nearly as much free, and the collector shrinks none that is so full.
+// The installer turns shrinking off, which also covers the first and last instructions of a call.
+const largeFrame = 520 << 10
 
-// never keeps the compiler from dropping the frames, which are not touched.
+// never keeps the compiler from dropping the frame, which is not touched.
 var never bool
-
-//go:noinline
-func makeRoom() {
-	if never {
-		var frame [stackRoom / 4]byte
-		var second, third, fourth [len(frame)]byte
-		touch(frame[:], second[:], third[:], fourth[:])
-	}
-}
 
 //go:noinline
 func keepingRoom(body func() error) error {
 	if never {
-		var frame, second [stackInUse / 2]byte
-		touch(frame[:], second[:])
+		var a, b, c, d, e [largeFrame / 5]byte // One array of that size would be on the heap.
+		touch(a[:], b[:], c[:], d[:], e[:])
 	}
 	return body()
 }
@@ -62,6 +58,12 @@ func touch(frames ...[]byte) {
 	}
 }
 
+//export kiln_go_first_call
+func kiln_go_first_call(t *thread) { call(t, func() error { return nil }) }
+
+//export kiln_go_ignore_pipes
+func kiln_go_ignore_pipes() { signal.Ignore(syscall.SIGPIPE) }
+
 // call runs the body of a function, and turns its error or its panic into a status and a message.
 func call(t *thread, body func() error) (result status) {
 	defer func() {
@@ -69,16 +71,18 @@ func call(t *thread, body func() error) (result status) {
 			result = fail(t, fmt.Errorf("a fault in Kiln itself: %v\n%s", cause, debug.Stack()))
 		}
 	}()
-	makeRoom()
 	if err := keepingRoom(body); err != nil {
 		return fail(t, err)
 	}
 	return C.KILN_OK
 }
 
+// inC rewords the advice that names Go's types.
+var inC = strings.NewReplacer("a *kiln.Buffer, a kiln.Pointer or nil", "a buffer, or from kiln_arg_value an address or NULL")
+
 func fail(t *thread, err error) status {
 	C.free(unsafe.Pointer(t.message))
-	t.message = C.CString("kiln: " + strings.TrimPrefix(err.Error(), "kiln: "))
+	t.message = C.CString("kiln: " + inC.Replace(strings.TrimPrefix(err.Error(), "kiln: ")))
 	_, compile := errors.AsType[*kiln.CompileError](err)
 	_, check := errors.AsType[*kiln.CheckError](err)
 	switch {
@@ -114,7 +118,7 @@ func giving[T any](t *thread, result *T, body func() (T, error)) status {
 }
 
 // text is "" for NULL.
-func text(s *C.kiln_text) string { return C.GoString((*C.char)(s)) }
+func text(s *C.kiln_text) string { return C.GoString(s) }
 
 // putText cuts a string to fit, with its NUL, in memory that holds zeros.
 func putText(to []C.char, s string) {

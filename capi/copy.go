@@ -1,3 +1,5 @@
+//go:build unix
+
 package main
 
 // #include "private.h"
@@ -8,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 	"unsafe"
 
 	"github.com/kiln/kiln"
@@ -17,11 +20,27 @@ type pinned = *kiln.Pinned[kiln.Raw]
 
 func addressOf(host []kiln.Raw) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(host))) }
 
+// checkRoom refuses what the system would, as under a job's ulimit -v. Pinned memory is Go's, which ends the process if it gets none.
+func checkRoom(size int) error {
+	const arena = 64 << 20 // Go's heap grows by these, and maps another to align them.
+	if size < 0 {
+		return fmt.Errorf("allocate pinned memory: the size %d is negative", size)
+	}
+	trial, err := syscall.Mmap(-1, 0, size+2*arena, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
+	if err != nil {
+		return fmt.Errorf("allocate pinned memory: %w: the system does not give the process %d bytes more", kiln.ErrOutOfMemory, size)
+	}
+	return syscall.Munmap(trial)
+}
+
 //export kiln_go_alloc_host
 func kiln_go_alloc_host(t *thread, h C.kiln_device, size C.int64_t, result *C.uintptr_t) status {
 	return fromDevice(t, h, result, func(d *device) (C.uintptr_t, error) {
 		if size == 0 {
 			return 0, nil
+		}
+		if err := checkRoom(int(size)); err != nil {
+			return 0, err
 		}
 		p, err := kiln.AllocPinned[kiln.Raw](d.Device, int(size))
 		if err != nil {

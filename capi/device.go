@@ -1,3 +1,5 @@
+//go:build unix
+
 package main
 
 // #include "private.h"
@@ -61,7 +63,7 @@ func kiln_go_open(t *thread, kind *C.kiln_text, number, rank C.int, result *C.ki
 	return giving(t, result, func() (h C.kiln_device, err error) {
 		opened.Lock()
 		defer opened.Unlock()
-		if followEnvironment(); rank == C.KILN_LOCAL_RANK {
+		if followHost(); rank == C.KILN_LOCAL_RANK {
 			rank = C.int(localRank())
 		}
 		if number < 0 || rank < 0 {
@@ -91,6 +93,7 @@ func anyOnHost() bool {
 //export kiln_go_device_count
 func kiln_go_device_count(t *thread, kind *C.kiln_text, result *C.int) status {
 	return giving(t, result, func() (C.int, error) {
+		followHost()
 		count, err := kiln.Count(text(kind))
 		return C.int(count), err
 	})
@@ -98,7 +101,10 @@ func kiln_go_device_count(t *thread, kind *C.kiln_text, result *C.int) status {
 
 //export kiln_go_local_rank
 func kiln_go_local_rank(t *thread, result *C.int) status {
-	return giving(t, result, func() (C.int, error) { return C.int(localRank()), nil })
+	return giving(t, result, func() (C.int, error) {
+		followHost()
+		return C.int(localRank()), nil
+	})
 }
 
 //export kiln_go_describe

@@ -1,3 +1,5 @@
+//go:build unix
+
 // The functions that enter Go.
 #include "_cgo_export.h"
 

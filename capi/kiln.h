@@ -152,7 +152,8 @@ kiln_status kiln_free(kiln_buffer buffer);
 /* Either result may be NULL. */
 kiln_status kiln_describe_buffer(kiln_buffer buffer, kiln_type *type, int64_t *size);
 /* Gives the device's address, and orders the current stream as for a kernel that writes the buffer. So call it
- * before each piece of another library's work on that stream. Wait for the stream before MPI uses the address. */
+ * before another library's work on that stream, and again once Kiln has used the buffer.
+ * Wait for the stream before MPI uses the address. */
 kiln_status kiln_pointer(kiln_buffer buffer, void **pointer);
 
 /* Gives zeros in pinned host memory, which the device copies at the full speed of the bus. Size 0 gives NULL. */

@@ -1,3 +1,5 @@
+//go:build unix
+
 package main
 
 // #include "private.h"
@@ -60,6 +62,9 @@ func (k *kernel) arrange(args []any, given []C.kiln_argument) error {
 		switch place := &args[a.position]; a.form {
 		case C.KILN_OF_BUFFER:
 			e, err := find(C.KILN_BUFFER, handle(a.whole))
+			if err == nil && e.buffer.lentTo.Load() != nil {
+				err = e.buffer.reclaim()
+			}
 			if err != nil {
 				return fmt.Errorf("parameter %d (%s): %w", a.position, k.params[a.position], err)
 			}

@@ -1,11 +1,15 @@
+//go:build unix
+
 package main
 
 // #include "private.h"
 import "C"
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/gpu"
@@ -20,6 +24,23 @@ type buffer struct {
 	typed kiln.Memory
 	// isView says that freeing it leaves the memory alone.
 	isView bool
+	// lentTo is the stream of the last kiln_pointer, until Kiln uses the memory again. Views share it.
+	lentTo *atomic.Pointer[kiln.Stream]
+}
+
+// touch queues a step that counts as writing the memory. Another stream that meets it waits for all that this one has queued by then.
+func (b *buffer) touch(s *kiln.Stream) error {
+	return s.Do(func(uintptr) error { return nil }, b.bytes)
+}
+
+// reclaim comes before each use. Another library's work follows the step of kiln_pointer, which any wait may have seen done since.
+func (b *buffer) reclaim() error {
+	s := b.lentTo.Load()
+	if s == nil {
+		return nil
+	}
+	defer b.lentTo.CompareAndSwap(s, nil)
+	return b.touch(s)
 }
 
 func as[T any](b bytes) (kiln.Memory, error) { return kiln.Reinterpret[T](b) }
@@ -35,6 +56,7 @@ var types = [...]func(bytes) (kiln.Memory, error){
 // addBuffer frees the memory if it fails.
 func (d *device) addBuffer(b *buffer) (_ C.kiln_buffer, err error) {
 	e := &entry{buffer: b}
+	b.lentTo = cmp.Or(b.lentTo, new(atomic.Pointer[kiln.Stream]))
 	if int(b.element) >= len(types) {
 		err = fmt.Errorf("%d is not a kiln_type", int32(b.element))
 	} else if b.typed, err = types[b.element](b.bytes); err == nil {
@@ -52,24 +74,28 @@ func (b *buffer) free() error {
 	if b.isView {
 		return nil
 	}
-	return b.bytes.Close()
+	return cmp.Or(b.reclaim(), b.bytes.Close())
 }
 
-// partOf returns a range of a buffer, on the thread's current stream.
+func (b *buffer) part(offset, size C.int64_t) (bytes, error) {
+	if has := C.int64_t(b.bytes.Len()); offset < 0 || size < 0 || offset > has || size > has-offset {
+		return nil, fmt.Errorf("%d bytes at offset %d are not within the buffer's %d", size, offset, has)
+	}
+	return b.bytes.Slice(int(offset), int(offset+size))
+}
+
+// partOf returns a range of a buffer, for use on the thread's current stream.
 func partOf(t *thread, h C.kiln_buffer, offset, size C.int64_t) (bytes, *device, error) {
 	e, err := find(C.KILN_BUFFER, h.id)
 	if err != nil {
 		return nil, nil, err
 	}
-	if has := C.int64_t(e.buffer.bytes.Len()); offset < 0 || size < 0 || offset > has || size > has-offset {
-		return nil, nil, fmt.Errorf("%d bytes at offset %d are not within the buffer's %d", size, offset, has)
-	}
-	s, err := e.device.current(t)
+	part, err := e.buffer.part(offset, size)
 	if err != nil {
 		return nil, nil, err
 	}
-	part, err := e.buffer.bytes.Slice(int(offset), int(offset+size))
-	return part.On(s), e.device, err
+	s, err := e.device.current(t)
+	return part.On(s), e.device, cmp.Or(err, e.buffer.reclaim())
 }
 
 //export kiln_go_alloc
@@ -100,11 +126,15 @@ func kiln_go_alloc(t *thread, h C.kiln_device, element C.kiln_type, size C.int64
 //export kiln_go_view
 func kiln_go_view(t *thread, h C.kiln_buffer, element C.kiln_type, offset, size C.int64_t, result *C.kiln_buffer) status {
 	return giving(t, result, func() (C.kiln_buffer, error) {
-		part, d, err := partOf(t, h, offset, size)
+		e, err := find(C.KILN_BUFFER, h.id)
 		if err != nil {
 			return C.kiln_buffer{}, err
 		}
-		return d.addBuffer(&buffer{bytes: part, element: element, isView: true})
+		part, err := e.buffer.part(offset, size)
+		if err != nil {
+			return C.kiln_buffer{}, err
+		}
+		return e.device.addBuffer(&buffer{bytes: part, element: element, isView: true, lentTo: e.buffer.lentTo})
 	})
 }
 
@@ -154,11 +184,16 @@ func kiln_go_free(t *thread, h C.kiln_buffer) status {
 func kiln_go_describe_buffer(t *thread, h C.kiln_buffer, element *C.kiln_type, size *C.int64_t) status {
 	return call(t, func() error {
 		e, err := find(C.KILN_BUFFER, h.id)
-		if err == nil && element != nil {
-			*element = e.buffer.element
+		var itsType C.kiln_type
+		var itsSize C.int64_t
+		if err == nil {
+			itsType, itsSize = e.buffer.element, C.int64_t(e.buffer.bytes.Len())
 		}
-		if err == nil && size != nil {
-			*size = C.int64_t(e.buffer.bytes.Len())
+		if element != nil {
+			*element = itsType
+		}
+		if size != nil {
+			*size = itsSize
 		}
 		return err
 	})
@@ -175,7 +210,11 @@ func kiln_go_pointer(t *thread, h C.kiln_buffer, result *C.uintptr_t) status {
 		if err != nil {
 			return 0, err
 		}
-		// Another stream that meets this step waits for all that this one has queued by then, the library's work too.
-		return C.uintptr_t(e.buffer.bytes.Pointer()), s.Do(func(uintptr) error { return nil }, e.buffer.bytes)
+		b := e.buffer
+		if err = b.reclaim(); err == nil {
+			err = b.touch(s)
+		}
+		b.lentTo.Store(s)
+		return C.uintptr_t(b.bytes.Pointer()), err
 	})
 }

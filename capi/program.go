@@ -1,3 +1,5 @@
+//go:build unix
+
 package main
 
 // #include <stdlib.h>
@@ -71,6 +73,7 @@ func (d *device) build(path string, r recipe) (handle, error) {
 	if err != nil {
 		return 0, err
 	}
+	C.kiln_move_handlers() // The compiler may be a child.
 	module, err := d.Compile(context.Background(), kiln.File(path), options...)
 	if err != nil {
 		return 0, err
@@ -101,7 +104,7 @@ func (p *program) closeIfUnused() error {
 func kiln_go_program_log(t *thread, h C.kiln_program, result **C.kiln_text) status {
 	return giving(t, result, func() (log *C.kiln_text, err error) {
 		err = locked(C.KILN_PROGRAM, h.id, func(e *entry) error {
-			log = (*C.kiln_text)(e.program.log)
+			log = e.program.log
 			return nil
 		})
 		return log, err

@@ -1,6 +1,9 @@
+//go:build unix
+
 package main
 
 // #include <unistd.h>
+// #include "private.h"
 // extern char **environ;
 import "C"
 
@@ -12,11 +15,21 @@ import (
 	"unsafe"
 )
 
-// followEnvironment gives Go the variables that the host has set since the library was loaded.
-func followEnvironment() {
+// followHost takes in what the host has changed since the library was loaded: its handlers, and its variables, of which Go has a copy.
+func followHost() {
+	C.kiln_move_handlers()
+	set := map[string]bool{}
+	// The errors are for names that nobody can ask for.
 	for at := C.environ; at != nil && *at != nil; at = (**C.char)(unsafe.Add(unsafe.Pointer(at), unsafe.Sizeof(*at))) {
-		if name, value, _ := strings.Cut(C.GoString(*at), "="); os.Getenv(name) != value {
-			_ = os.Setenv(name, value) // It fails only for a name that nobody can ask for.
+		name, value, _ := strings.Cut(C.GoString(*at), "=")
+		if !set[name] && os.Getenv(name) != value {
+			_ = os.Setenv(name, value)
+		}
+		set[name] = true
+	}
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); !set[name] {
+			_ = os.Unsetenv(name)
 		}
 	}
 }
@@ -47,7 +60,8 @@ func init() { useCores(false) }
 
 // useCores bounds Kiln's threads by this rank's share of the node, and by a few unless kernels run on the host.
 func useCores(onHost bool) {
-	if os.Getenv("GOMAXPROCS") != "" {
+	if cores, _ := launcherNumber("GOMAXPROCS"); cores > 0 {
+		runtime.GOMAXPROCS(cores)
 		return
 	}
 	cores, found := launcherNumber("OMP_NUM_THREADS")

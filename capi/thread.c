@@ -1,7 +1,8 @@
-// The state of each thread, and what a process needs for Go's runtime to live in it.
+//go:build unix
+
+// The state of each thread.
 #define _GNU_SOURCE
 #include <pthread.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,7 +14,6 @@ __thread kiln_thread *kiln_own;
 
 static pthread_key_t key;
 static int forked;
-static sigset_t host_mask;
 
 static void end_thread(void *state) {
   kiln_thread *thread = state;
@@ -27,22 +27,16 @@ static void end_thread(void *state) {
 // A child has only the thread that forked.
 static void note_fork(void) { forked = 1, kiln_own = NULL; }
 
-// Go's runtime starts between these two, and all its threads keep the mask that it starts with. So the
-// host's signals go to the host's own threads, and its handlers never run on the small stack of a goroutine.
-__attribute__((constructor(101))) static void before_go(void) {
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &host_mask);
+__attribute__((constructor)) static void at_load(void) {
   pthread_key_create(&key, end_thread);
   pthread_atfork(NULL, NULL, note_fork);
 }
-
-__attribute__((constructor)) static void after_go(void) { pthread_sigmask(SIG_SETMASK, &host_mask, NULL); }
 
 kiln_status kiln_start_thread(void) {
   if (forked) return KILN_FORKED;
   if (!(kiln_own = calloc(1, sizeof *kiln_own))) return KILN_OUT_OF_MEMORY;
   pthread_setspecific(key, kiln_own);
+  kiln_first_call(kiln_own);
   return KILN_OK;
 }
 

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/capi/internal/captest"
 	"github.com/kiln/kiln/internal/fakecuda"
 	"github.com/kiln/kiln/internal/testenv"
@@ -37,6 +38,40 @@ func TestInAHostWithHabitsOfItsOwn(t *testing.T) {
 	late := "LATE_DEVICE=" + cmp.Or(os.Getenv("KILN_TEST_DEVICE"), "cpu")
 	finishes(t, captest.Command(t, []string{"KILN_DEVICE=abacus", late, "MPI_LOCALNRANKS=4096", "GOGC=5", "OMP_WAIT_POLICY=passive"},
 		"env", "-u", "OMP_NUM_THREADS", "-u", "GOMAXPROCS", program))
+}
+
+func TestLoadedLate(t *testing.T) {
+	prefix, program, temporary := captest.Prefix(t), filepath.Join(t.TempDir(), "guest"), t.TempDir()
+	captest.Run(t, exec.Command("gcc", "-I", filepath.Join(prefix, "include"), "testdata/guest.c", "-o", program, "-ldl", "-lm"))
+	finishes(t, captest.Command(t, []string{"KILN_DEVICE=abacus", "KILN_LOG=off", "KILN_TEST_RECALL=", "TMPDIR=" + temporary}, program, filepath.Join(prefix, "lib/libkiln.so")))
+	if left, err := os.ReadDir(temporary); err != nil || len(left) > 0 {
+		t.Errorf("the program has left %v (%v)", left, err)
+	}
+}
+
+func TestAnotherLibrarysWorkIsOrdered(t *testing.T) {
+	program := captest.Build(t, "gcc", "testdata/foreign.c", "-ldl")
+	fakecuda.Install(t)
+	finishes(t, captest.Command(t, nil, program))
+}
+
+func TestABundleNeedsNoCompiler(t *testing.T) {
+	program, path := captest.Build(t, "gcc", "testdata/rank.c"), filepath.Join(t.TempDir(), "kernels.kiln")
+	compiler, err := kiln.NewCompiler(kiln.CompilerConfig{CacheDir: kiln.CacheOff})
+	if err != nil {
+		t.Fatal(err)
+	}
+	compiled, err := compiler.Compile(t.Context(), "cpu", kiln.File("testdata/kernels.go"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	bundle, err := kiln.Bundle(compiled)
+	if err = cmp.Or(err, os.WriteFile(path, bundle, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if out := captest.Run(t, captest.Command(t, []string{"KILN_DEVICE=cpu", "PATH=", "CC=", "CXX="}, program, path)); out != "cpu:0\n" {
+		t.Errorf("the program printed %q", out)
+	}
 }
 
 func TestOnlyTheHeadersFunctionsAreExported(t *testing.T) {

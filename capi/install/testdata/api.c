@@ -114,6 +114,9 @@ static void launches(void) {
   OK(kiln_arg_value(axpy, 0, &span, 4));
   FAILS(kiln_launch(axpy, one, one, 0), KILN_FAILED, "8 bytes");
   set_axpy(axpy, x, y, 3);
+  OK(kiln_arg_int(axpy, 1, 0));
+  FAILS(kiln_launch(axpy, one, one, 0), KILN_FAILED, "kiln_arg_value an address or NULL");
+  set_axpy(axpy, x, y, 3);
   OK(kiln_arg_int(axpy, 4, 0));
   FAILS(kiln_launch(axpy, one, one, 0), KILN_FAILED, "no argument 4");
   set_axpy(axpy, x, y, 3);
@@ -195,6 +198,8 @@ static void memory(void) {
   OK(kiln_free(none));
 
   FAILS(kiln_free(none), KILN_BAD_HANDLE, "buffer");
+  FAILS(kiln_describe_buffer(none, &type, &size), KILN_BAD_HANDLE, "buffer");
+  TRUE(type == 0 && size == 0);
   FAILS(kiln_alloc(device, KILN_BYTES, INT64_C(1) << 60, 0, &none), KILN_OUT_OF_MEMORY, "1152921504606846976");
   FAILS(kiln_alloc(device, KILN_BYTES, -1, 0, &none), KILN_FAILED, "negative");
   FAILS(kiln_alloc(device, KILN_FLOAT64, 12, 0, &none), KILN_FAILED, "whole number");

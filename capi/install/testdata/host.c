@@ -12,12 +12,17 @@
 
 static kiln_device device;
 static kiln_kernel count;
-static volatile sig_atomic_t ticks, terms;
+static volatile sig_atomic_t ticks, terms, cramped;
 
 // It does not ask for another stack, and uses much of the one that it gets.
-static void tick(int signal) {
+static void tick(int signal, siginfo_t *info, void *context) {
   volatile char frame[100000];
-  for (size_t i = 0; i < sizeof frame; i += 64) frame[i] = signal;
+  for (size_t i = 0; i < sizeof frame; i += 1024) frame[i] = signal;
+#ifdef __x86_64__
+  // Go keeps its goroutine in R14, which starts with the bounds of its stack, and is in the same heap.
+  const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs, sp = registers[REG_RSP], *bounds = (greg_t *)registers[REG_R14];
+  if (sp >> 40 != 0x7f && sp >> 32 == (greg_t)bounds >> 32 && bounds[0] <= sp && sp < bounds[1] && sp - bounds[0] < 400 << 10) cramped = 1;
+#endif
   ticks = 1;
 }
 
@@ -57,9 +62,10 @@ static void signals(void) {
   kiln_buffer x;
   kiln_device_info info;
   int all;
-  signal(SIGALRM, tick);
+  struct sigaction action = {.sa_sigaction = tick, .sa_flags = SA_SIGINFO | SA_RESTART};
+  sigaction(SIGALRM, &action, NULL);
   signal(SIGTERM, term);
-  setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 250}, {0, 250}}, NULL);
   setenv("KILN_DEVICE", getenv("LATE_DEVICE"), 1);
   OK(kiln_open(NULL, 0, 0, &device));
   OK(kiln_build(device, "testdata/kernels.cu", "'-Itestdata/with space' -DBASE=1.5 -DNAME=0", &program));
@@ -72,10 +78,10 @@ static void signals(void) {
     add(view, 1);
     OK(kiln_free(view));
   }
-  TRUE(value_of(x) == 100000 && ticks);
+  TRUE(value_of(x) == 100000 && ticks && !cramped);
   setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
   kill(getpid(), SIGTERM);
-  TRUE(terms == SIGTERM && signal(SIGTERM, SIG_DFL) == term && signal(SIGALRM, SIG_DFL) == tick);
+  TRUE(terms == SIGTERM && signal(SIGTERM, SIG_DFL) == term && !sigaction(SIGALRM, NULL, &action) && action.sa_sigaction == tick);
   OK(kiln_describe(device, &info));
   TRUE(info.is_gpu || (threads_open(SIGUSR1, &all) == 1 && all > 1 && info.multiprocessors == 1));
 }
