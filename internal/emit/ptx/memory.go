@@ -138,7 +138,7 @@ func vector(registers []string) (suffix, operand string) {
 func (k *kernel) read(in *ir.Instr) {
 	op, members := "ld"+k.space(in.Args[0]), k.vectors[in]
 	if space, known := k.pointers.Space(in.Args[0]); known && space == ir.Table {
-		op += ".nc"
+		op += ".nc" // No buffer may be read so: the assembler could move the load above Waits.
 	}
 	switch {
 	case members == nil:
