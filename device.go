@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -52,8 +53,9 @@ type Device struct {
 	observed bool
 	timer    *timer
 
-	// guest holds the device's arrays.
-	guest atomic.Pointer[bridge.Guest]
+	// guest holds the device's arrays, and operators the kernels and the library of those that are not fused.
+	guest     atomic.Pointer[bridge.Guest]
+	operators atomic.Pointer[io.Closer]
 
 	// batch is the kernel of BatchPointers, once that has needed it.
 	batch atomic.Pointer[Kernel]
@@ -278,6 +280,9 @@ func (d *Device) teardown() error {
 	d.mu.Lock()
 	d.resources, d.used = nil, 0
 	d.mu.Unlock()
+	if operators := d.operators.Load(); operators != nil {
+		errs = append(errs, d.native.Do((*operators).Close))
+	}
 	for _, q := range d.appendQueues(nil) {
 		errs = append(errs, q.close())
 	}

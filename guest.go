@@ -2,7 +2,9 @@ package kiln
 
 import (
 	"fmt"
+	"io"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/bridge"
@@ -10,12 +12,8 @@ import (
 
 func init() {
 	bridge.Root = bridge.Services[Place, *Device, *Stream, *Kernel, *Buffer[byte], Source]{
-		Guest: func(d *Device, create func(*Device) bridge.Guest) bridge.Guest {
-			if d.guest.Load() == nil {
-				d.guest.CompareAndSwap(nil, new(create(d)))
-			}
-			return *d.guest.Load()
-		},
+		Guest:     func(d *Device, create func(*Device) bridge.Guest) bridge.Guest { return lodge(&d.guest, d, create) },
+		Operators: func(d *Device, create func(*Device) io.Closer) io.Closer { return lodge(&d.operators, d, create) },
 		Watch: func(b *Buffer[byte], w watcher) watcher {
 			b.owner.watcher.CompareAndSwap(nil, &w)
 			return *b.owner.watcher.Load()
@@ -35,6 +33,14 @@ func init() {
 		Do:     doPrepared,
 		Free:   func(b *Buffer[byte]) { b.owner.dev.note(b.owner.close()) },
 	}
+}
+
+// lodge returns what a slot of a device holds, and fills it if it is empty.
+func lodge[T any](slot *atomic.Pointer[T], d *Device, create func(*Device) T) T {
+	if slot.Load() == nil {
+		slot.CompareAndSwap(nil, new(create(d)))
+	}
+	return *slot.Load()
 }
 
 type watcher = bridge.Watcher[*Stream]

@@ -3,6 +3,7 @@ package bridge
 
 import (
 	"context"
+	"io"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/scalar"
@@ -15,6 +16,9 @@ var Root any
 type Services[Place, Device, Stream, Kernel, Buffer, Source any] struct {
 	// Guest returns the device's, which it makes at the first call.
 	Guest func(Device, func(Device) Guest) Guest
+	// Operators returns what those of arrays keep for the device, which it makes at the first call.
+	// The device closes that once its work is done, with its context current.
+	Operators func(Device, func(Device) io.Closer) io.Closer
 	// Watch returns the watcher of a buffer's memory, which is the given one if it had none.
 	Watch func(Buffer, Watcher[Stream]) Watcher[Stream]
 	// Stream returns that of a kiln.Place, or nil.
