@@ -73,6 +73,19 @@ func TestAWriteThatCannotStartChangesNothing(t *testing.T) {
 	holds(t, second, "float32[3]", 3, 4, 5)
 }
 
+func TestAWriteIsNotLeftHalfDoneByAnOperator(t *testing.T) {
+	dev := crampedDevice(t)
+	first, second := floats32(dev, 1, 2), floats32(dev, 3, 4, 5)
+	// There is room for its input and its result, but not for its scratch memory.
+	least := counting(dev, cramped/2).Sort(0).Slice(0, 0, 3)
+	err := array.Assign(t.Context(), array.Assignment{To: first, From: 1, Mode: array.Add}, array.Assignment{To: second, From: least})
+	if !errors.Is(err, kiln.ErrOutOfMemory) {
+		t.Errorf("the error is %v", err)
+	}
+	holds(t, first, "float32[2]", 1, 2)
+	holds(t, second, "float32[3]", 3, 4, 5)
+}
+
 func TestWritingARowTakesNoMemory(t *testing.T) {
 	dev := crampedDevice(t)
 	x := counting(dev, cramped/2, 2)

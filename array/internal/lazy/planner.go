@@ -122,17 +122,18 @@ func (p *planner) group(fusions []*fusion) (groups []*fusion, externals map[int]
 	externals = map[int]*node{}
 	// after holds the number of kernels after which a node's memory is complete.
 	after := make([]int, len(p.nodes))
-	for i, n := range p.nodes {
-		f := fusions[i]
+	afterOperators := 0
+	for _, n := range p.order() {
+		i, f := n.index, fusions[n.index]
 		if n.kind == external && p.stored[i] && product(n.shape) > 0 {
 			externals[len(groups)], groups = n, append(groups, nil)
-			after[i] = len(groups)
+			after[i], afterOperators = len(groups), len(groups)
 		}
 		if f == nil {
 			continue
 		}
 		j, at := f.jobs[0], len(groups)
-		for g := len(groups) - 1; g >= max(len(groups)-maxTries, 0) && at == len(groups); g-- {
+		for g := len(groups) - 1; g >= max(len(groups)-maxTries, truth(p.overwrites(n))*afterOperators) && at == len(groups); g-- {
 			if joined := p.join(groups[g], f, func(load *node) bool { return after[load.index] <= g }); joined != nil {
 				groups[g], at = joined, g
 			}
@@ -145,6 +146,24 @@ func (p *planner) group(fusions []*fusion) (groups []*fusion, externals map[int]
 		}
 	}
 	return groups, externals
+}
+
+// overwrites reports whether a node is evaluated into memory that was there before. No node reads such a one.
+func (p *planner) overwrites(n *node) bool {
+	into := p.jobs[n].into
+	return into != nil && into.kind == inMemory
+}
+
+// order returns the nodes, with those that overwrite after the operators. Their scratch memory could else run out between two writes.
+func (p *planner) order() []*node {
+	nodes := slices.Clone(p.nodes)
+	for i, n := range slices.Backward(nodes) {
+		if n.kind == external {
+			slices.SortStableFunc(nodes[:i+1], func(a, b *node) int { return truth(p.overwrites(a)) - truth(p.overwrites(b)) })
+			break
+		}
+	}
+	return nodes
 }
 
 // join returns one kernel for two, if it stores nothing more and reads only what is ready.
