@@ -154,7 +154,7 @@ func (w *work) fusedProduct(x, y lazy.Value) lazy.Value {
 	}
 	x.Layout, y.Layout = withAxis(x.Layout, len(x.Shape)), withAxis(y.Layout, len(y.Shape)-2)
 	terms := w.apply(fMul, x, y)
-	return w.cast(w.fold(fused.Sum, terms, over{axes: 1 << len(terms.Shape) >> 2}), t)
+	return w.cast(w.fold(fused.Sum, terms, over{axes: 1 << max(len(terms.Shape)-2, 0)}), t)
 }
 
 func (w *work) tiledProduct(op ops.MatMul, batch []int, x, y lazy.Value) lazy.Value {

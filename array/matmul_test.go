@@ -88,6 +88,8 @@ func TestMatMulOfViewsAndBatches(t *testing.T) {
 	holds(t, v.MatMul(m), "float32[2,3]", 24, 30, 36, 78, 84, 90)
 	holds(t, array.Call(scope, "matmul", v.Step(0, -1), v.Cast(array.Int8)), "float32[]", 10)
 	holds(t, floats32(scope, 0, 1).MatMul(floats32(scope, float32(math.Inf(1)), 1)), "float32[]", math.NaN())
+	deep := counting(scope, append(slices.Repeat([]int{1}, 61), 2, 2)...)
+	holds(t, deep.MatMul(deep).Reshape(-1), "float32[4]", 2, 3, 6, 11)
 
 	refused(t, m.MatMul(of(2, 3)).Err(), "matmul", "3 columns", "2 rows")
 	refused(t, m.MatMul(of(3, 3, 3)).Err(), "do not broadcast")
