@@ -20,6 +20,8 @@ func TestScatterAdd(t *testing.T) {
 	holds(t, array.Zeros(dev, array.Int32, 3).ScatterAdd(0, at, 0.5), "float32[3]", 0.5, 0, 1.5)
 	holds(t, array.Zeros(dev, array.Float16, 1).ScatterAdd(0, array.Zeros(dev, array.Int64, 3000), 1), "float16[1]", 3000)
 	holds(t, floats32(dev, 0, 0).Neg().ScatterAdd(0, array.From(dev, []int{1}), 2).Reciprocal(), "float32[2]", math.Inf(-1), 0.5)
+	zero := floats32(dev, 0).Neg()
+	holds(t, zero.ScatterAdd(0, array.Zeros(dev, array.Int64, 300), zero).Reciprocal(), "float32[1]", math.Inf(-1))
 
 	refused(t, x.ScatterAdd(1, at, counting(dev, 3)).Err(), "scatter_add", "do not broadcast to [2,2,2]")
 	refused(t, x.ScatterAdd(1, x, 1).Err(), "not integers")

@@ -77,6 +77,7 @@ func SumChunks[K uint32 | uint64, S Sum](t gpu.Thread, chunks, source []S, to []
 	for i := range t.Stride(len(chunks) / all.Stored * count) {
 		if chunk := i / all.Columns % count; to[chunk<<shift] == to[(chunk+1)<<shift-1] {
 			c := columnOf(source, chunks, from, all, i/all.Columns/count, i%all.Columns)
+			c.sum = -c.sum // Only -0 changes nothing that it is added to.
 			c.add(level-1, below, chunk*Chunk, (chunk+1)*Chunk)
 			c.chunks[(row+chunk)*c.step] = c.sum
 		}
