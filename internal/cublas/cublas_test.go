@@ -46,7 +46,7 @@ template <class R, class... A> constexpr int words(R (*)(A...)) { return (std::i
 		"offsetof(cublasLtMatmulHeuristicResult_t, workspaceSize)": unsafe.Offsetof(choice{}.workspace),
 	}
 	for f, count := range [len(symbols)]uintptr{
-		create: 1, descCreate: 3, descSet: 4, descDestroy: 1, layoutCreate: 5, layoutSet: 4, layoutDestroy: 1,
+		create: 1, destroy: 1, descCreate: 3, descSet: 4, descDestroy: 1, layoutCreate: 5, layoutSet: 4, layoutDestroy: 1,
 		preferenceCreate: 1, preferenceSet: 4, preferenceDestroy: 1, heuristic: 10, matmul: 16, statusName: 1,
 	} {
 		facts["words("+symbols[f]+")"] = count

@@ -39,6 +39,7 @@ type function int
 
 const (
 	create function = iota
+	destroy
 	descCreate
 	descSet
 	descDestroy
@@ -54,14 +55,15 @@ const (
 )
 
 var symbols = [...]string{
-	create: "cublasLtCreate", heuristic: "cublasLtMatmulAlgoGetHeuristic", matmul: "cublasLtMatmul", statusName: "cublasLtGetStatusName",
+	create: "cublasLtCreate", destroy: "cublasLtDestroy",
+	heuristic: "cublasLtMatmulAlgoGetHeuristic", matmul: "cublasLtMatmul", statusName: "cublasLtGetStatusName",
 	descCreate: "cublasLtMatmulDescCreate", descSet: "cublasLtMatmulDescSetAttribute", descDestroy: "cublasLtMatmulDescDestroy",
 	layoutCreate: "cublasLtMatrixLayoutCreate", layoutSet: "cublasLtMatrixLayoutSetAttribute", layoutDestroy: "cublasLtMatrixLayoutDestroy",
 	preferenceCreate: "cublasLtMatmulPreferenceCreate", preferenceSet: "cublasLtMatmulPreferenceSetAttribute",
 	preferenceDestroy: "cublasLtMatmulPreferenceDestroy",
 }
 
-// Handle is the library, started for one context. It serves all streams and goroutines, and is never freed.
+// Handle is the library, started for one context. It serves all streams and goroutines.
 type Handle struct {
 	functions [len(symbols)]ffi.Func
 	native    uintptr
@@ -89,6 +91,9 @@ func Open(path string) (_ *Handle, err error) {
 	}
 	return h, nil
 }
+
+// Close needs the context to be current, and the work to be done. The library stays loaded, and plans must not be queued again.
+func (h *Handle) Close() error { return h.call(destroy, h.native) }
 
 func (h *Handle) call(f function, args ...uintptr) error {
 	if status := uint32(h.functions[f].CallFrame(args)); status != success {

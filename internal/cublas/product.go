@@ -139,7 +139,7 @@ func (h *Handle) Plan(p Product) (*Plan, error) {
 		set[int32](b, descSet, plan.operation, descTransposeB, transposed)
 	}
 	plan.layouts = [3]uintptr{b.layout(p, p.M, p.K, p.A), b.layout(p, p.K, p.N, p.B), b.layout(p, p.M, p.N, Matrix{Lead: p.M, Stride: p.M * p.N})}
-	runtime.AddCleanup(plan, h.destroy, plan.objects)
+	runtime.AddCleanup(plan, h.freeObjects, plan.objects)
 
 	preference := b.object(preferenceCreate)
 	defer h.free(preferenceDestroy, preference)
@@ -152,10 +152,13 @@ func (h *Handle) Plan(p Product) (*Plan, error) {
 	}
 	found, l := new(int32), plan.layouts
 	b.do(heuristic, h.native, plan.operation, l[0], l[1], l[2], l[2], preference, 1, ffi.Ref(&b.arena, &plan.choice), ffi.Ref(&b.arena, found))
-	if b.err == nil && *found == 0 {
-		b.err = &Error{symbols[heuristic], "no algorithm"}
+	if b.err != nil {
+		return nil, b.err
 	}
-	return plan, b.err
+	if *found == 0 {
+		return nil, &Error{symbols[heuristic], "no algorithm"}
+	}
+	return plan, nil
 }
 
 func (h *Handle) free(f function, object uintptr) {
@@ -164,7 +167,7 @@ func (h *Handle) free(f function, object uintptr) {
 	}
 }
 
-func (h *Handle) destroy(o objects) {
+func (h *Handle) freeObjects(o objects) {
 	h.free(descDestroy, o.operation)
 	for _, layout := range o.layouts {
 		h.free(layoutDestroy, layout)

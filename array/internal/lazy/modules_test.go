@@ -40,7 +40,7 @@ func (g guest) Load(image *driver.Image) (driver.Module, error) {
 // loads hears how many kernels each module of the device costly has.
 var loads = make(chan int, 16)
 
-// The limits of the devices smallcpu and smallgpu, which also lack float64.
+// The limits of the devices smallcpu and smallgpu.
 const fewThreads, littleShared = 64, 16 << 10
 
 func init() {
@@ -49,21 +49,28 @@ func init() {
 		loads <- len(image.Kernels)
 		return nil
 	}})
-	for name, gpu := range map[string]bool{"smallcpu": false, "smallgpu": true} {
-		driver.Register(name, guest{interp, nil, func(info *driver.Info) {
-			info.GPU, info.Cooperative, info.Multiprocessors, info.MaxThreads, info.SharedMemory = gpu, gpu, 4, fewThreads, littleShared
-			info.NoFloat64 = true
-		}, func(image *driver.Image, m driver.Module) error {
-			if bytes.Contains(image.Code, []byte(" f64 ")) {
-				return errors.New("a kernel uses float64")
-			}
-			f, err := m.Function(&image.Kernels[0])
-			if err == nil && f.Attributes().StaticShared > littleShared {
-				err = fmt.Errorf("a kernel has %d bytes of shared memory", f.Attributes().StaticShared)
-			}
-			return err
-		}})
-	}
+	driver.Register("smallcpu", limited(interp, false, fewThreads, littleShared))
+	driver.Register("smallgpu", limited(interp, true, fewThreads, littleShared))
+}
+
+// limited has so many threads and bytes of shared memory in a block, and no float64.
+func limited(interp driver.Driver, gpu bool, threads, shared int) guest {
+	return guest{interp, nil, func(info *driver.Info) {
+		info.GPU, info.Cooperative, info.Multiprocessors, info.MaxThreads, info.SharedMemory = gpu, gpu, 4, threads, shared
+		info.NoFloat64 = true
+	}, func(image *driver.Image, m driver.Module) error {
+		if bytes.Contains(image.Code, []byte(" f64 ")) {
+			return errors.New("a kernel uses float64")
+		}
+		if block := image.Kernels[0].Block; block[0]*block[1]*block[2] > threads {
+			return fmt.Errorf("a kernel needs blocks of %v", block)
+		}
+		f, err := m.Function(&image.Kernels[0])
+		if err == nil && f.Attributes().StaticShared > shared {
+			err = fmt.Errorf("a kernel has %d bytes of shared memory", f.Attributes().StaticShared)
+		}
+		return err
+	}}
 }
 
 func TestKernelsShareACostlyModule(t *testing.T) {

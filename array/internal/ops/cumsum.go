@@ -62,8 +62,10 @@ func (p summer) source() recipe {
 }
 
 func (c CumSum) program(dev *kiln.Device) summer {
-	switch {
-	case c.tiled || dev.Info().GPU:
+	// A tile has its elements, 4 more sums for each thread, and its place. A GPU that cannot hold one gets the kernels of CPUs.
+	shared := (kernels.Depth+4)*kernels.Threads*4*c.words() + 32
+	switch info := dev.Info(); {
+	case c.tiled || info.GPU && holds(&info, kernels.Threads, shared):
 		return summer{c.Type, "Tiles", c.width()}
 	case c.Inner == 1:
 		return summer{c.Type, "SweepRows", 0}
@@ -103,6 +105,9 @@ func (c CumSum) width() int {
 	return width
 }
 
+// words is the size of a sum, in 32 bits.
+func (c CumSum) words() int { return 1 + truth(c.Type.Computed() != scalar.Float32.Computed()) }
+
 // tiling also returns the length of the board.
 func (c CumSum) tiling(width int) (t kernels.Tiling, words int) {
 	groups := kernels.Threads / width
@@ -111,8 +116,6 @@ func (c CumSum) tiling(width int) (t kernels.Tiling, words int) {
 	for nodes := down; nodes > 0; nodes /= min(groups, kernels.MaxRadix) {
 		posts += nodes + 1
 	}
-	if words = posts * across * width; c.Type.Computed() != scalar.Float32.Computed() {
-		words *= 2
-	}
+	words = posts * across * width * c.words()
 	return kernels.Tiling{N: c.N, Rows: c.Outer * c.N, Columns: c.Inner, Down: uint32(down), Across: uint32(across)}, 1 + words
 }

@@ -11,7 +11,6 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/kiln/kiln"
-	"github.com/kiln/kiln/internal/bridge"
 	"github.com/kiln/kiln/internal/cublas"
 	"github.com/kiln/kiln/internal/logs"
 	"github.com/kiln/kiln/internal/scalar"
@@ -19,38 +18,32 @@ import (
 
 // library is cuBLAS for one device.
 type library struct {
-	// path is empty if it is not installed.
-	path string
-	// open needs the context to be current.
-	open func() (*cublas.Handle, error)
+	// path looks for it, and loads nothing. It is empty if it is not installed.
+	path func() string
+	// open sets handle, and needs the context to be current.
+	open   func() error
+	handle *cublas.Handle
 	// plans has nil for a product that it cannot do.
 	plans *lru.Cache[cublas.Product, *cublas.Plan]
 }
 
-var (
-	libraries, _ = lru.New[*kiln.Device, *library](64)
-	warnings     logs.Once
-	root         = bridge.Root.(bridge.Services[kiln.Place, *kiln.Device, *kiln.Stream, *kiln.Kernel, *kiln.Buffer[byte], kiln.Source])
-)
+var warnings logs.Once
 
-func newLibrary(path string) *library {
-	plans, _ := lru.New[cublas.Product, *cublas.Plan](1024)
-	return &library{path, sync.OnceValues(func() (*cublas.Handle, error) { return cublas.Open(path) }), plans}
-}
-
-// libraryOf looks for it, and loads nothing.
-func libraryOf(dev *kiln.Device) *library {
-	l, known := libraries.Get(dev)
-	if !known {
-		var path string
-		if isCUDA(dev) {
-			major, _, _ := strings.Cut(dev.Info().DriverVersion, ".")
-			version, _ := strconv.Atoi(major) // No library suits the version 0.
-			path = cublas.Locate(version)
+func newLibrary(dev *kiln.Device) *library {
+	l := new(library)
+	l.plans, _ = lru.New[cublas.Product, *cublas.Plan](maxPlans) // Only a size below 1 fails.
+	l.path = sync.OnceValue(func() string {
+		if !isCUDA(dev) {
+			return ""
 		}
-		l = newLibrary(path)
-		libraries.Add(dev, l)
-	}
+		major, _, _ := strings.Cut(dev.Info().DriverVersion, ".")
+		version, _ := strconv.Atoi(major) // No library suits the version 0.
+		return cublas.Locate(version)
+	})
+	l.open = sync.OnceValue(func() (err error) {
+		l.handle, err = cublas.Open(l.path())
+		return err
+	})
 	return l
 }
 
@@ -59,11 +52,10 @@ func (l *library) plan(p cublas.Product) (*cublas.Plan, error) {
 	if plan, _ := l.plans.Get(p); plan != nil {
 		return plan, nil
 	}
-	handle, err := l.open()
-	if err != nil {
+	if err := l.open(); err != nil {
 		return nil, err
 	}
-	plan, err := handle.Plan(p)
+	plan, err := l.handle.Plan(p)
 	if err == nil {
 		l.plans.Add(p, plan)
 	}
@@ -109,7 +101,7 @@ func (c MatMul) product() cublas.Product {
 
 // libraryPlan is for operands that are aligned. It is nil if the library cannot do the work.
 func (c MatMul) libraryPlan(dev *kiln.Device) *cublas.Plan {
-	l, p := libraryOf(dev), c.product()
+	l, p := stateOf(dev).library, c.product()
 	plan, known := l.plans.Get(p)
 	if !known {
 		_ = dev.Do(func() (err error) { // The device's next call reports an error of its own.
@@ -124,7 +116,7 @@ func (c MatMul) libraryPlan(dev *kiln.Device) *cublas.Plan {
 
 // callLibrary reports whether the library has taken the work.
 func (c MatMul) callLibrary(r *run, out, a, b *kiln.Buffer[byte]) bool {
-	l, aligned := libraryOf(r.stream.Device()), c.libraryPlan(r.stream.Device())
+	l, aligned := stateOf(r.stream.Device()).library, c.libraryPlan(r.stream.Device())
 	if aligned == nil {
 		return false
 	}

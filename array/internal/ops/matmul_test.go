@@ -11,8 +11,10 @@ import (
 	"testing"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/ffi"
 	"github.com/kiln/kiln/internal/logs"
 	"github.com/kiln/kiln/internal/scalar"
+	"github.com/kiln/kiln/internal/testenv"
 )
 
 // oneDevice is the interpreter, unless another is named: a C compiler would take too long over so many kernels.
@@ -73,7 +75,7 @@ func TestABrokenLibraryGivesOneWarningAndTheKernel(t *testing.T) {
 	t.Setenv("KILN_LOG", "")
 	warnings = logs.Once{}
 	dev := oneDevice(t)
-	libraries.Add(dev, newLibrary(filepath.Join(t.TempDir(), "missing.so")))
+	stateOf(dev).library.path = func() string { return filepath.Join(t.TempDir(), "missing.so") }
 	for k := range 2 {
 		c := contiguous(5, 6+k, 7, 0).divided(1, 1)
 		c.Library = true
@@ -81,5 +83,22 @@ func TestABrokenLibraryGivesOneWarningAndTheKernel(t *testing.T) {
 	}
 	if text := log.String(); strings.Count(text, "cuBLAS does not work") != 1 || !strings.Contains(text, "missing.so") {
 		t.Errorf("the log is %q", text)
+	}
+}
+
+func TestALibraryWithNoAlgorithmIsNotCalledAndEndsWithItsDevice(t *testing.T) {
+	path := testenv.BuildPlugin(t, ".", "testdata/cublas.c")
+	count := func(name string) int32 { return int32(must(ffi.Open(path)).Func(name).Call()) }
+	t.Setenv("KILN_LOG", "off")
+	for range 2 {
+		dev := oneDevice(t)
+		stateOf(dev).library.path = func() string { return path }
+		c := contiguous(5, 6, 7, 0).divided(1, 1)
+		c.Library = true
+		checkMatMul(t, dev, c)
+		handles := count("handles")
+		if err := dev.Close(); err != nil || handles != 1 || count("handles") != 0 || count("products") != 0 {
+			t.Errorf("%d handles, then %d, and %d products: %v", handles, count("handles"), count("products"), err)
+		}
 	}
 }

@@ -3,8 +3,6 @@ package ops
 import (
 	"math"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/array/internal/ops/kernels"
 	"github.com/kiln/kiln/internal/scalar"
@@ -79,26 +77,20 @@ func (c MatMul) wantsLibrary() bool {
 // maxLength keeps a part's length within 32 bits.
 const maxLength = 1 << 30
 
-type planKey struct {
-	device *kiln.Device
-	MatMul
-}
-
-var planned, _ = lru.New[planKey, MatMul](1024)
-
 // Plan decides how to do the work.
 func (c MatMul) Plan(dev *kiln.Device) MatMul {
-	plan, known := planned.Get(planKey{dev, c})
+	planned := stateOf(dev).planned
+	plan, known := planned.Get(c)
 	if !known {
 		plan = c.choose(dev)
-		planned.Add(planKey{dev, c}, plan)
+		planned.Add(c, plan)
 	}
 	return plan
 }
 
 func (c MatMul) choose(dev *kiln.Device) MatMul {
 	info := dev.Info()
-	c.Library = info.GPU && c.K <= maxLength && c.wantsLibrary() && libraryOf(dev).path != ""
+	c.Library = info.GPU && c.K <= maxLength && c.wantsLibrary() && stateOf(dev).library.path() != ""
 	// A part has at least so much of K.
 	const leastOnCPU, leastOnGPU = 4096, 256
 	// A device that no tile fits gets the kernel of CPUs.
@@ -122,9 +114,7 @@ func (c MatMul) choose(dev *kiln.Device) MatMul {
 }
 
 func (c MatMul) fits(info *kiln.Info) bool {
-	const mostShared = 48 << 10 // that a Go kernel can declare
-	t := c.tile
-	return t.threads() <= info.MaxThreads && t.shared()*max(c.Type.Size(), 4) <= min(info.SharedMemory, mostShared)
+	return holds(info, c.tile.threads(), c.tile.shared()*max(c.Type.Size(), 4))
 }
 
 // divided has about so many parts, each a whole number of steps. The library divides its own work.

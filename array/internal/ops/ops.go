@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kiln/kiln"
@@ -30,22 +29,14 @@ type recipe struct {
 	fused bool
 }
 
-type loadKey struct {
-	device *kiln.Device
-	program
-}
-
-// loaded is bounded, so that it lets go of devices that were closed.
-var loaded, _ = lru.New[loadKey, []*kiln.Kernel](1024)
-
 // load returns the kernels in the order of the recipe.
 func load(ctx context.Context, dev *kiln.Device, p program) ([]*kiln.Kernel, error) {
-	if kernels, ok := loaded.Get(loadKey{dev, p}); ok {
-		return kernels, nil
+	s := stateOf(dev)
+	if kernels, ok := s.loaded.Load(p); ok {
+		return kernels.([]*kiln.Kernel), nil
 	}
 	r := p.source()
-	// The callers have checked the shapes. The one index that comes from the user has a check of its own.
-	options := []kiln.Option{kiln.Instantiate(r.kernels...), kiln.Unchecked()}
+	options := append([]kiln.Option{kiln.Instantiate(r.kernels...)}, s.checking...)
 	if !r.fused {
 		options = append(options, kiln.NoFusion())
 	}
@@ -61,7 +52,7 @@ func load(ctx context.Context, dev *kiln.Device, p program) ([]*kiln.Kernel, err
 		kernels[i], err = m.Kernel(r.kernels[i])
 	}
 	if err == nil {
-		loaded.Add(loadKey{dev, p}, kernels)
+		s.loaded.Store(p, kernels)
 	}
 	return kernels, err
 }
@@ -70,7 +61,7 @@ func load(ctx context.Context, dev *kiln.Device, p program) ([]*kiln.Kernel, err
 func prepare(ctx context.Context, dev *kiln.Device, programs ...program) error {
 	var group errgroup.Group
 	for _, p := range programs {
-		if !loaded.Contains(loadKey{dev, p}) {
+		if _, ok := stateOf(dev).loaded.Load(p); !ok {
 			group.Go(func() error {
 				_, err := load(ctx, dev, p)
 				return err
@@ -127,6 +118,12 @@ func slice[T any](r *run, of *kiln.Buffer[T], start, end int) (b *kiln.Buffer[T]
 		b, r.err = of.Slice(start, end)
 	}
 	return b
+}
+
+// holds reports whether a block can have so many threads, and so many bytes of shared memory.
+func holds(info *kiln.Info, threads, shared int) bool {
+	const mostShared = 48 << 10 // that a Go kernel can declare
+	return threads <= info.MaxThreads && shared <= min(info.SharedMemory, mostShared)
 }
 
 func isCUDA(dev *kiln.Device) bool { return strings.HasPrefix(dev.Info().Target, "cuda:") }

@@ -112,6 +112,7 @@ func TestCumSumIsAccurateAndKeepsInfinities(t *testing.T) {
 func TestScatter(t *testing.T) {
 	eachDevice(t, func(t *testing.T, dev *kiln.Device) {
 		const outer, n, inner = 2, 7, 3
+		debug(dev)
 		random := rand.New(rand.NewPCG(3, 4))
 		for _, count := range []int{1, 5, 256, 1999, 9001} {
 			indices, source := make([]int, count), smallIntegers[float32](outer*count*inner)

@@ -49,17 +49,25 @@ const (
 	byDigits
 )
 
-const sortTile = kernels.Sorters * kernels.Items
+// threads is the size of a block: [kernels.Sorters], halved until the device holds it, its tile and a few counts.
+func (c Sort) threads(dev *kiln.Device) int {
+	info, threads, entry := dev.Info(), kernels.Sorters, max(2*c.Type.Size(), 8)
+	for threads > 1 && !holds(&info, threads, (threads*kernels.Items+1)*entry) {
+		threads /= 2
+	}
+	return threads
+}
 
 func (c Sort) method(dev *kiln.Device) method {
+	tile := c.threads(dev) * kernels.Items
 	switch {
-	case c.N <= sortTile:
+	case c.N <= tile:
 		return inTiles
-	case c.Kept < sortTile/2:
+	case c.Kept < tile/2:
 		return selecting
 	}
 	// A merge costs about as much as a digit's pass. Where threads must be made to converge, that kernel takes a minute to compile.
-	if c.radix || c.N > sortTile<<(c.places()-1) && isCUDA(dev) {
+	if c.radix || c.N > tile<<(c.places()-1) && isCUDA(dev) {
 		return byDigits
 	}
 	return merging
@@ -69,14 +77,14 @@ func (c Sort) places() int { return ceilDiv(cmp.Or(c.bits, 8*c.Type.Size()), 8) 
 
 // sorter is a kernel for elements of some size.
 type sorter struct {
-	kernel              string
-	size, items, places int
-	floats              bool
+	kernel                       string
+	size, threads, items, places int
+	floats                       bool
 }
 
 func (p sorter) source() recipe {
 	file, entry := "sort.go", "Short, uint32"
-	constants := map[string]int{"Items": p.items, "Floats": truth(p.floats)}
+	constants := map[string]int{"Sorters": p.threads, "Items": p.items, "Floats": truth(p.floats)}
 	if p.kernel == "Select" {
 		file = "select.go"
 	} else if p.places > 0 {
@@ -89,8 +97,8 @@ func (p sorter) source() recipe {
 }
 
 // kernels returns those of a method, of which the second may be missing.
-func (c Sort) kernels(m method) (first, second sorter) {
-	first = sorter{kernel: "SortTiles", size: c.Type.Size(), items: kernels.Items, floats: c.Type.IsFloat()}
+func (c Sort) kernels(dev *kiln.Device, m method) (first, second sorter) {
+	first = sorter{kernel: "SortTiles", size: c.Type.Size(), threads: c.threads(dev), items: kernels.Items, floats: c.Type.IsFloat()}
 	switch second = first; m {
 	case inTiles:
 		return first, sorter{}
@@ -98,7 +106,7 @@ func (c Sort) kernels(m method) (first, second sorter) {
 		second.kernel = "MergeTiles"
 	case selecting:
 		// A small tile is sorted sooner, and serves while it has room for several times what is kept.
-		if first.kernel = "Select"; c.Kept <= 128 {
+		if first.kernel = "Select"; c.Kept <= first.threads/2 {
 			first.items = 3
 		}
 		return first, sorter{}
@@ -112,7 +120,7 @@ func (c Sort) kernels(m method) (first, second sorter) {
 }
 
 func (c Sort) programs(dev *kiln.Device) []program {
-	first, second := c.kernels(c.method(dev))
+	first, second := c.kernels(dev, c.method(dev))
 	if second == (sorter{}) {
 		return []program{first}
 	}
@@ -186,7 +194,7 @@ type sorting[E any, U kernels.Bits] struct {
 
 func sortAs[E any, U kernels.Bits](r *run, c Sort, values *kiln.Buffer[byte], indices *kiln.Buffer[int], in *kiln.Buffer[byte]) {
 	s, m := sorting[E, U]{run: r, Rows: c.rows(), values: as[U](r, values), in: as[U](r, in), indices: indices}, c.method(r.stream.Device())
-	switch s.first, s.second = c.kernels(m); m {
+	switch s.first, s.second = c.kernels(r.stream.Device(), m); m {
 	case selecting:
 		s.selectFirst()
 	case byDigits:
@@ -207,8 +215,9 @@ func (s *sorting[E, U]) nextPass(last bool) {
 }
 
 func (s *sorting[E, U]) merge() {
-	pieces, teamBits := ceilDiv(s.N, sortTile), bits.Len(uint(ceilDiv(min(s.N, sortTile), kernels.Items)-1))
-	grid := kiln.Grid(ceilDiv(s.Count, kernels.Sorters>>teamBits) * pieces)
+	tile := s.first.threads * kernels.Items
+	pieces, teamBits := ceilDiv(s.N, tile), bits.Len(uint(ceilDiv(min(s.N, tile), kernels.Items)-1))
+	grid := kiln.Grid(ceilDiv(s.Count, s.first.threads>>teamBits) * pieces)
 	s.nextPass(pieces == 1)
 	s.launch(s.first, 0, grid, s.values, s.indices, s.to, s.in, s.Rows, teamBits, pieces)
 	for tiles := 1; tiles < pieces; tiles *= 2 {
@@ -245,7 +254,8 @@ func (s *sorting[E, U]) selectFirst() {
 func (s *sorting[E, U]) stretch(least int) int {
 	const resident = 4
 	filling := ceilDiv(s.N, max(resident*s.stream.Device().Info().Multiprocessors/s.Count, 1))
-	return ceilDiv(max(filling, least, 2*kernels.Batch), kernels.Batch) * kernels.Batch
+	batch := s.first.threads * kernels.Looks
+	return ceilDiv(max(filling, least, 2*batch), batch) * batch
 }
 
 // Bytes copies the start of its input, so that a part of another operator's result gets a type of its own.

@@ -11,13 +11,11 @@ const (
 	Floats = 0
 	// Items is how many entries a thread sorts. It is odd, which spreads the threads over the banks.
 	Items = 9
+	// Sorters is the threads of a block, which holds a tile of entries. It is a power of two, and less only on a small device.
+	Sorters = 256
 )
 
-// Sorters is the threads of a block, which holds a tile of entries.
-const (
-	Sorters  = 256
-	sortTile = Sorters * Items
-)
+const sortTile = Sorters * Items
 
 // Bits is an element of any type, as it is stored.
 type Bits interface {
@@ -110,8 +108,8 @@ func deliver[E Entry[E, K], K, U Bits](values []U, indices []int, to []E, in []U
 	}
 }
 
-// sortMemory is a block's entries. A merge reads one past them.
-type sortMemory[E any] [sortTile + 1]E
+// sortMemory is a block's entries.
+type sortMemory[E any] [sortTile]E
 
 // split returns how many of the first n entries of the merge of two sorted runs are from the left one.
 func split[E Entry[E, K], K Bits](entries []E, left, right, end, n uint32) uint32 {
@@ -130,14 +128,15 @@ func split[E Entry[E, K], K Bits](entries []E, left, right, end, n uint32) uint3
 func mergeItems[E Entry[E, K], K Bits](own *[Items]E, shared *sortMemory[E], left, right, end, n uint32) {
 	taken := split[E, K](shared[:], left, right, end, n)
 	i, j := left+taken, right+n-taken
-	x, y := shared[i], shared[j]
+	// What is read past the end of a run is not used.
+	x, y := shared[min(i, sortTile-1)], shared[min(j, sortTile-1)]
 	for k := range own {
 		fromLeft := j >= end || i < right && x.before(y)
 		next := j + 1
 		if own[k] = y; fromLeft {
 			own[k], next = x, i+1
 		}
-		if e := shared[min(next, sortTile)]; fromLeft {
+		if e := shared[min(next, sortTile-1)]; fromLeft {
 			x, i = e, next
 		} else {
 			y, j = e, next

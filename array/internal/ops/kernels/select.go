@@ -6,10 +6,10 @@ import (
 	"github.com/kiln/kiln/gpu"
 )
 
-// Batch is how many elements a block of Select looks at between two barriers.
+// Looks is how many elements a thread of Select looks at between two barriers, and batch how many its block does.
 const (
-	Batch = Sorters * looks
-	looks = 16
+	Looks = 16
+	batch = Sorters * Looks
 )
 
 // Select finds the first entries of each stretch of a row, and reads it once. A block collects those that come before a limit.
@@ -29,22 +29,22 @@ func Select[E Entry[E, K], K, U Bits](t gpu.Thread, values []U, indices []int, t
 		*count = 0
 	}
 	t.Barrier()
-	for ; start < end; start += Batch {
+	for ; start < end; start += batch {
 		at := row*int(n) + int(start+me)
 		merged := func(k uint32) E { return from[at+int(k*Sorters)] }
 		fresh := func(k uint32) E { return entryOf[E, K](r, in[at+int(k*Sorters)], start+me+k*Sorters) }
 		// Pending has a bit for each of the thread's entries that may be wanted.
-		pending := uint32(1)<<((min(end-start, Batch)+Sorters-1-me)/Sorters%32) - 1
+		pending := uint32(1)<<((min(end-start, batch)+Sorters-1-me)/Sorters%32) - 1
 		for full := true; full; {
 			if len(from) > 0 {
-				pending = collect[E, K](shared, count, merged, limit, pending, end-start >= Batch)
+				pending = collect[E, K](shared, count, merged, limit, pending, end-start >= batch)
 			} else {
-				pending = collect[E, K](shared, count, fresh, limit, pending, end-start >= Batch)
+				pending = collect[E, K](shared, count, fresh, limit, pending, end-start >= batch)
 			}
 			t.Barrier()
 			collected := *count
 			t.Barrier()
-			if full = collected > sortTile; full || end-start <= Batch {
+			if full = collected > sortTile; full || end-start <= batch {
 				if me == 0 {
 					*count = uint32(r.Kept)
 				}
@@ -67,7 +67,7 @@ func Select[E Entry[E, K], K, U Bits](t gpu.Thread, values []U, indices []int, t
 func collect[E Entry[E, K], K Bits](shared *sortMemory[E], count *uint32, entry func(k uint32) E, limit E, pending uint32, whole bool) uint32 {
 	if whole {
 		var passed uint32
-		for k := range uint32(looks) {
+		for k := range uint32(Looks) {
 			if entry(k).before(limit) {
 				passed |= 1 << k
 			}

@@ -40,8 +40,8 @@ func MergeTiles[E Entry[E, K], K, U Bits](t gpu.Thread, values []U, indices []in
 	end := right + min(run*sortTile, n-right)
 
 	taken := gpu.Shared[[2]uint32](t)
-	if me < 2 {
-		taken[me] = split[E, K](entries, left, right, end, first-left+me*count)
+	for side := me; side < 2; side += Sorters {
+		taken[side] = split[E, K](entries, left, right, end, first-left+side*count)
 	}
 	t.Barrier()
 	lefts := taken[1] - taken[0]
