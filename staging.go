@@ -3,10 +3,8 @@ package kiln
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/kiln/kiln/driver"
 )
@@ -16,8 +14,6 @@ const (
 	largestChunk  = 2 << 20
 	// maxInFlight bounds the staged bytes that one stream has yet to copy.
 	maxInFlight = 32 << 20
-	// maxCopiers is about as many cores as it takes to keep up with the bus.
-	maxCopiers = 12
 )
 
 // staging is the pinned memory through which Go slices reach a device. The
@@ -180,8 +176,8 @@ func (q *queue) upload(ctx context.Context, to *view, src []byte) error {
 	if err != nil || done == len(src) {
 		return err
 	}
-	return q.inPieces(ctx, src[done:], func(ctx context.Context, c *chunk, offset int, piece []byte) error {
-		staged := c.data[:copy(c.data, piece)]
+	return q.inPieces(ctx, src[done:], true, func(c *chunk, offset int, piece []byte) error {
+		staged := c.data[:len(piece)]
 		err := c.submit(ctx, q, use{to.owner.resource, writes}, func(native driver.Stream) error {
 			return native.Upload(to.address+Pointer(done+offset), staged)
 		})
@@ -200,7 +196,7 @@ func (q *queue) download(ctx context.Context, dst []byte, from *view) error {
 	if err != nil || done == len(dst) {
 		return err
 	}
-	return q.inPieces(ctx, dst[done:], func(ctx context.Context, c *chunk, offset int, piece []byte) error {
+	return q.inPieces(ctx, dst[done:], false, func(c *chunk, offset int, piece []byte) error {
 		staged := c.data[:len(piece)]
 		err := c.submit(ctx, q, use{from.owner.resource, reads}, func(native driver.Stream) error {
 			return native.Download(staged, from.address+Pointer(done+offset))
@@ -214,43 +210,4 @@ func (q *queue) download(ctx context.Context, dst []byte, from *view) error {
 		}
 		return err
 	})
-}
-
-// inPieces calls move for each piece of host memory, with a chunk that move releases.
-// One core copies far less than the bus carries, so large ranges use several.
-func (q *queue) inPieces(ctx context.Context, host []byte, move func(ctx context.Context, c *chunk, offset int, piece []byte) error) error {
-	size := largestChunk
-	if len(host) < maxCopiers*largestChunk {
-		size /= 4
-	}
-	count := (len(host) + size - 1) / size
-	var (
-		next    atomic.Int64
-		failure atomic.Pointer[error]
-		// The caller waits for pieces and not for goroutines, which may wake too late to find one.
-		pieces sync.WaitGroup
-	)
-	pieces.Add(count)
-	work := func() {
-		for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
-			if piece := host[i*size : min((i+1)*size, len(host))]; failure.Load() == nil {
-				c, err := q.dev.staging.acquire(ctx, q, len(piece))
-				if err == nil {
-					err = move(ctx, c, i*size, piece)
-				}
-				if err != nil {
-					failure.CompareAndSwap(nil, new(err))
-				}
-			}
-			pieces.Done()
-		}
-	}
-	for range min(len(host)/size, maxCopiers, max(2, runtime.GOMAXPROCS(0))) - 1 {
-		go work()
-	}
-	work()
-	if pieces.Wait(); failure.Load() != nil {
-		return *failure.Load()
-	}
-	return nil
 }
