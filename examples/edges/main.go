@@ -24,8 +24,10 @@ func main() {
 	width := flag.Int("width", 0, "the result's width (default: the picture's, up to 1920)")
 	sigma := flag.Float64("sigma", 1.5, "the blur's standard deviation, in pixels of the result")
 	repeat := flag.Int("repeat", 1, "how often to do the device's work, to time it")
-	flag.Parse()
 	log.SetFlags(0)
+	if flag.Parse(); flag.NArg() > 0 {
+		log.Fatalf("%s is not a flag; -h lists them", flag.Arg(0))
+	}
 	if err := run(context.Background(), *in, *out, *width, *sigma, *repeat); err != nil {
 		log.Fatal(err)
 	}

@@ -30,8 +30,10 @@ func main() {
 	paths := flag.Int("paths", 0, "how many paths to follow (default: as suits the device)")
 	seed := flag.Uint64("seed", 1, "the seed")
 	repeat := flag.Int("repeat", 1, "how often to do the work, to time it")
-	flag.Parse()
 	log.SetFlags(0)
+	if flag.Parse(); flag.NArg() > 0 {
+		log.Fatalf("%s is not a flag; -h lists them", flag.Arg(0))
+	}
 	if err := run(o, *paths, *seed, *repeat); err != nil {
 		log.Fatal(err)
 	}
@@ -63,8 +65,8 @@ func run(o option, paths int, seed uint64, repeat int) error {
 
 // simulate prices the calls on the arithmetic and on the geometric mean.
 func (o option) simulate(dev *kiln.Device, paths int, seed uint64) (arithmetic, geometric estimate, err error) {
-	if !(min(o.spot, o.strike, o.volatility, o.years) > 0) || paths < 2 {
-		return arithmetic, geometric, errors.New("the spot, strike, volatility and years must be positive, and the paths at least 2")
+	if !(min(o.spot, o.strike, o.volatility, o.years) > 0 && o.spot+o.strike+o.volatility+o.years+math.Abs(o.rate) < math.MaxFloat32) || paths < 2 {
+		return arithmetic, geometric, errors.New("the terms must be finite and, but for the rate, positive; and the paths at least 2")
 	}
 	step := o.years / kernels.Dates
 	walk := kernels.Walk{

@@ -61,7 +61,7 @@ func TestPricesAgreeWithTheClosedForm(t *testing.T) {
 
 func TestBadOptionsAreRefused(t *testing.T) {
 	dev := check.Device(t)
-	for _, o := range []option{{1, 1, 0, -1, 1}, {1, 1, 0, 1, 0}, {math.NaN(), 1, 0, 1, 1}} {
+	for _, o := range []option{{1, 1, 0, -1, 1}, {1, 1, 0, 1, 0}, {math.NaN(), 1, 0, 1, 1}, {1, 1, math.NaN(), 1, 1}, {1, math.Inf(1), 0, 1, 1}} {
 		if _, _, err := o.simulate(dev, 100, 1); err == nil {
 			t.Errorf("%+v was priced", o)
 		}

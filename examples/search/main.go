@@ -29,8 +29,10 @@ var (
 )
 
 func main() {
-	flag.Parse()
 	log.SetFlags(0)
+	if flag.Parse(); flag.NArg() > 0 {
+		log.Fatalf("%s is not a flag; -h lists them", flag.Arg(0))
+	}
 	if err := run(context.Background()); err != nil {
 		log.Fatal(err)
 	}

@@ -48,7 +48,7 @@ func serve(t *testing.T, vectors []float32) func(body string) (status int, answe
 // reference sorts all the distances, in float64.
 func reference(vectors, query []float32, k int) (indices []int64, distances []float64) {
 	var all []float64
-	for vector := range slices.Chunk(vectors, testDimensions) {
+	for vector := range slices.Chunk(vectors, len(query)) {
 		distance := 0.0
 		for i, v := range vector {
 			distance = math.Hypot(distance, float64(v)-float64(query[i]))
@@ -81,6 +81,25 @@ func TestConcurrentRequestsGetTheirOwnNeighbours(t *testing.T) {
 			t.Fatalf("query %d got %s, want the indices %v", i, answers[i], indices)
 		}
 		check.Near(t, fmt.Sprint("the distances of query ", i), got.Distances, distances, 1e-4)
+	}
+}
+
+// The places on a map are in two towns.
+func TestVectorsFarFromTheOrigin(t *testing.T) {
+	for dimensions, apart := range map[int]float32{2: 90, testDimensions: 0} {
+		vectors := draw(rand.New(rand.NewPCG(2, 2)), 300*dimensions)
+		for i := range vectors {
+			vectors[i] = 48.85 + vectors[i]/100 + apart*float32(i/dimensions%2)
+		}
+		x, err := newIndex(t.Context(), array.From(check.Device(t), vectors, 300, dimensions))
+		check.OK(t, err)
+		found, err := x.nearest(t.Context(), slices.Clone(vectors[:10*dimensions]), 3)
+		check.OK(t, err)
+		for i, got := range found {
+			if want, _ := reference(vectors, vectors[i*dimensions:][:dimensions], 3); !slices.Equal(got.Indices, want) {
+				t.Errorf("in %d dimensions, vector %d is nearest to %v, not %v", dimensions, i, want, got.Indices)
+			}
+		}
 	}
 }
 

@@ -25,8 +25,10 @@ var (
 )
 
 func main() {
-	flag.Parse()
 	log.SetFlags(0)
+	if flag.Parse(); flag.NArg() > 0 {
+		log.Fatalf("%s is not a flag; -h lists them", flag.Arg(0))
+	}
 	if min(*points, *batch, *epochs) < 1 || *hidden < 0 {
 		log.Fatal("the sizes must be positive")
 	}

@@ -20,8 +20,10 @@ func main() {
 	frames := flag.Int("frames", 100, "how many frames")
 	steps := flag.Int("steps", 0, "the even number of steps in a frame (default: as suits the size)")
 	repeat := flag.Int("repeat", 1, "how often to do the device's work, to time it")
-	flag.Parse()
 	log.SetFlags(0)
+	if flag.Parse(); flag.NArg() > 0 {
+		log.Fatalf("%s is not a flag; -h lists them", flag.Arg(0))
+	}
 	if err := run(context.Background(), *out, *size, *frames, *steps, *repeat); err != nil {
 		log.Fatal(err)
 	}
