@@ -147,17 +147,26 @@ type suite struct {
 	pace int
 }
 
-// measurePace times the loop with which Go kernels, having no clock, make a delay.
+// measurePace times the loop with which Go kernels, having no clock, make a delay. It
+// takes enough rounds that the launch itself, however busy the machine, is a small part.
 func (s suite) measurePace(parent *testing.T) int {
-	const rounds = 20_000
 	t := &trial{T: parent, suite: s, language: driver.Go}
 	t.dev = t.open()
-	late, least := t.kernel("basic", "copy_late"), time.Hour
-	for range 10 {
-		start := must(t.dev.Stream().Record())(t)
-		check(t, late.Launch(one, nil, nil, 0, rounds))
-		least = min(least, must(must(t.dev.Stream().Record())(t).Since(t.Context(), start))(t))
+	late := t.kernel("basic", "copy_late")
+	took := func(rounds int) time.Duration {
+		least := time.Hour
+		for range 8 {
+			start := must(t.dev.Stream().Record())(t)
+			check(t, late.Launch(one, nil, nil, 0, rounds))
+			least = min(least, must(must(t.dev.Stream().Record())(t).Since(t.Context(), start))(t))
+		}
+		return least
+	}
+	rounds := 20_000
+	least := took(rounds)
+	for ; least < 2*time.Millisecond && rounds < 1<<26; least = took(rounds) {
+		rounds *= 4
 	}
 	check(t, t.dev.Close())
-	return int(least / rounds)
+	return int(least) / rounds
 }

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/kiln/kiln/internal/ir"
@@ -232,16 +233,29 @@ func TestRandomControlFlowAgreesWithThreadsRunAlone(t *testing.T) {
 	const threads = 75
 	r := newRig(t)
 	got, address := zeros[uint32](r, threads)
+	debugged := 0
 	for seed := range uint64(800) {
 		k, want := randomKernel(seed), make([]uint32, threads)
 		for first := 0; first < threads; first += 32 {
 			walkWarp(k, first, want[first:min(first+32, threads)])
 		}
 		clear(got)
-		// Kernels that only shuffle have nothing for the debugger to find.
+		// In a kernel that only shuffles, all that the debugger can find is threads that step around a shuffle.
 		r.debug = seed%4 == 1
-		if r.load(k).run(1, threads, address); !slices.Equal(got, want) {
-			t.Fatalf("seed %d gives\n%v, want\n%v\n%v", seed, got, want, k)
+		fault := r.load(k).try(1, threads, address)
+		if r.debug && strings.Contains(fault, "divergent warp operation") {
+			clear(got)
+			r.debug = false
+			fault = r.load(k).try(1, threads, address)
 		}
+		if fault != "" || !slices.Equal(got, want) {
+			t.Fatalf("seed %d gives\n%v %s, want\n%v\n%v", seed, got, fault, want, k)
+		}
+		if r.debug {
+			debugged++
+		}
+	}
+	if debugged < 20 {
+		t.Errorf("only %d kernels ran to their end under the debugger", debugged)
 	}
 }
