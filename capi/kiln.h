@@ -90,7 +90,7 @@ kiln_status kiln_wait(kiln_device device, int stream);
 /* ---- Programs ---- */
 
 /* Builds a file of CUDA C++ or Go, or loads a bundle, PTX or a cubin. The flags, which may be NULL, are quoted as in
- * a shell and spelled as for nvcc. While it is held, the same file and flags give the same program, at no cost.
+ * a shell and spelled as for nvcc. While it is held, the same file, flags and working folder give the same program, at no cost.
  * Release it once for each build. Its kernels outlive it. */
 kiln_status kiln_build(kiln_device device, const char *path, const char *flags, kiln_program *program);
 /* Gives the compiler's warnings, which are valid while the program is. */

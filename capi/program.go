@@ -9,6 +9,7 @@ import "C"
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"sync/atomic"
 	"unsafe"
@@ -16,8 +17,8 @@ import (
 	"github.com/kiln/kiln"
 )
 
-// recipe is what a program is remembered by.
-type recipe struct{ path, flags string }
+// recipe is what a program is remembered by. The paths in its flags start at the working folder.
+type recipe struct{ path, flags, folder string }
 
 type program struct {
 	*kiln.Module
@@ -48,7 +49,8 @@ func kiln_go_build(t *thread, h C.kiln_device, path, words *C.kiln_text, result 
 		if err != nil {
 			return C.kiln_program{}, err
 		}
-		id, err := d.build(text(path), recipe{whole, text(words)})
+		folder, _ := os.Getwd() // Whole paths need none.
+		id, err := d.build(text(path), recipe{whole, text(words), folder})
 		return C.kiln_program{id}, err
 	})
 }

@@ -1,4 +1,6 @@
 // Every function of kiln.h, used well and badly. It is C99.
+#include <unistd.h>
+
 #include "check.h"
 
 static const char flags[] = "-I 'testdata/with space' -DBASE=2 '-DNAME=\"a b\"' --instantiate 'twice<float>'";
@@ -49,6 +51,9 @@ static void programs(void) {
   OK(kiln_build(device, "./testdata/kernels.cu", flags, &again));
   TRUE(again.id == program.id);
   OK(kiln_release_program(again));
+  TRUE(!chdir("testdata"));
+  FAILS(kiln_build(device, "kernels.cu", flags, &again), KILN_COMPILE_FAILED, "factor.h");
+  TRUE(!chdir(".."));
   OK(kiln_program_log(program, &log));
   TRUE(strstr(log, "this is in the log"));
   FAILS(kiln_build(device, "testdata/kernels.cu", NULL, &again), KILN_COMPILE_FAILED, "factor.h");
