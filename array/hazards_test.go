@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	hazardSteps = flag.Int("steps", 4000, "how many steps memory must stay flat for")
+	hazardSteps = flag.Int("steps", 6000, "how many steps memory must stay flat for")
 	hazardHuge  = flag.Bool("huge", false, "try arrays of more than 2^31 elements, as is always done on a GPU")
 )
 
@@ -305,25 +305,31 @@ func (h hazards) flatMemory(t *testing.T) {
 		},
 	} {
 		state := array.From(h.dev, make([]float32, size))
-		start, least := bytesInUse(t, h.dev), uint64(math.MaxUint64)
+		start, third := bytesInUse(t, h.dev), *hazardSteps/3
+		var heaps []uint64
 		for i := range *hazardSteps {
 			var err error
 			state, err = step(state)
 			succeed(t, err)
-			if i == *hazardSteps/2 {
-				least = h.settle(t, start)
+			if i == third || i == 2*third {
+				heaps = append(heaps, h.settle(t, start))
 			}
 			if used := bytesInUse(t, h.dev) - start; used > 4*size && name != "neither" || used > 1<<28 {
 				t.Fatalf("with %s, %d more bytes are in use after %d steps", name, used, i)
 			}
 		}
+		// A leak of one object in each step shows in both the later thirds. Bounded pools may grow in one, if the device falls behind.
+		leaks := func(heap uint64) bool {
+			slack := uint64(third * 3 / 4)
+			return heaps[1] > heaps[0]+slack && heap > heaps[1]+slack
+		}
 		// Dropped arrays are closed in the background after a collection, so their objects may last a few more.
 		heap := h.settle(t, start)
-		for tries := 0; tries < 50 && heap > least+1500; tries++ {
+		for tries := 0; tries < 50 && leaks(heap); tries++ {
 			heap = h.settle(t, start)
 		}
-		if heap > least+1500 {
-			t.Errorf("with %s, the host's heap grew from %d to %d objects", name, least, heap)
+		if leaks(heap) {
+			t.Errorf("with %s, the host's heap grew by way of %d to %d objects", name, heaps, heap)
 		}
 		h.exactly(t, state, slices.Repeat([]float32{float32(*hazardSteps)}, size)...)
 		state.Close()
