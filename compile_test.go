@@ -205,7 +205,7 @@ func TestUnusableSources(t *testing.T) {
 	}
 	f.is(second(f.try(kiln.File("absent.cu"))), fs.ErrNotExist)
 	f.is(second(f.try(kiln.Files(files, "k.cu", "absent.cu"))), fs.ErrNotExist)
-	for target, want := range map[string]string{"": "unknown kind", "cuda": "not an architecture", "gpu:sm_90": "unknown kind"} {
+	for target, want := range map[string]string{"": "unknown kind", "cuda": "not an architecture", "gpu:sm_90": "unknown kind", "sm_90": "cuda:sm_90"} {
 		f.says(second(f.Compile(t.Context(), target, valued(1))), want)
 	}
 

@@ -12,16 +12,16 @@ import (
 type cacheReport kiln.CacheInfo
 
 func newCache() *cobra.Command {
-	command := func(name, short string, empty bool) *cobra.Command {
+	command := func(name, short, example string, empty bool) *cobra.Command {
 		return &cobra.Command{
-			Use: name, Short: short, Args: cobra.NoArgs,
+			Use: name, Short: short, Example: example, Args: cobra.NoArgs,
 			RunE: func(cmd *cobra.Command, _ []string) error { return failed(showCache(cmd, empty)) },
 		}
 	}
-	cache := command("cache", "Show or clear the cache of compiled kernels", false)
+	cache := command("cache", "Show or clear the cache of compiled kernels", "  kiln cache", false)
 	cache.AddCommand(
-		command("show", "Show the cache's folder and size", false),
-		command("clear", "Remove every compiled kernel from the cache", true))
+		command("show", "Show the cache's folder and size", "  kiln cache show --json", false),
+		command("clear", "Remove every compiled kernel from the cache", "  KILN_CACHE=/app/cache kiln cache clear", true))
 	return cache
 }
 

@@ -36,7 +36,9 @@ func newDevices() *cobra.Command {
 	return &cobra.Command{
 		Use:   "devices",
 		Short: "List the devices and compilers, and say what to install for the rest",
-		Args:  cobra.NoArgs,
+		Example: `  kiln devices
+  KILN_PLUGINS=./libtiny.so kiln devices --json`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, broken := findDevices()
 			return failed(errors.Join(emit(cmd, r), broken))

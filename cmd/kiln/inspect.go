@@ -32,6 +32,8 @@ func newInspect() *cobra.Command {
 
 FILE is PTX, a cubin, a fatbin, a bundle, or an object, archive, library or executable with GPU
 code. Source is compiled first. KERNEL keeps the kernels whose name or symbol contains it.`,
+		Example: `  kiln inspect saxpy.cu --target cuda:sm_90
+  kiln inspect libsolver.so stencil --shared 4096`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if in.file = args[0]; len(args) > 1 {

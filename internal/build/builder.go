@@ -311,7 +311,7 @@ func (b *Builder[S]) Forget() { b.memory.Clear() }
 func FindCompiler(name string, language driver.Language) (driver.Compiler, error) {
 	family, ok := driver.Lookup(name)
 	if !ok {
-		return nil, fmt.Errorf("unknown kind of device %q; there are: %v", name, driver.Names())
+		return nil, fmt.Errorf("unknown kind of device %q; a target starts with one of %v, as cuda:sm_90 does", name, driver.Names())
 	}
 	for _, c := range family.Compilers() {
 		if c.Language() == language {
