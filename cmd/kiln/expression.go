@@ -80,13 +80,19 @@ func withoutKeywords(text string) []byte {
 	return changed
 }
 
-func (r *expressionReader) source(node ast.Node) string {
-	file := r.files.File(node.Pos())
-	return r.text[file.Offset(node.Pos()):file.Offset(node.End())]
+// excerpt is a node's text. It is cut out only when asked for, since finding the ends of a long sum walks all of it.
+type excerpt struct {
+	from *expressionReader
+	node ast.Node
+}
+
+func (e excerpt) String() string {
+	file := e.from.files.File(e.node.Pos())
+	return e.from.text[file.Offset(e.node.Pos()):file.Offset(e.node.End())]
 }
 
 func (r *expressionReader) read(node ast.Expr) (*formula, error) {
-	text := r.source(node)
+	text := excerpt{r, node}
 	switch e := node.(type) {
 	case *ast.ParenExpr:
 		return r.read(e.X)
@@ -94,7 +100,7 @@ func (r *expressionReader) read(node ast.Expr) (*formula, error) {
 		return r.name(text)
 	case *ast.BasicLit:
 		if e.Kind == token.INT || e.Kind == token.FLOAT {
-			number, err := parseNumber(text)
+			number, err := parseNumber(e.Value)
 			return &formula{text: text, number: number}, err
 		}
 	case *ast.UnaryExpr:
@@ -110,7 +116,7 @@ func (r *expressionReader) read(node ast.Expr) (*formula, error) {
 		}
 		return r.call(text, binaryOperators[e.Op], e.X, e.Y)
 	case *ast.CallExpr:
-		function := r.source(e.Fun)
+		function := excerpt{r, e.Fun}.String()
 		if !slices.Contains(array.Names(), function) {
 			return nil, fmt.Errorf("there is no function %.40s; 'kiln eval --help' lists them", function)
 		}
@@ -132,8 +138,8 @@ func compares(node ast.Expr) bool {
 	return ok && e.Op.Precedence() == token.EQL.Precedence()
 }
 
-func (r *expressionReader) name(text string) (_ *formula, err error) {
-	f := &formula{text: text}
+func (r *expressionReader) name(written excerpt) (_ *formula, err error) {
+	f, text := &formula{text: written}, written.String()
 	switch i := slices.IndexFunc(r.inputs, func(a assignment) bool { return a.name == text }); {
 	case i < 0 && constants[text] == nil:
 		err = fmt.Errorf("%.40s has no value; give it one, as in '%.40[1]s=[1,2,3]'", text)
@@ -145,7 +151,7 @@ func (r *expressionReader) name(text string) (_ *formula, err error) {
 	return f, err
 }
 
-func (r *expressionReader) call(text, function string, args ...ast.Expr) (*formula, error) {
+func (r *expressionReader) call(text excerpt, function string, args ...ast.Expr) (*formula, error) {
 	f := &formula{text: text, function: function}
 	for _, arg := range args {
 		part, err := r.read(arg)
@@ -157,7 +163,7 @@ func (r *expressionReader) call(text, function string, args ...ast.Expr) (*formu
 	return f, f.fold()
 }
 
-func (r *expressionReader) slice(text string, e *ast.SliceExpr) (*formula, error) {
+func (r *expressionReader) slice(text excerpt, e *ast.SliceExpr) (*formula, error) {
 	if e.Slice3 {
 		return nil, fmt.Errorf("%.60s has three bounds; for a step, write slice(x, axis, start, end, step)", text)
 	}

@@ -12,7 +12,7 @@ import (
 // formula is an EXPRESSION or a part of one: a number, an input's name, or a function of other formulas.
 type formula struct {
 	// text is how it was written.
-	text     string
+	text     excerpt
 	function string
 	args     []*formula
 	// number is a bool, an int64, a uint64 or a float64.
@@ -75,7 +75,7 @@ func (f *formula) build(scope *array.Scope, inputs map[string]*array.Array) (arr
 	case f.number != nil:
 		return f.number, nil
 	case f.function == "":
-		return inputs[f.text].On(scope), nil
+		return inputs[f.text.String()].On(scope), nil
 	}
 	args := make([]array.Operand, len(f.args))
 	for i, arg := range f.args {
