@@ -39,9 +39,7 @@ func (f *function) keepsToBuffers(call *driver.Call, buffers []bridge.Address) b
 // conflict goes by addresses, since memory that has been used again has another owner.
 func conflict(a, b []need) bool {
 	return slices.ContainsFunc(a, func(x need) bool {
-		return slices.ContainsFunc(b, func(y need) bool {
-			return (x.access != reads || y.access != reads) && max(x.address, y.address) < min(x.address+Pointer(x.size), y.address+Pointer(y.size))
-		})
+		return slices.ContainsFunc(b, func(y need) bool { return (x.access != reads || y.access != reads) && x.meets(&y.view) })
 	})
 }
 

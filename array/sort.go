@@ -76,12 +76,17 @@ func (w *work) sorting(x lazy.Value, axis int, descending bool, options []SortOp
 func (w *work) sort(s sorting) lazy.Value {
 	t, count := typeOf(s.rows), s.Rows*s.Kept
 	if s.Indices && s.Values {
-		count += (count*t.Size() + Int64.Size() - 1) / Int64.Size()
+		count += s.valueWords()
 	}
 	if s.Indices {
 		t = Int64
 	}
 	return w.external(t, []int{count}, s.Sort, lazy.Traits{Kept: s.Indices && s.Values}, s.rows)
+}
+
+// valueWords is the room that the values take behind the indices, in int64s.
+func (s sorting) valueWords() int {
+	return (s.Rows*s.Kept*typeOf(s.rows).Size() + Int64.Size() - 1) / Int64.Size()
 }
 
 // view gives the start of some storage the shape of a result.
@@ -97,9 +102,9 @@ func (s sorting) view(v lazy.Value) lazy.Value {
 // finishSorted returns the values in a view of the result of sort.
 func (w *work) finishSorted(a *Array, s sorting, sorted lazy.Value) *Array {
 	v, count := sorted, s.Rows*s.Kept
-	if t := typeOf(s.rows); s.Indices {
-		v.Layout = lazy.Layout{Shape: []int{(count*t.Size() + Int64.Size() - 1) / Int64.Size()}, Offset: count}
-		v = w.external(t, []int{count}, ops.Bytes{}, lazy.Traits{}, v)
+	if s.Indices {
+		v.Layout = lazy.Layout{Shape: []int{s.valueWords()}, Offset: count}
+		v = w.external(typeOf(s.rows), []int{count}, ops.Bytes{}, lazy.Traits{}, v)
 	}
 	if v = s.view(v); !w.tracing(v) {
 		return w.finish(v)

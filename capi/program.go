@@ -42,15 +42,16 @@ type kernel struct {
 //export kiln_go_build
 func kiln_go_build(t *thread, h C.kiln_device, path, words *C.kiln_text, result *C.kiln_program) status {
 	return fromDevice(t, h, result, func(d *device) (C.kiln_program, error) {
-		if text(path) == "" {
+		file := text(path)
+		if file == "" {
 			return C.kiln_program{}, errors.New("build: the path is NULL or empty")
 		}
-		whole, err := filepath.Abs(text(path))
+		whole, err := filepath.Abs(file)
 		if err != nil {
 			return C.kiln_program{}, err
 		}
 		folder, _ := os.Getwd() // Whole paths need none.
-		id, err := d.build(text(path), recipe{whole, text(words), folder})
+		id, err := d.build(file, recipe{whole, text(words), folder})
 		return C.kiln_program{id}, err
 	})
 }
