@@ -174,6 +174,7 @@ func TestAnOperationHoldsItsBuffers(t *testing.T) {
 	is(t, src.Read(brief(t), make([]int32, 1)), context.DeadlineExceeded)
 	ok(AllReduce(ctx, b, theirs, theirs, Sum))
 	holds(t, dst.On(a.Device()), 3)
+	holds(t, theirs, 3) // The test's context would abort it, were it still queued at the end.
 }
 
 func TestRefusals(t *testing.T) {
