@@ -207,6 +207,32 @@ func TestTwoRecordingsShareALazyArray(t *testing.T) {
 	holds(t, squared, "float32[2]", 16, 36)
 }
 
+func TestARecordingDoesNotReadWhatAnotherKeptUnasked(t *testing.T) {
+	dev := sharedDevice(t)
+	u, w := floats32(dev, 3, 7, 5), floats32(dev, 1, 2)
+	var places, negated *array.Array
+	var inner *kiln.Graph
+	recorded(t, dev, func(first *kiln.Stream) error {
+		inner = recorded(t, dev, func(second *kiln.Stream) error {
+			var greatest *array.Array
+			greatest, places = u.TopK(2, 0)
+			negated = places.On(second).Neg()
+			succeed(t, errors.Join(array.Eval(t.Context(), greatest.On(first).Neg()), array.Eval(t.Context(), negated)))
+
+			// Only the first graph's replays give these their values.
+			twice, thrice := w.Mul(2), w.Mul(3)
+			succeed(t, errors.Join(array.Eval(t.Context(), twice.On(first).Neg(), thrice.On(first)), w.On(first).Set(0)))
+			refused(t, array.Eval(t.Context(), twice.On(second).Neg()), "write to its input")
+			refused(t, array.Eval(t.Context(), thrice.On(second)), "another stream")
+			return nil
+		})
+		return nil
+	})
+	holds(t, places, "int64[2]", 1, 2)
+	succeed(t, inner.Replay(dev))
+	holds(t, negated, "int64[2]", -1, -2)
+}
+
 func TestWrappingInARecording(t *testing.T) {
 	dev := sharedDevice(t)
 	x := bufferOf(t, floats32(dev, 1, 2))

@@ -36,10 +36,12 @@ func Eval(ctx context.Context, h Home, values ...Value) error {
 	e := engineOf(h.Stream.Device())
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if err := e.claimResults(values, recordingOn(h.Stream)); err != nil {
-		return err
-	}
-	return e.evalValues(ctx, h.Stream, values)
+	return e.eval(ctx, h.Stream, func() ([]job, error) {
+		if err := e.claimResults(values, recordingOn(h.Stream)); err != nil {
+			return nil, err
+		}
+		return e.jobsOfValues(values)
+	})
 }
 
 func (e *engine) evalValues(ctx context.Context, stream *kiln.Stream, values []Value) error {

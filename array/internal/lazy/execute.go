@@ -19,8 +19,9 @@ import (
 type plan struct {
 	key   string
 	steps []*step
-	// results are the nodes that keep their memory.
+	// results are the nodes that keep their memory. The first so many were asked for.
 	results []int
+	asked   int
 	// scratch has the memories that come after the nodes.
 	scratch []scratch
 	// operators are the external nodes, and prepared has what each held when it was last compiled.
@@ -185,13 +186,19 @@ func (e *engine) keepResults(p *plan, stream *kiln.Stream) error {
 			return err
 		}
 	}
-	recorded, forced := recordingOn(stream) != nil, slices.ContainsFunc(e.surveyed, func(j job) bool { return j.node.forced })
-	for _, i := range p.results {
-		if n := e.nodes[i]; n.needed() {
-			e.fill(n, e.buffers[i])
-			if e.buffers[i], n.forced = nil, !recorded && (forced || n.recorded != 0); recorded {
-				e.show(n)
-			}
+	r, forced, results := recordingOn(stream), slices.ContainsFunc(e.surveyed, func(j job) bool { return j.node.forced }), p.results
+	if r != nil {
+		results = results[:p.asked] // The others may have readers that will not wait for a replay.
+	}
+	for _, i := range results {
+		n := e.nodes[i]
+		if !n.needed() {
+			continue
+		}
+		e.fill(n, e.buffers[i])
+		if e.buffers[i], n.forced = nil, forced || r == nil && n.claims != nil; r != nil {
+			n.replayed = r.Number
+			e.show(n)
 		}
 	}
 	return nil

@@ -29,6 +29,7 @@ func (e *engine) newPlan(jobs []job) *plan {
 			p.jobs[j.node] = j
 		}
 	}
+	p.out.asked = len(p.out.results)
 	p.storeShared()
 	p.findChecks()
 	// Each kernel decides what must be stored for it, so the last is made first.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"reflect"
+	"slices"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/bridge"
@@ -15,11 +16,15 @@ import (
 
 // timing is how a node stands to recordings.
 type timing struct {
-	// built is the number of the last recording that had begun by then, and recorded that of one whose work it is.
-	built, recorded uint64
-	// forced says that it was evaluated outside a recording: for a write's sake, or although it was a recording's work.
+	// built is the number of the last recording that had begun by then, and replayed that of one that has evaluated it.
+	built, replayed uint64
+	// claims are the numbers of the recordings whose work it is.
+	claims []uint64
+	// forced says that it was evaluated for a write's sake, or at once although it was a recording's work.
 	forced bool
 }
+
+func (t *timing) claimedBy(r *bridge.Recording) bool { return slices.Contains(t.claims, r.Number) }
 
 // Varying is how a constant follows a variable in a graph.
 type Varying struct {
@@ -69,8 +74,8 @@ func (e *engine) claim(n *node, r *bridge.Recording) {
 		case n == nil:
 		case n.kind == inMemory:
 			e.show(n)
-		case n.built >= r.Number && n.recorded != r.Number:
-			n.recorded = r.Number
+		case n.built >= r.Number && !n.claimedBy(r):
+			n.claims = append(n.claims, r.Number)
 			for i := range n.edges {
 				pending = append(pending, n.edges[i].to)
 			}
@@ -80,7 +85,7 @@ func (e *engine) claim(n *node, r *bridge.Recording) {
 
 var (
 	errBuiltBefore = errors.New("the array was built before the recording, so replays could not change it; build it within")
-	errOvertaken   = errors.New("an array was built in the recording, but took its value at once, for a write to its input or an evaluation on another stream; build it from an input that is On the recording's stream, and evaluate it there")
+	errOvertaken   = errors.New("an array was built in the recording, but has taken its value elsewhere, for a write to its input or an evaluation on another stream; build it from an input that is On the recording's stream, and evaluate it there")
 )
 
 // claimResults is claim for values that the user asks to have evaluated. It refuses a call that would seem to be recorded, and not be.
@@ -92,10 +97,10 @@ func (e *engine) claimResults(values []Value, r *bridge.Recording) error {
 		case err != nil:
 			return err
 		case n == nil:
-		case n.overtaken(r):
-			return errOvertaken
 		case n.built < r.Number:
 			old = old || n.kind != inMemory
+		case n.overtaken(r) || n.replayed != 0 && n.replayed != r.Number:
+			return errOvertaken
 		default:
 			recorded = true
 			e.claim(n, r)
@@ -107,8 +112,9 @@ func (e *engine) claimResults(values []Value, r *bridge.Recording) error {
 	return nil
 }
 
+// overtaken reports whether a node could have been a recording's work, had something else not evaluated it unasked.
 func (n *node) overtaken(r *bridge.Recording) bool {
-	return n.forced && n.kind == inMemory && n.built >= r.Number
+	return n.forced && n.kind == inMemory && n.built >= r.Number && n.replayed != r.Number
 }
 
 // forcing is jobsFor for nodes that nobody has asked for.
@@ -149,12 +155,10 @@ func (e *engine) outside(jobs []job, r *bridge.Recording) ([]job, error) {
 			return nil, errOvertaken
 		case n.kind == inMemory:
 			e.show(n)
-		case n.recorded != r.Number:
+		case !n.claimedBy(r):
 			others = append(others, n)
 		default:
-			n.forced = false
 			for i := range n.edges {
-				e.claim(n.edges[i].to, r) // Another recording may have claimed it since.
 				pending = append(pending, n.edges[i].to)
 			}
 		}

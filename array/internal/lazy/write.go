@@ -146,7 +146,7 @@ func (e *engine) readyTargets(ctx context.Context, stream *kiln.Stream, all []*w
 		// A buffer keeps a failed check through a write.
 		tainted := n.doubtful && n.readers == nil
 		r := recordingOn(stream)
-		mayMove := w.whole() && n.watch == nil && (r == nil || n.recorded == r.Number)
+		mayMove := w.whole() && n.watch == nil && (r == nil || n.claimedBy(r))
 		if w.replaces = mayMove && (n.kind != inMemory || !w.thrifty && (tainted || len(w.endangered()) > 0)); !w.replaces {
 			targets = append(targets, w.to)
 		}
@@ -237,7 +237,7 @@ func (e *engine) jobsOf(all []*writing) (jobs []job, err error) {
 			from := w.source
 			w.source = e.blankNode(operation{kind: casting, t: from.t, shape: from.shape, origin: from.origin})
 			w.source.copies(from, Layout{Shape: from.shape})
-			w.source.held, w.source.recorded, from.held = true, from.recorded, false
+			w.source.held, w.source.claims, from.held = true, slices.Clone(from.claims), false
 		}
 		jobs = append(jobs, job{w.source, target, w.to.Layout})
 	}
