@@ -17,7 +17,7 @@ var layers = []string{
 	`npy|driver/plugin|internal/.*`,
 	`\.`,
 	`array(/.*)?|tune(/.*)?|nccl|driver/drivertest(/.*)?`,
-	`(cmd|capi|examples|bench)(/.*)?`,
+	`(cmd|capi|examples|bench|docs)(/.*)?`,
 }
 
 // apart lists what a package must not reach, even through others.
