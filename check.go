@@ -175,14 +175,14 @@ func (f *failure) report() error {
 // maxFailures is how many a resource, or a queue, keeps. One is enough to be reported.
 const maxFailures = 8
 
-// add replaces the queue's failures that downloads have reported, so that a program that never waits keeps few.
+// add drops the failures that downloads have reported, of this queue and of those that have ended, so that a program that never waits keeps few.
 func (r *reports) add(f *failure) {
 	kept := 0
 	r.pending = slices.DeleteFunc(r.pending, func(old *failure) bool {
 		if old.q == f.q && !old.reported.Load() {
 			kept++
 		}
-		return old.q == f.q && old.reported.Load()
+		return (old.q == f.q || old.q.ended.Load()) && old.reported.Load()
 	})
 	if kept < maxFailures {
 		r.pending = append(r.pending, f)
