@@ -142,6 +142,7 @@ func Adopt[T any](at Place, address Pointer, n int) (b *Buffer[T], err error) {
 			err = errors.Join(checkAlignment[T](address), q.dev.native.CheckRange(address, size))
 		}
 		if err == nil {
+			q.dev.keepPace()
 			b = &Buffer[T]{view: view{owner: q.dev.track(&resource{noun: "buffer", adopted: true}), address: address, size: size, home: s}}
 		}
 		return err

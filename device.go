@@ -39,12 +39,15 @@ type Device struct {
 	crossing sync.Mutex
 	// sweeping is held while unreachable resources are released.
 	sweeping sync.Mutex
+	// room is shared by allocations, and held alone by one that has failed, so that no other takes what it frees.
+	room sync.RWMutex
 
 	// mu guards the fields below, and the state of every resource. No other lock is taken under it.
 	mu        sync.Mutex
 	queues    map[*queue]struct{}
 	resources []*resource
 	used      int64
+	pacer     pacer
 	counters  Counters
 	// freeing has a channel for each unpooled buffer that is closed, which is closed in turn once the driver has it back.
 	freeing []chan struct{}

@@ -154,7 +154,7 @@ func TestFakeAllocationWaitsForQueuedFrees(t *testing.T) {
 	r.ok(held.Close())
 	done := make(chan error)
 	go func() { done <- second(kiln.Alloc[byte](r.dev, 700<<20)) }()
-	r.eventually("the allocation has failed twice", func() bool { return fakecuda.Calls("cuMemAllocFromPoolAsync") >= 3 })
+	r.eventually("the allocation has failed before and after a collection", func() bool { return fakecuda.Calls("cuMemAllocFromPoolAsync") >= 4 })
 	release()
 	r.ok(<-done)
 }
@@ -181,7 +181,7 @@ func TestFakeLoadingMakesRoom(t *testing.T) {
 	r := newRig(t)
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	r.bytes(r.dev, 1<<20)
-	fakecuda.FailAfter("cuLibraryLoadData", cuOutOfMemory, 0, 2)
+	fakecuda.FailAfter("cuLibraryLoadData", cuOutOfMemory, 0, 3)
 	r.compile(r.dev, rigStateSource)
 	if used, trims := r.used(), fakecuda.Calls("cuMemPoolTrimTo"); used != 0 || trims != 1 {
 		t.Errorf("%d bytes are in use after %d trims", used, trims)

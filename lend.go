@@ -29,7 +29,8 @@ func Lend[T any](at Place, values []T) (b *Buffer[T], err error) {
 		if !ok {
 			return fmt.Errorf("%w: %s has memory of its own, so use Upload", errors.ErrUnsupported, d.info.Name)
 		}
-		r, address := &resource{noun: "buffer", lent: make(chan struct{})}, Pointer(0)
+		d.keepPace()
+		r, address := &resource{noun: "buffer", burden: size, lent: make(chan struct{})}, Pointer(0)
 		memory := asBytes(values)
 		if size > 0 {
 			if address, err = local.Lend(memory); err != nil {

@@ -40,9 +40,10 @@ func AllocPinned[T any](at Place, n int) (p *Pinned[T], err error) {
 		if err := checkHostSize(size); err != nil {
 			return err
 		}
+		q.dev.keepPace()
 		host, unpin, err := q.dev.pin(int(size))
 		if err == nil {
-			o := q.dev.track(&resource{noun: "pinned memory", release: unpin})
+			o := q.dev.track(&resource{noun: "pinned memory", burden: size, release: unpin})
 			p = &Pinned[T]{view{owner: o, address: Pointer(ffi.Address(host)), size: size, host: host, home: s}}
 		}
 		return err

@@ -56,13 +56,29 @@ func (d *Device) trim(ctx context.Context) error {
 // makingRoom calls try until it finds memory. The collector cannot see device
 // memory, so when there is none, it collects, and then waits for the queued frees.
 func (d *Device) makingRoom(try func() error) error {
+	d.keepPace()
+	d.room.RLock()
 	err := try()
+	d.room.RUnlock()
 	if errors.Is(err, ErrOutOfMemory) {
-		d.sweep(true)
-		err = try()
+		err = d.alone(try, func() error { d.sweep(true); return nil })
 	}
 	if errors.Is(err, ErrOutOfMemory) && !errors.Is(err, errLimit) {
+		// The long wait holds up nobody else. The second is only for what was queued and dropped meanwhile.
 		if err = d.trim(context.Background()); err == nil {
+			err = d.alone(try, func() error { d.sweep(true); return d.trim(context.Background()) })
+		}
+	}
+	return err
+}
+
+// alone calls try while no other allocation runs, and if there is no memory, again after free.
+func (d *Device) alone(try, free func() error) error {
+	d.room.Lock()
+	defer d.room.Unlock()
+	err := try()
+	if errors.Is(err, ErrOutOfMemory) {
+		if err = free(); err == nil {
 			err = try()
 		}
 	}

@@ -68,6 +68,7 @@ func (v *view) location() location { return location{v.owner, v.address, v.size}
 var errRecording = errors.New("the stream is being recorded, so nothing on it runs until a replay")
 
 func (d *Device) newRecording() *recording {
+	d.keepPace()
 	kept := &keepsakes{holds: map[*resource]int{}}
 	g := &Graph{kept: kept, owner: d.track(&resource{noun: "graph", closing: func() error { return kept.dropAll(d) }, release: kept.release})}
 	g.own = []use{{g.owner.resource, replays}}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync/atomic"
 	"weak"
@@ -20,6 +19,8 @@ type resource struct {
 	// address and size are those of device memory that Kiln has allocated.
 	address driver.Pointer
 	size    int64
+	// burden is about what it takes of the host's memory. Tracking adds that of the resource itself.
+	burden int64
 	// release ends any resource that is not from the pool. It is called once no queued work uses it.
 	release func() error
 	// closing, if set, is called as the resource is closed.
@@ -75,6 +76,11 @@ func (d *Device) trackLocked(r *resource) *owner {
 	}
 	r.index = len(d.resources)
 	d.resources = append(d.resources, r)
+	const record, guards = 1 << 10, 8 << 10
+	if r.burden += record; d.local && r.size > 0 {
+		r.burden += r.size + guards
+	}
+	d.pacer.add(r.burden)
 	return o
 }
 
@@ -161,6 +167,7 @@ func (r *resource) untrack() (q *queue, first bool) {
 		return nil, false
 	}
 	d.used -= r.size
+	d.pacer.add(-r.burden)
 	end := len(d.resources) - 1
 	moved := d.resources[end]
 	d.resources[r.index], moved.index = moved, r.index
@@ -217,42 +224,4 @@ func (r *resource) waitIdle(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// sweep closes the resources whose owners have been collected, after a new collection if asked.
-func (d *Device) sweep(collect bool) {
-	// Reading a weak pointer during a collection keeps its target alive, so no other sweep may run then.
-	d.sweeping.Lock()
-	defer d.sweeping.Unlock()
-	d.tendGuest()
-	d.mu.Lock()
-	all := slices.Clone(d.resources)
-	d.mu.Unlock()
-	for _, r := range all {
-		if r.young != nil {
-			r.owner, r.young = weak.Make(r.young), nil
-		}
-	}
-	if collect {
-		runtime.GC()
-		d.tendGuest()
-	}
-	for _, r := range all {
-		if r.owner.Value() == nil {
-			d.note(r.close())
-		}
-	}
-}
-
-// sweepAfterGC sweeps after each collection, until the device is closed.
-func (d *Device) sweepAfterGC() {
-	runtime.AddCleanup(new(*Device), func(d *Device) {
-		if d.gate.enter() {
-			defer d.gate.leave()
-			d.gate.spawn(func() {
-				d.sweep(false)
-				d.sweepAfterGC()
-			})
-		}
-	}, d)
 }

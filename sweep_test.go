@@ -1,0 +1,79 @@
+package kiln_test
+
+import (
+	"runtime"
+	"runtime/debug"
+	"testing"
+	"weak"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kiln/kiln"
+)
+
+func onInterp(t *testing.T, options ...kiln.DeviceOption) *rig {
+	r := &rig{TB: t}
+	r.dev = r.open("interp", options...)
+	return r
+}
+
+// What one goroutine's collection frees, another must not take and drop before the first has its share.
+func TestGoroutinesThatDropBuffersAllFindRoom(t *testing.T) {
+	const goroutines, size = 8, 1 << 10
+	r := onInterp(t, kiln.WithMemoryLimit(2*goroutines*size))
+	var group errgroup.Group
+	for range goroutines {
+		group.Go(func() (err error) {
+			for i := 0; i < 60 && err == nil; i++ {
+				_, err = kiln.AllocUninitialized[byte](r.dev, size)
+				runtime.Gosched()
+			}
+			return err
+		})
+	}
+	r.ok(group.Wait())
+}
+
+func TestDroppedHostMemoryDoesNotPileUp(t *testing.T) {
+	const size, most = 16 << 20, 10
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	for name, drop := range map[string]func(*kiln.Device) *byte{
+		"pinned": func(dev *kiln.Device) *byte { return &must(kiln.AllocPinned[byte](dev, size)).Values()[0] },
+		"lent": func(dev *kiln.Device) *byte {
+			values := make([]byte, size)
+			must(kiln.Lend(dev, values))
+			return &values[0]
+		},
+	} {
+		r := onInterp(t)
+		first := weak.Make(drop(r.dev))
+		for range 2 * most {
+			drop(r.dev)
+		}
+		if first.Value() != nil {
+			t.Errorf("the first %s memory is still held", name)
+		}
+	}
+	r := onInterp(t)
+	for range 2 * most {
+		must(kiln.AllocUninitialized[byte](r.dev, size))
+	}
+	if used := r.used(); used > most*size {
+		t.Errorf("dropped buffers hold %d bytes", used)
+	}
+}
+
+func TestClosedBuffersStartNoCollection(t *testing.T) {
+	r := onInterp(t)
+	var before, after debug.GCStats
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	debug.ReadGCStats(&before)
+	for range 20 {
+		x, y := must(kiln.AllocUninitialized[byte](r.dev, 100<<20)), must(kiln.AllocUninitialized[byte](r.dev, 100<<20))
+		r.ok(x.Close())
+		r.ok(y.Close())
+	}
+	if debug.ReadGCStats(&after); after.NumGC > before.NumGC+2 {
+		t.Errorf("there were %d collections", after.NumGC-before.NumGC)
+	}
+}
