@@ -1,0 +1,104 @@
+package soak
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/fakecuda"
+)
+
+// gauge is something that must not grow. Those from /proc read 0 where there is none.
+type gauge struct {
+	name  string
+	value int64
+	// slack allows for pools and caches, which grow to what the busiest moment needed.
+	slack int64
+}
+
+type reading []gauge
+
+func (r reading) String() string {
+	var words []string
+	for _, g := range r {
+		words = append(words, fmt.Sprintf("%s %d", g.name, g.value))
+	}
+	return strings.Join(words, ", ")
+}
+
+// rest waits until all that was dropped is freed, and takes a reading. It never calls
+// Device.Wait, which would tidy up after failed checks as a program may not.
+func (s *soak) rest(ctx context.Context) (r reading, err error) {
+	defer recoverFailure(&err)
+	expect(must(s.counter.Download()), counterLength, all(s.counted.Load()))
+	devices := []*kiln.Device{s.dev, s.roomy, s.tight}
+	for start, quiet, before := time.Now(), 0, 0; quiet < 3; time.Sleep(time.Millisecond) {
+		runtime.GC()
+		used := -4 * int64(counterLength)
+		for _, dev := range devices {
+			check(dev.Trim(ctx))
+			used += must(dev.Memory()).Used
+		}
+		now := runtime.NumGoroutine()
+		if quiet++; used != 0 || now != before {
+			quiet, before = 0, now
+		}
+		if time.Since(start) > time.Minute {
+			return nil, fmt.Errorf("no rest: %d bytes are in dropped buffers, and %d goroutines run", used, now)
+		}
+	}
+	debug.FreeOSMemory()
+	return s.read(), nil
+}
+
+func (s *soak) read() reading {
+	var heap runtime.MemStats
+	runtime.ReadMemStats(&heap)
+	memory, resident := must(s.dev.Memory()), status("VmRSS")
+	files, _ := os.ReadDir("/proc/self/fd")
+	mappings, _ := os.ReadFile("/proc/self/maps")
+	r := reading{
+		{"heap KiB", int64(heap.HeapAlloc >> 10), 1 << 10},
+		{"resident KiB", resident, 64<<10 + resident/8},
+		{"device KiB", (memory.Total - memory.Free) >> 10, 0},
+		{"goroutines", int64(runtime.NumGoroutine()), 16},
+		{"threads", status("Threads"), 2 * crowd},
+		{"files", int64(len(files)), 16},
+		{"libraries", int64(strings.Count(string(mappings), " r-xp ")), 32},
+	}
+	if s.dev.Info().GPU {
+		r[2].slack = 32 << 10 // Its driver has the modules there.
+	}
+	if s.fake {
+		live := fakecuda.Live()
+		r = append(r, gauge{"streams", live.Streams, 4}, gauge{"events", live.Events, 16 * crowd}, gauge{"allocations", live.Allocations, 0},
+			gauge{"modules", live.Modules, 32}, gauge{"pinned", live.Registered, 8}, gauge{"graphs", live.Graphs, 0})
+	}
+	return r
+}
+
+func status(field string) (value int64) {
+	text, _ := os.ReadFile("/proc/self/status")
+	_, line, _ := strings.Cut(string(text), "\n"+field+":")
+	_, _ = fmt.Sscan(line, &value)
+	return value
+}
+
+// flat compares the last reading with the highest of the first third.
+func flat(readings []reading) (err error) {
+	early, last := readings[:(len(readings)+2)/3], readings[len(readings)-1]
+	for i, g := range last {
+		most := slices.MaxFunc(early, func(a, b reading) int { return int(a[i].value - b[i].value) })[i].value
+		if g.value > most+g.slack {
+			err = errors.Join(err, fmt.Errorf("%s grew from %d to %d", g.name, most, g.value))
+		}
+	}
+	return err
+}
