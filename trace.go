@@ -71,14 +71,14 @@ func traceOfEnvironment() (*fileTrace, error) {
 	fileTraces.Lock()
 	defer fileTraces.Unlock()
 	if fileTraces.of[path] == nil {
-		file, err := os.Create(path)
+		file, err := trace.Create(path)
 		if err != nil {
 			return nil, fmt.Errorf("KILN_TRACE: %w", err)
 		}
 		if fileTraces.of == nil {
 			fileTraces.of = map[string]*fileTrace{}
 		}
-		fileTraces.of[path] = &fileTrace{Trace: NewTrace(&trace.Whole{File: file}), path: path}
+		fileTraces.of[path] = &fileTrace{Trace: NewTrace(file), path: path}
 	}
 	return fileTraces.of[path], nil
 }
@@ -86,6 +86,10 @@ func traceOfEnvironment() (*fileTrace, error) {
 // leave prints the table as the last device closes.
 func (t *fileTrace) leave() {
 	if t.devices.Add(-1) == 0 {
-		fmt.Fprintf(os.Stderr, "kiln: the trace is in %s\n%v", t.path, t.Trace)
+		news := "the trace is in " + t.path
+		if err := t.log.Flush(); err != nil {
+			news = fmt.Sprintf("only the start of %s: %v", news, err)
+		}
+		fmt.Fprintf(os.Stderr, "kiln: %s\n%v", news, t.Trace)
 	}
 }

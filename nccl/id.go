@@ -78,7 +78,14 @@ func mailboxOf(path string, rank int) mailbox {
 
 const filePause = 10 * time.Millisecond
 
-func post(file string, data []byte) error { return os.WriteFile(file, data, 0o600) }
+// post writes in place: over NFS, a reader may go on seeing a file that another has been renamed over.
+func post(file string, data []byte) error {
+	err := os.WriteFile(file, data, 0o600)
+	if err != nil {
+		_ = os.Remove(file) // There may be none.
+	}
+	return err
+}
 
 // fetch returns nothing for a file that is not there yet.
 func fetch(file string) ([]byte, error) {

@@ -2,13 +2,14 @@ package npy
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+
+	"github.com/kiln/kiln/internal/atomicfile"
 )
 
 // WriteTo writes the array in the .npy format.
@@ -30,7 +31,7 @@ func (a *Array) WriteTo(w io.Writer) (int64, error) {
 func WriteFile(path string, content io.WriterTo) error {
 	err := writeFile(path, content)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		err = cause.Err // Its path may be the temporary file's.
+		err = cause.Err // Its path may be that of a link's target.
 	}
 	if err != nil {
 		return &fs.PathError{Op: "write", Path: path, Err: err}
@@ -64,26 +65,19 @@ func writeFile(path string, content io.WriterTo) error {
 	return replace(path, info, content)
 }
 
-// replace fills a file beside path, and renames it. If there is no earlier file, that is nil.
+// replace gives the new file the permissions of the earlier one, which is nil if there is none.
 func replace(path string, earlier fs.FileInfo, content io.WriterTo) error {
 	mode := fs.FileMode(0o666)
 	if earlier != nil {
 		mode = earlier.Mode().Perm()
 	}
-	dir, _ := filepath.Split(path)
-	file, err := os.OpenFile(dir+"."+rand.Text()+".tmp", os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if earlier != nil {
-		_ = file.Chmod(mode) // This undoes the umask, where the file system has permissions.
-	}
-	if _, err = content.WriteTo(file); err == nil {
-		err = file.Sync()
-	}
-	if err := cmp.Or(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return atomicfile.Replace(path, mode, func(file *os.File) error {
+		if earlier != nil {
+			_ = file.Chmod(mode) // This undoes the umask, where the file system has permissions.
+		}
+		if _, err := content.WriteTo(file); err != nil {
+			return err
+		}
+		return file.Sync()
+	})
 }

@@ -14,6 +14,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/kiln/kiln/internal/atomicfile"
+	"github.com/kiln/kiln/internal/scratch"
 )
 
 // tree has the files that are only for an installation, in their places.
@@ -45,7 +48,7 @@ func install(prefix string) error {
 		return fmt.Errorf("finding %s, from within a module that has it: %w", library, err)
 	}
 	source := strings.TrimSpace(string(found))
-	stage, err := os.MkdirTemp("", "kiln-install")
+	stage, err := scratch.Make(os.TempDir())
 	if err != nil {
 		return err
 	}
@@ -78,6 +81,9 @@ func install(prefix string) error {
 		return err
 	}
 	link := filepath.Join(prefix, "lib", "libkiln.so")
+	if target, _ := os.Readlink(link); target == soname {
+		return nil
+	}
 	_ = os.Remove(link) // If one is in the way, the next call says so.
 	return os.Symlink(soname, link)
 }
@@ -109,8 +115,10 @@ func put(path string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	if err := os.WriteFile(path+".new", content, 0o644); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return atomicfile.Replace(path, 0o644, func(file *os.File) error {
+		if _, err := file.Write(content); err != nil {
+			return err
+		}
+		return file.Sync()
+	})
 }

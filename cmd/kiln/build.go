@@ -187,9 +187,10 @@ func (b *buildCommand) write(ctx context.Context, outputs []*artifact, folder bo
 	// Each file is synced, which takes a disk hardly longer for many than for one.
 	problems := make([]error, len(outputs))
 	err := inParallel(ctx, len(outputs), func(i int) {
-		o := outputs[i]
-		if problems[i] = save(ctx, o.path, bytes.NewReader(o.content)); problems[i] == nil && o.headerPath != "" {
-			problems[i] = save(ctx, o.headerPath, strings.NewReader(o.header))
+		if o := outputs[i]; o.headerPath == "" {
+			problems[i] = save(ctx, o.path, bytes.NewReader(o.content))
+		} else {
+			problems[i] = savePair(ctx, o.path, o.content, o.headerPath, o.header)
 		}
 	})
 	return cmp.Or(append(problems, err)...)

@@ -232,18 +232,18 @@ func (g *genCommand) update(ctx context.Context, report *genReport, out *gen.Out
 		return fmt.Errorf("%s is stale; run go generate", report.Output)
 	case g.onlyCheck && bundleDiffers:
 		return fmt.Errorf("%s is stale, or is from another version of the compilers; run go generate", bundlePath)
-	}
-	if bundleDiffers && bundle != nil {
-		if err := save(ctx, bundlePath, bytes.NewReader(bundle)); err != nil {
-			return err
-		}
+	case bundleDiffers && bundle != nil && textDiffers:
+		// The text comes first, since a bundle that no text embeds would be taken for the user's.
+		return savePair(ctx, bundlePath, bundle, report.Output, string(text))
+	case bundleDiffers && bundle != nil:
+		return save(ctx, bundlePath, bytes.NewReader(bundle))
 	}
 	if textDiffers {
 		if err := save(ctx, report.Output, bytes.NewReader(text)); err != nil {
 			return err
 		}
 	}
-	if bundleDiffers && bundle == nil {
+	if bundleDiffers {
 		return os.Remove(bundlePath)
 	}
 	return nil

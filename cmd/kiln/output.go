@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -49,6 +50,31 @@ func save(ctx context.Context, path string, content io.WriterTo) error {
 	saving.RLock()
 	defer saving.RUnlock()
 	return npy.WriteFile(path, &cancellable{ctx: ctx, content: content})
+}
+
+// savePair saves two files that belong together. It writes both before it replaces either, and replaces the second first.
+func savePair(ctx context.Context, path string, content []byte, secondPath, second string) (err error) {
+	saving.RLock()
+	defer saving.RUnlock()
+	firstErr := npy.WriteFile(path, &cancellable{ctx: ctx, content: followed{content, func() error {
+		err = npy.WriteFile(secondPath, strings.NewReader(second))
+		return err
+	}}})
+	return cmp.Or(err, firstErr)
+}
+
+// followed is content whose writing ends with a call.
+type followed struct {
+	content []byte
+	then    func() error
+}
+
+func (f followed) WriteTo(w io.Writer) (int64, error) {
+	n, err := w.Write(f.content)
+	if err == nil {
+		err = f.then()
+	}
+	return int64(n), err
 }
 
 // cancellable writes content in pieces, until its context ends.

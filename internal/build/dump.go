@@ -6,14 +6,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/atomicfile"
 	"github.com/kiln/kiln/internal/cache"
 	"github.com/kiln/kiln/internal/cudatool"
 	"github.com/kiln/kiln/internal/gokernel"
@@ -23,7 +26,8 @@ import (
 // dumped is what a Builder has written for people to read.
 type dumped struct {
 	mu sync.Mutex
-	// headings are those in the file of sources, once that has been read.
+	// earlier is what the file of sources held, and headings are those of the sources that this Builder has seen since.
+	earlier  string
 	headings map[string]bool
 	// plans holds the text of each file of launches.
 	plans map[string]string
@@ -208,22 +212,23 @@ func (b *Builder[S]) writeDump(files ...dumpFile) error {
 	}
 	defer root.Close()
 	for _, f := range files {
-		if err := errors.Join(root.MkdirAll(path.Dir(f.path), 0o777), root.WriteFile(f.path, f.data, 0o666)); err != nil {
+		// The root refuses a folder that is outside it, and a link in the file's own place is replaced.
+		if err := root.MkdirAll(path.Dir(f.path), 0o777); err != nil {
+			return err
+		}
+		if err := atomicfile.Write(filepath.Join(b.config.DumpDir, f.path), f.data, 0o666); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-const headingStart = "// ==== "
-
-// collect appends to the file of sources, unless that has the text already. It never
-// shortens the file, which may be shared with other processes.
+// collect appends to the file of sources, which other processes may share, unless that has the whole text already.
 func (b *Builder[S]) collect(subject, text string) error {
 	if b.config.DumpSource == "" || text == "" {
 		return nil
 	}
-	heading := fmt.Sprintf("%s%s (%.6x)\n", headingStart, subject, sha256.Sum256([]byte(text)))
+	heading := fmt.Sprintf("// ==== %s (%.6x)\n", subject, sha256.Sum256([]byte(text)))
 	d := &b.dumped
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -231,23 +236,31 @@ func (b *Builder[S]) collect(subject, text string) error {
 		d.headings = map[string]bool{}
 		if info, err := os.Stat(b.config.DumpSource); err == nil && info.Mode().IsRegular() {
 			earlier, _ := os.ReadFile(b.config.DumpSource) // Without it, a source may appear twice.
-			for line := range strings.Lines(string(earlier)) {
-				if strings.HasPrefix(line, headingStart) {
-					d.headings[strings.Clone(line)] = true
-				}
-			}
+			d.earlier = string(earlier)
 		}
 	}
-	if d.headings[heading] {
+	if text = heading + text + "\n"; d.headings[heading] || strings.Contains(d.earlier, text) {
 		return nil
 	}
-	file, err := os.OpenFile(b.config.DumpSource, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
+	err := appendWhole(b.config.DumpSource, text)
+	d.headings[heading] = err == nil
+	return err
+}
+
+// appendWhole takes back the part of a text that a full disk has had room for.
+func appendWhole(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(heading + text + "\n")
-	d.headings[heading] = err == nil
-	return errors.Join(err, file.Close())
+	if n, err := file.WriteString(text); err != nil {
+		end, _ := file.Seek(0, io.SeekCurrent)
+		if info, statErr := file.Stat(); statErr == nil && n > 0 && info.Size() == end {
+			_ = file.Truncate(end - int64(n)) // The write's error is the cause.
+		}
+		return errors.Join(err, file.Close())
+	}
+	return file.Close()
 }
 
 // Plan is a line about a launch, for the dump.

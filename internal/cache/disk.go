@@ -3,8 +3,6 @@ package cache
 
 import (
 	"bytes"
-	"cmp"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -19,6 +17,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/kiln/kiln/internal/atomicfile"
 )
 
 // Key is the hash of everything that an entry depends on, apart from the compiler.
@@ -31,7 +31,7 @@ const (
 	layout      = "v1"
 	entrySuffix = ".entry"
 	lockSuffix  = ".lock"
-	tempSuffix  = ".tmp"
+	tempSuffix  = atomicfile.TempSuffix
 	// stale is the age at which an entry's use is recorded again, and at which
 	// a lock or temporary file is taken to be a dead process's.
 	stale = time.Hour
@@ -101,15 +101,6 @@ func (d *Disk) makeFolder(path string) error {
 }
 
 func (d *Disk) fileMode() fs.FileMode { return d.dirMode & 0o666 }
-
-// create opens a file for appending, and makes it if need be.
-func (d *Disk) create(path string) (*os.File, error) {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, d.fileMode())
-	if err == nil {
-		_ = f.Chmod(d.fileMode()) // the file may be another user's
-	}
-	return f, err
-}
 
 func (d *Disk) path(key Key, suffix string) string {
 	name := key.String()
@@ -183,9 +174,13 @@ func (d *Disk) readEntry(path string) ([]byte, bool) {
 
 // Put stores or replaces one variant of a key's entry, such as that of one compiler.
 func (d *Disk) Put(key Key, variant string, data []byte) error {
-	hash := sha256.Sum256([]byte(variant))
-	path := d.path(key, "-"+hex.EncodeToString(hash[:8])+entrySuffix)
+	path := d.entryPath(key, variant)
 	return d.publish(path, append(checksum(path, data), data...))
+}
+
+func (d *Disk) entryPath(key Key, variant string) string {
+	hash := sha256.Sum256([]byte(variant))
+	return d.path(key, "-"+hex.EncodeToString(hash[:8])+entrySuffix)
 }
 
 // SaveText stores a file for people to read, and returns its path. It is evicted like an entry.
@@ -205,17 +200,9 @@ func (d *Disk) publish(path string, content []byte) error {
 	if err := d.makeRoom(int64(len(content))); err != nil {
 		return err
 	}
-	temp := path + "." + rand.Text() + tempSuffix
-	f, err := d.create(temp)
-	if err != nil {
+	return atomicfile.Replace(path, d.fileMode(), func(f *os.File) error {
+		_ = f.Chmod(d.fileMode()) // some file systems have no modes
+		_, err := f.Write(content)
 		return err
-	}
-	_, err = f.Write(content)
-	if err = cmp.Or(err, f.Close()); err == nil {
-		err = os.Rename(temp, path)
-	}
-	if err != nil {
-		_ = os.Remove(temp) // if this fails too, a later trim removes it
-	}
-	return err
+	})
 }

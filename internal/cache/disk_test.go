@@ -12,9 +12,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/kiln/kiln/internal/atomicfile"
 
 	"github.com/gofrs/flock"
 )
@@ -260,7 +261,11 @@ func otherProgram(task, dir string) error {
 	}
 	if task == "write" {
 		d.Lock(context.Background(), key(0))
-		return d.Put(key(0), "c", make([]byte, 48<<20))
+		return atomicfile.Replace(d.entryPath(key(0), "c"), 0o600, func(f *os.File) error {
+			_, _ = f.WriteString("half")
+			self, _ := os.FindProcess(os.Getpid())
+			return self.Kill()
+		})
 	}
 	for i := range sharedKeys {
 		unlock := d.Lock(context.Background(), key(i))
@@ -301,26 +306,14 @@ func TestSixteenProcessesOnAColdCache(t *testing.T) {
 func TestKilledWriter(t *testing.T) {
 	dir := newDir(t)
 	d := open(t, dir, 64<<20)
-	halfWay := func() bool {
-		list, _ := os.ReadDir(filepath.Dir(d.path(key(0), "")))
-		return slices.ContainsFunc(list, func(f fs.DirEntry) bool { return strings.HasSuffix(f.Name(), tempSuffix) })
+	must(t, d.Put(key(0), "c", []byte("code")))
+	cmd := exec.Command(os.Args[0], "write", dir)
+	if out, err := cmd.CombinedOutput(); cmd.ProcessState.Exited() {
+		t.Fatalf("the writer was not killed: %v\n%s", err, out)
 	}
-	for attempt := 0; !halfWay(); attempt++ {
-		if attempt == 20 {
-			t.Fatal("no writer was caught half-way")
-		}
-		must(t, d.Put(key(0), "c", []byte("code")))
-		cmd := exec.Command(os.Args[0], "write", dir)
-		must(t, cmd.Start())
-		var ended atomic.Bool
-		go func() { _ = cmd.Wait(); ended.Store(true) }()
-		for !ended.Load() {
-			if halfWay() {
-				_ = cmd.Process.Kill()
-			}
-			time.Sleep(200 * time.Microsecond)
-		}
-	}
+	// That is what it leaves where files must have names.
+	must(t, d.makeRoom(10*blockSize))
+	must(t, os.WriteFile(d.path(key(0), "-0"+entrySuffix+".X"+tempSuffix), []byte("half"), 0o600))
 	if got := get(d, key(0)); got != "code" {
 		t.Errorf("the entry has %d bytes", len(got))
 	}

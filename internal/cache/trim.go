@@ -46,11 +46,12 @@ func (d *Disk) tally() string { return filepath.Join(d.root, "tally") }
 func (d *Disk) makeRoom(size int64) error {
 	d.counting.Lock()
 	defer d.counting.Unlock()
-	tally, err := d.create(d.tally())
+	tally, err := os.OpenFile(d.tally(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, d.fileMode())
 	if err != nil {
 		return err
 	}
 	defer tally.Close()
+	_ = tally.Chmod(d.fileMode()) // the file may be another user's
 	info, err := tally.Stat()
 	if err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 	"github.com/kiln/kiln/internal/cxx"
 	"github.com/kiln/kiln/internal/logs"
 	"github.com/kiln/kiln/internal/rtc"
+	"github.com/kiln/kiln/internal/scratch"
 )
 
 // Each precompiled header takes up to about 100 MB of the temporary folder.
@@ -129,7 +130,7 @@ func (c *precompiled) run(ctx context.Context, l *library, p rtc.Program, preamb
 }
 
 func (c *precompiled) make(ctx context.Context, l *library, p rtc.Program, key digest, s *snapshot) (out rtc.Output, used bool, err error) {
-	dir, dirErr := os.MkdirTemp("", "kiln-pch")
+	dir, dirErr := scratch.Make(os.TempDir())
 	if dirErr != nil {
 		c.drop(key, true)
 		close(s.ready)

@@ -1,12 +1,16 @@
-// Package scratch finds room for temporary files where the usual folder will not do.
+// Package scratch makes folders for temporary files, and removes those that killed processes have left.
 package scratch
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"sync"
+	"time"
 )
 
 // Folder makes a private folder, which the caller removes, and calls use with it. If either
@@ -28,11 +32,7 @@ func Folder(use func(dir string) error) (string, error) {
 }
 
 func within(place string, use func(dir string) error) (string, error) {
-	place, err := filepath.Abs(place)
-	if err != nil {
-		return "", err
-	}
-	dir, err := os.MkdirTemp(place, "kiln-")
+	dir, err := Make(place)
 	if err != nil {
 		return "", err
 	}
@@ -40,4 +40,39 @@ func within(place string, use func(dir string) error) (string, error) {
 		return "", errors.Join(err, os.RemoveAll(dir))
 	}
 	return dir, nil
+}
+
+// A folder's name is one that no person would choose. No compile lasts until its folder is abandoned.
+const prefix, abandoned = "kiln-scratch-", 24 * time.Hour
+
+var (
+	ours = regexp.MustCompile("^" + prefix + "[A-Z2-7]{26,}$")
+	// tidied holds the places that this process has looked through.
+	tidied sync.Map
+)
+
+// Make makes a private folder in a place. The caller removes it, or else a later process does.
+func Make(place string) (string, error) {
+	place, err := filepath.Abs(place)
+	if err != nil {
+		return "", err
+	}
+	if _, done := tidied.LoadOrStore(place, nil); !done {
+		go tidy(place) // The place may hold a great many files.
+	}
+	dir := filepath.Join(place, prefix+rand.Text())
+	return dir, os.Mkdir(dir, 0o700)
+}
+
+// tidy leaves what it cannot read or remove.
+func tidy(place string) {
+	entries, _ := os.ReadDir(place)
+	for _, entry := range entries {
+		if !entry.IsDir() || !ours.MatchString(entry.Name()) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > abandoned {
+			_ = os.RemoveAll(filepath.Join(place, entry.Name()))
+		}
+	}
 }

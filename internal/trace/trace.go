@@ -53,7 +53,7 @@ type Log struct {
 // NewLog returns one whose time starts now.
 func NewLog(w io.Writer) *Log {
 	l := &Log{start: time.Now(), out: bufio.NewWriter(w), totals: map[[3]string]*Total{}}
-	_ = l.out.WriteByte('[') // Flush reports errors.
+	_, _ = l.out.WriteString(start) // Flush reports errors.
 	return l
 }
 
@@ -180,18 +180,4 @@ func (l *Log) Close() error {
 	return out.Flush()
 }
 
-const end = "]\n"
-
-// Whole is a file that is ended again after each write, for a log that nobody closes.
-type Whole struct {
-	File io.WriterAt
-	size int64
-}
-
-func (w *Whole) Write(events []byte) (int, error) {
-	if _, err := w.File.WriteAt(append(slices.Clip(events), end...), w.size); err != nil {
-		return 0, err
-	}
-	w.size += int64(len(events))
-	return len(events), nil
-}
+const start, end = "[", "]\n"

@@ -1,0 +1,34 @@
+package scratch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+func TestOnlyAbandonedFoldersAreRemoved(t *testing.T) {
+	place, longAgo := t.TempDir(), time.Now().Add(-abandoned-time.Minute)
+	left, err := Make(place)
+	inUse, inUseErr := Make(place)
+	users := filepath.Join(place, prefix+"mine")
+	err = errors.Join(err, inUseErr, os.Mkdir(users, 0o700), os.WriteFile(filepath.Join(left, "source"), nil, 0o600),
+		os.Chtimes(left, longAgo, longAgo), os.Chtimes(users, longAgo, longAgo))
+	if err != nil {
+		t.Fatal(err)
+	}
+	tidy(place)
+	for dir, want := range map[string]bool{left: false, inUse: true, users: true} {
+		if _, err := os.Stat(dir); (err == nil) != want {
+			t.Errorf("%s gives %v", dir, err)
+		}
+	}
+}
+
+func ExampleFolder() {
+	dir, err := Folder(func(dir string) error { return os.WriteFile(filepath.Join(dir, "source.c"), nil, 0o600) })
+	fmt.Println(err, os.RemoveAll(dir))
+	// Output: <nil> <nil>
+}
