@@ -1,15 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/driver"
 )
 
 type devicesReport struct {
@@ -30,6 +31,8 @@ type component struct {
 	Language string `json:"language,omitempty"`
 	// Description is what was found, or else what was looked for and what to install.
 	Description string `json:"description"`
+	// brief is Description without the places that were searched, or "".
+	brief string
 }
 
 func newDevices() *cobra.Command {
@@ -55,16 +58,22 @@ func findDevices() (r devicesReport, broken error) {
 			r.Devices, broken = append(r.Devices, device{info, free}), errors.Join(broken, err)
 		}
 		if errors.Is(family.Err, kiln.ErrAbsent) {
-			r.Missing = append(r.Missing, component{family.Name, "", strings.TrimPrefix(family.Err.Error(), family.Name+": ")})
+			r.Missing = append(r.Missing, component{Family: family.Name, Description: strings.TrimPrefix(family.Err.Error(), family.Name+": ")})
 		} else {
 			broken = errors.Join(broken, family.Err)
 		}
 		for _, c := range family.Compilers {
-			if c.Err != nil {
-				r.Missing = append(r.Missing, component{family.Name, c.Language, c.Err.Error()})
-			} else {
-				r.Compilers = append(r.Compilers, component{family.Name, c.Language, c.Description})
+			each := component{Family: family.Name, Language: c.Language, Description: c.Description}
+			if c.Err == nil {
+				r.Compilers = append(r.Compilers, each)
+				continue
 			}
+			// Where there is no such device, the places that were searched for its compiler are left to --json.
+			if search, ok := errors.AsType[*driver.SearchError](c.Err); ok && len(family.Devices) == 0 {
+				each.brief = search.Err.Error()
+			}
+			each.Description = c.Err.Error()
+			r.Missing = append(r.Missing, each)
 		}
 	}
 	return r, broken
@@ -101,16 +110,12 @@ func (r devicesReport) String() string {
 	for _, c := range r.Compilers {
 		fmt.Fprintf(&b, "%s compiler for %s: %s\n", c.Family, c.Language, c.Description)
 	}
-	for i, c := range r.Missing {
-		// Where there is no such device, the places that were searched for its compiler are left to --json.
-		if i > 0 && r.Missing[i-1].Family == c.Family && !slices.ContainsFunc(r.Devices, func(d device) bool { return strings.HasPrefix(d.Name, c.Family+":") }) {
-			c.Description, _, _ = strings.Cut(c.Description, " Looked for ")
-		}
+	for _, c := range r.Missing {
 		what := "devices"
 		if c.Language != "" {
 			what = "compiler for " + c.Language
 		}
-		fmt.Fprintf(&b, "no %s %s: %s\n", c.Family, what, c.Description)
+		fmt.Fprintf(&b, "no %s %s: %s\n", c.Family, what, cmp.Or(c.brief, c.Description))
 	}
 	return b.String()
 }

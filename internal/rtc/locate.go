@@ -156,9 +156,9 @@ func Locate[T any](l Layout, inspect func(path string) (*T, error)) (*T, error) 
 		}
 		return kit, nil
 	}
-	var tried strings.Builder
+	missing := &driver.SearchError{Err: fmt.Errorf("%s is %w: %s", l.Name, driver.ErrAbsent, l.Advice), Files: l.Libraries}
 	for p := range l.places {
-		tried.WriteString("\n  " + p.description)
+		missing.Places = append(missing.Places, p.description)
 		for _, folder := range p.folders() {
 			for _, path := range l.within(folder) {
 				kit, err := inspect(path)
@@ -166,12 +166,12 @@ func Locate[T any](l Layout, inspect func(path string) (*T, error)) (*T, error) 
 					return kit, nil
 				}
 				if !errors.Is(err, os.ErrNotExist) {
-					tried.WriteString("\n    " + err.Error())
+					missing.Places = append(missing.Places, "  "+err.Error())
 				}
 			}
 		}
 	}
-	return nil, fmt.Errorf("%s is %w: %s. Looked for %s in:%s", l.Name, driver.ErrAbsent, l.Advice, strings.Join(l.Libraries, " and "), tried.String())
+	return nil, missing
 }
 
 // Examine resolves the path of a library of this machine, and returns its [Sample].
