@@ -65,7 +65,7 @@ func (s *search) build(ctx context.Context, candidates []*Candidate, quiet *sync
 			for i := next.Add(1) - 1; i < int64(len(list)); i = next.Add(1) - 1 {
 				var refused error // The cache keeps no failures.
 				for _, c := range list[i] {
-					if ctx.Err() != nil {
+					if ctx.Err() != nil || s.stopped.Load() {
 						return
 					}
 					t := &trial{Candidate: c, err: refused}
@@ -85,4 +85,19 @@ func (s *search) build(ctx context.Context, candidates []*Candidate, quiet *sync
 		close(ready)
 	}()
 	return ready
+}
+
+// Precompile starts to fill the cache with candidates, so that the cores are not idle while the
+// caller makes the job's arguments. After stop, only the compiles that have begun go on.
+func (j *Job) Precompile(ctx context.Context, dev *kiln.Device, candidates []Candidate) (stop func()) {
+	s, list := &search{job: new(*j), dev: dev}, make([]*Candidate, len(candidates))
+	for i, c := range candidates {
+		list[i] = &c
+	}
+	go func() {
+		for t := range s.build(ctx, list, new(sync.RWMutex)) {
+			t.close()
+		}
+	}()
+	return func() { s.stopped.Store(true) }
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/kiln/kiln"
@@ -39,6 +40,8 @@ type search struct {
 	fastest float64
 	// launched says that a kernel has run in this turn, and busy that one may still be running.
 	launched, busy bool
+	// stopped keeps build from starting more compiles.
+	stopped atomic.Bool
 }
 
 // Run searches for the fastest right candidate. The reference is the first that runs and gives what

@@ -286,7 +286,7 @@ func (b *buildCommand) compile(ctx context.Context, compiler *kiln.Compiler, p *
 	case b.emit == "binary" && b.out != "" && hasCubin && isGo(p.File):
 		options, way = append(options, kiln.EmitCubin()), "--emit ptx"
 	}
-	if p.program, err = compiler.Compile(ctx, p.Target, kiln.File(p.File), options...); err == nil {
+	if p.program, err = compileFile(ctx, compiler, p.Target, p.File, options...); err == nil {
 		p.Kernels = p.program.Kernels()
 	} else if isGo(p.File) {
 		err = withoutPtxas(err, p.Target, way)

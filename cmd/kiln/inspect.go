@@ -119,9 +119,9 @@ func (in *inspection) compile(ctx context.Context) (kiln.Source, error) {
 	var programs []*kiln.Program
 	for _, target := range slices.Compact(slices.Sorted(slices.Values(targets))) {
 		options := append(in.options(), kiln.ForBundle())
-		program, err := in.compiler.Compile(ctx, target, kiln.File(in.file), options...)
+		program, err := compileFile(ctx, in.compiler, target, in.file, options...)
 		if errors.Is(err, kiln.ErrAbsent) && isGo(in.file) && strings.HasPrefix(target, "cuda:") { // There is no ptxas.
-			program, err = in.compiler.Compile(ctx, target, kiln.File(in.file), append(options, kiln.EmitPTX())...)
+			program, err = compileFile(ctx, in.compiler, target, in.file, append(options, kiln.EmitPTX())...)
 		}
 		if err != nil {
 			return kiln.Source{}, err

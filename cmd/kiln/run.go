@@ -141,7 +141,7 @@ func (r *runCommand) once(ctx context.Context, cmd *cobra.Command) (*runReport, 
 	}
 	// A failure leaves the device open, since closing would wait for a kernel that may never end.
 	bar := startProgress("compiling", 1)
-	module, err := r.compile(ctx, dev)
+	module, _, err := r.compile(ctx, dev)
 	if bar.stop(); err != nil {
 		return nil, err
 	}
@@ -171,12 +171,18 @@ func (r *runCommand) needsNames() bool {
 		slices.ContainsFunc(r.outputs, func(o output) bool { return !isPosition(o.name) })
 }
 
-func (r *runCommand) compile(ctx context.Context, dev *kiln.Device) (*kiln.Module, error) {
+// compile also returns the source that FILE stands for.
+func (r *runCommand) compile(ctx context.Context, dev *kiln.Device) (module *kiln.Module, source kiln.Source, err error) {
 	options := append(r.options(), kiln.ForKernel(r.kernel))
 	if r.needsNames() {
 		options = append(options, kiln.ParamNames())
 	}
-	return dev.Compile(ctx, kiln.File(r.file), options...)
+	err = withSource(ctx, r.file, func(each kiln.Source) (err error) {
+		source = each
+		module, err = dev.Compile(ctx, source, options...)
+		return err
+	})
+	return module, source, err
 }
 
 // prepare puts the kernel's variables and arguments on the device.

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/cmd/kiln/internal/gen"
 )
 
@@ -15,6 +17,23 @@ var sourceSuffixes = map[string]string{"cuda": ".cu", "hip": ".hip", "sycl": ".c
 // prints reports whether a product is Go that is printed in its target's language. The interpreter has none.
 func (b *buildCommand) prints(p *product) bool {
 	return b.emit == "source" && isGo(p.File) && p.Target != "interp"
+}
+
+// withSource calls compile with a FILE as a source, and for Go perhaps again with the modules that it imports.
+func withSource(ctx context.Context, file string, compile func(kiln.Source) error) error {
+	if isGo(file) {
+		return gen.WithModules(ctx, file, compile)
+	}
+	return compile(kiln.File(file))
+}
+
+// compileFile is [kiln.Compiler.Compile] for a FILE.
+func compileFile(ctx context.Context, compiler *kiln.Compiler, target, file string, options ...kiln.Option) (program *kiln.Program, err error) {
+	err = withSource(ctx, file, func(source kiln.Source) (err error) {
+		program, err = compiler.Compile(ctx, target, source, options...)
+		return err
+	})
+	return program, err
 }
 
 // sourceOf returns the text of a file, as the compiler got it.

@@ -11,12 +11,9 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/tune"
@@ -193,12 +190,12 @@ func (t *tuneCommand) serve() error {
 func (t *tuneCommand) bind(ctx context.Context, dev *kiln.Device, job *tune.Job) error {
 	open := slices.DeleteFunc(slices.Clone(job.Resume.Candidates), func(c tune.Candidate) bool { return !isOpen(c) })
 	if dev.Info().GPU {
-		defer compileAhead(ctx, dev, job, open)()
+		defer job.Precompile(ctx, dev, open)()
 	}
 	var first error
 	for i, candidate := range open {
 		r := t.as(candidate)
-		module, err := r.compile(ctx, dev)
+		module, source, err := r.compile(ctx, dev)
 		if errors.Is(err, kiln.ErrAbsent) || ctx.Err() != nil {
 			return cmp.Or(err, ctx.Err())
 		}
@@ -216,34 +213,11 @@ func (t *tuneCommand) bind(ctx context.Context, dev *kiln.Device, job *tune.Job)
 		if err != nil {
 			return err
 		}
-		job.Args = c.args
+		job.Source, job.Args = source, c.args
 		job.Arrays, err = t.arrays(ctx, c)
 		return err
 	}
 	return first
-}
-
-// compileAhead fills the cache on the cores that would be idle, until it is stopped. Compiles that have begun go on.
-func compileAhead(ctx context.Context, dev *kiln.Device, job *tune.Job, candidates []tune.Candidate) (stop func()) {
-	wanted, stop := context.WithCancel(ctx)
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0) - 1)
-	source, options := job.Source, job.Options
-	go func() {
-		for _, c := range candidates {
-			if wanted.Err() != nil || runtime.GOMAXPROCS(0) == 1 {
-				return
-			}
-			group.Go(func() error {
-				module, err := c.Compile(ctx, dev, source, options...)
-				if err == nil {
-					err = module.Close()
-				}
-				return err
-			})
-		}
-	}()
-	return stop
 }
 
 // arrays describes the buffers of a call, with --role and --want.

@@ -78,6 +78,10 @@ type view struct {
 	read map[string]string
 }
 
+func newView(locate func(name string) string) *view {
+	return &view{locate: locate, read: map[string]string{}}
+}
+
 func (v *view) pathOf(name string) (string, error) {
 	if path := v.locate(name); path != "" {
 		return path, nil
@@ -110,7 +114,7 @@ func (v *view) Open(name string) (fs.File, error) {
 
 // record compiles a program's roots, and fills in its files and its kernels.
 func (p *Program) record(ctx context.Context, compile Compile, locate func(name string) string) (*kiln.Program, error) {
-	v := &view{locate: locate, read: map[string]string{}}
+	v := newView(locate)
 	compiled, err := compile(ctx, kiln.Files(v, p.roots...), p.includes()...)
 	v.mu.Lock()
 	defer v.mu.Unlock()

@@ -2,20 +2,15 @@ package gen
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/mod/modfile"
-	"golang.org/x/mod/module"
 
 	"github.com/kiln/kiln"
 )
@@ -23,21 +18,11 @@ import (
 // GatherGo reads Go kernels from files of one folder, or from the folder, with the packages that they import.
 // The paths are from [Resolve]. Each file is named by its package's import path, as with go build -trimpath.
 func GatherGo(ctx context.Context, compile Compile, paths []string) (*Program, error) {
-	dir := folderOf(paths[0])
-	m := &modules{ctx: ctx, others: map[string]string{}}
-	var err error
-	if m.root, m.path, err = findModule(dir); err != nil {
+	m, roots, err := newModules(ctx, paths)
+	if err != nil {
 		return nil, err
 	}
-	p := &Program{module: m.path}
-	m.root = cmp.Or(m.root, dir)
-	for _, each := range paths {
-		if folderOf(each) != dir {
-			return nil, fmt.Errorf("%s and %s are in different packages; run gen for each", nearby(paths[0]), nearby(each))
-		}
-		name, _ := below(m.root, each)
-		p.roots = append(p.roots, path.Join(m.path, name))
-	}
+	p := &Program{module: m.path, roots: roots}
 	compiled, err := p.record(ctx, compile, m.locate)
 	if _, refused := errors.AsType[*kiln.CompileError](err); refused && m.path != "" {
 		m.open = true
@@ -85,46 +70,4 @@ func (p *Program) prune(ctx context.Context, compile Compile, code []byte) {
 			p.files = less.files
 		}
 	}
-}
-
-// modules finds packages by their import paths.
-type modules struct {
-	ctx context.Context
-	// root and path are those of the kernels' module. With no go.mod they are the kernels' folder, and "".
-	root, path string
-	// open lets in other modules. It hides go.mod, without which the compiler seeks any package under its import path.
-	open   bool
-	others map[string]string
-}
-
-func (m *modules) locate(name string) string {
-	if path.Base(name) == "go.mod" && (m.open || name != path.Join(m.path, "go.mod")) {
-		return ""
-	}
-	if rest, inside := strings.CutPrefix(name+"/", m.path+"/"); inside || m.path == "" {
-		own := filepath.Join(m.root, rest)
-		if _, err := os.Stat(own); err == nil {
-			return own
-		}
-	}
-	if dir := m.others[path.Dir(name)]; dir != "" && path.Ext(name) == ".go" {
-		return filepath.Join(dir, path.Base(name))
-	}
-	dir, asked := m.others[name]
-	if !asked && m.open {
-		dir = m.ask(name)
-		m.others[name] = dir
-	}
-	return dir
-}
-
-// ask has the go command find a package of another module, so that replacements, workspaces and vendor folders count.
-func (m *modules) ask(importPath string) string {
-	if module.CheckImportPath(importPath) != nil || strings.Contains(importPath, "...") || !strings.Contains(importPath, "/") {
-		return ""
-	}
-	list := exec.CommandContext(m.ctx, "go", "list", "-e", "-find", "-f", "{{if not .Standard}}{{.Dir}}{{end}}", "--", importPath)
-	list.Dir = m.root
-	dir, _ := list.Output() // The compiler reports a package that is missing, if the kernels need it.
-	return strings.TrimRight(string(dir), "\r\n")
 }
