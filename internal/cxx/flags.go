@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/kiln/kiln/driver"
 )
@@ -160,7 +159,7 @@ func Settle(job *driver.Job, target Target) (s *Settings, err error) {
 		err = errors.Join(err, s.define(define))
 	}
 	for _, instance := range job.Instances {
-		if strings.TrimSpace(instance) == "" || !oneLine(instance) {
+		if !isInstance(instance) {
 			err = errors.Join(err, fmt.Errorf("%q is not the name of a template instance, such as k<float,4>", instance))
 		}
 	}
@@ -220,11 +219,6 @@ func (s *Settings) ptxas(list string) error {
 	return nil
 }
 
-// oneLine reports whether text stays within the directive that it is written into.
-func oneLine(text string) bool {
-	return !strings.HasSuffix(text, `\`) && !strings.ContainsFunc(text, func(r rune) bool { return r != '\t' && unicode.IsControl(r) })
-}
-
 var macroName = regexp.MustCompile(`^[A-Za-z_]\w*(\([\w\s,.]*\))?$`)
 
 func (s *Settings) define(definition string) error {
@@ -233,7 +227,7 @@ func (s *Settings) define(definition string) error {
 		return fmt.Errorf("%q is not the name of a macro", name)
 	}
 	if !oneLine(definition) {
-		return fmt.Errorf("the text of the macro %s must be one line", name)
+		return fmt.Errorf("the text of the macro %s must be one line, with no comment or raw string left open", name)
 	}
 	s.forget(nameOf(definition))
 	s.Defines = append(s.Defines, definition)

@@ -148,8 +148,9 @@ func lineOne(name string) string { return "#line 1 \"" + name + "\"\n" }
 // escape makes a path fit between the quotes of an include or a #line.
 func escape(path string) string {
 	var b strings.Builder
-	for _, c := range []byte(path) {
-		if c < ' ' || c == '"' || c == '\\' || c == '%' {
+	for i, c := range []byte(path) {
+		// Two question marks may start a trigraph.
+		if c < ' ' || c == '"' || c == '\\' || c == '%' || strings.HasPrefix(path[i:], "??") {
 			fmt.Fprintf(&b, "%%%02X", c)
 		} else {
 			b.WriteByte(c)

@@ -21,7 +21,7 @@ import (
 
 // generator stands for the code that prepares source for hiprtc and describes its output.
 // TestGenerator gives the new value whenever that code changes.
-const generator = "56728cf7b5b595b3"
+const generator = "57fe6efac8f8097c"
 
 func hostLayout() rtc.Layout {
 	l := amdgpu.Layout()
