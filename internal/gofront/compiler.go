@@ -61,7 +61,7 @@ func lower(p *program, e *entry, build func(*compiler)) *ir.Kernel {
 	c.at(e.decl.pos)
 	c.attempt(func() { build(c) })
 	if !c.halted && p.ctx.Err() == nil {
-		c.checkLifetimes()
+		c.attempt(c.checkLifetimes) // Code with errors may lack operands.
 	}
 	return k
 }

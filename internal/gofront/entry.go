@@ -48,6 +48,7 @@ func (p *program) findEntries(roots []*pkg) {
 				}
 				if other := seen[d.name()]; other != nil {
 					p.refuse(d.pos, refusal{"kernel %s is also declared at %v", "rename one, or compile them apart"}.with(d.name(), p.position(other.pos)))
+					continue
 				}
 				seen[d.name()] = d
 				if !p.addEntries(d) {

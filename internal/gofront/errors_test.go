@@ -108,3 +108,35 @@ func TestSourceWithALineMissing(t *testing.T) {
 		}
 	}
 }
+
+func TestAKernelThatIsDeclaredTwice(t *testing.T) {
+	e := compileError(t, textJob("func K(t gpu.Thread) {}\nfunc K(t gpu.Thread) {}"), nil)
+	if e.Line != 3 || e.Message != "kernel K is also declared at k.go:2" || strings.Contains(e.Log, "internal") {
+		t.Errorf("got %v", e)
+	}
+}
+
+func TestATypeErrorBesideALoopWithMemory(t *testing.T) {
+	e := compileError(t, textJob(`func K(t gpu.Thread, x []int) {
+		for i := range x { a := [2]int{i, i}; x[i] = a[i%2] }
+		b := [2]complex64{x[0], x[0]}
+		b[x[0]]--
+	}`), nil)
+	if e.Line != 4 || strings.Contains(e.Log, "internal") {
+		t.Errorf("got %v", e)
+	}
+}
+
+func TestLatin1(t *testing.T) {
+	const text = "// caf@\nfunc K(t gpu.Thread, x []rune) { x[0] = 'é' /* @@ */ }\n"
+	clean, saved := compile(t, textJob(text), nil), compile(t, textJob(strings.ReplaceAll(text, "@", "\xe9")), nil)
+	if clean[0].String() != saved[0].String() {
+		t.Errorf("got %v, want %v", saved[0], clean[0])
+	}
+	// These have no one meaning.
+	for _, literal := range []string{"'\xe9'", "rune(len(\"\xe9\"))"} {
+		if e := compileError(t, textJob(strings.Replace(text, "'é'", literal, 1)), nil); e.Line != 3 || !strings.Contains(e.Message, "not UTF-8") {
+			t.Errorf("got %v", e)
+		}
+	}
+}

@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/ir"
@@ -159,6 +160,8 @@ func (l *loader) readIfBuilt(name string) (text string, wanted bool, err error) 
 	return text, wanted, err
 }
 
+const replacement = string(utf8.RuneError)
+
 // parse adds a file to its package.
 func (l *loader) parse(name, text string, named bool) []problem {
 	l.read[name] = true
@@ -166,13 +169,22 @@ func (l *loader) parse(name, text string, named bool) []problem {
 		r := refusal{"the file is larger than the limit of %d MiB", "pass large data in a buffer"}
 		return []problem{{ir.Pos{File: name}, r.with(maxFileBytes >> 20)}}
 	}
-	syntax, err := parser.ParseFile(l.fset, name, text, parser.SkipObjectResolution|parser.ParseComments)
+	// Go's parser takes only UTF-8, but the bytes of a comment do not matter.
+	valid := strings.ToValidUTF8(text, replacement)
+	syntax, err := parser.ParseFile(l.fset, name, valid, parser.SkipObjectResolution|parser.ParseComments)
 	if list := scanner.ErrorList(nil); errors.As(err, &list) {
 		problems := make([]problem, len(list))
 		for i, e := range list {
 			problems[i] = problem{ir.Pos{File: e.Pos.Filename, Line: e.Pos.Line}, refusal{message: e.Msg}}
 		}
 		return problems
+	}
+	if valid != text {
+		for n := range ast.Preorder(syntax) {
+			if literal, ok := n.(*ast.BasicLit); ok && strings.Contains(literal.Value, replacement) {
+				return []problem{l.problem(literal.Pos(), refusal{"this literal is not UTF-8, so its value is not known", "save the file as UTF-8"})}
+			}
+		}
 	}
 	dir, pkgName := path.Dir(name), syntax.Name.Name
 	i := slices.IndexFunc(l.packages[dir], func(p *pkg) bool { return p.name == pkgName })

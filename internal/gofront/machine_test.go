@@ -18,7 +18,11 @@ type machine struct {
 
 	failure, printed string
 	failedAt         ir.Pos
+	// turns counts those of all loops. Past maxTurns, the thread is ended.
+	turns int
 }
+
+const maxTurns = 100_000
 
 type area struct {
 	bytes   []byte
@@ -82,6 +86,9 @@ func (m *machine) list(body []*ir.Instr) *ir.Instr {
 			}
 		case ir.Loop:
 			for end == nil {
+				if m.turns++; m.turns > maxTurns {
+					return in
+				}
 				end = m.list(in.Body)
 			}
 		case ir.Block:

@@ -57,7 +57,7 @@ var (
 	noStrings    = refusal{"kernels cannot %s a string", "strings are constants here: use an array of bytes"}
 	noBody       = refusal{"%s has no body", "kernels call only functions that are written in Go"}
 	noRecursion  = refusal{"%s is recursive", "all calls are inlined: write a loop, with an array as its stack"}
-	noPackage    = refusal{"kernels cannot use package %q", "they can use gpu, gmath, math, math/bits, math/cmplx, cmp, iter, and the packages of their own module; an embed.FS must hold their folders too"}
+	noPackage    = refusal{"kernels cannot use package %q", "they can use gpu, gmath, math, math/bits, math/cmplx, cmp, iter, and the packages of their own module; an embed.FS must hold their folders too. The kiln command also finds the modules that go.mod requires"}
 	readOnly     = refusal{"%s is a package-level variable, which kernels only read", "keep what changes in a local variable or a buffer"}
 	notStatic    = refusal{"this function or string is not known at compile time", "set it once, where it is declared, and branch between the calls instead"}
 	notStorable  = refusal{"%s holds a function or a string, so it cannot be in memory", "keep it out of arrays and slices, and do not take its address"}
