@@ -2,11 +2,12 @@ package tune
 
 import (
 	"bytes"
+	"encoding/xml"
 	"fmt"
-	"html"
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 )
@@ -70,8 +71,15 @@ func label(c Candidate) string { return fmt.Sprintf("%v: %s", c.Config, duration
 
 func duration(seconds float64) string { return humanize.SIWithDigits(seconds, 2, "s") }
 
+// escape also replaces the characters that XML cannot hold.
+func escape(text string) string {
+	var b strings.Builder
+	_ = xml.EscapeText(&b, []byte(text)) // A Builder never fails.
+	return b.String()
+}
+
 func (p *plot) text(x, y float64, class, text string) {
-	fmt.Fprintf(p, `<text x="%.1f" y="%.1f" class="%s">%s</text>`+"\n", x, y, class, html.EscapeString(text))
+	fmt.Fprintf(p, `<text x="%.1f" y="%.1f" class="%s">%s</text>`+"\n", x, y, class, escape(text))
 }
 
 // panel draws the nth. across gives a candidate's place, from 0 to 1.
@@ -97,6 +105,6 @@ func (p *plot) panel(n int, title string, values []Value, across func(rank int) 
 			look = `r="5" class="best"`
 		}
 		fmt.Fprintf(p, `<circle cx="%.1f" cy="%.1f" %s><title>%s</title></circle>`+"\n", left+across(rank)*panelWidth,
-			bottom-math.Log(c.Seconds/p.least)/math.Log(p.most/p.least)*panelHeight, look, html.EscapeString(label(c)))
+			bottom-math.Log(c.Seconds/p.least)/math.Log(p.most/p.least)*panelHeight, look, escape(label(c)))
 	}
 }
