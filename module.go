@@ -10,11 +10,11 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/abi"
 	"github.com/kiln/kiln/internal/build"
+	"github.com/kiln/kiln/internal/clock"
 )
 
 // Module is a program that is loaded on a device, with variables of its own.
@@ -154,13 +154,13 @@ func (d *Device) shared(program *Program) (*loaded, error) {
 
 func (d *Device) load(program *Program) (*loaded, error) {
 	var native driver.Module
-	image, start, end := program.entry.Image, time.Now(), d.span("load", program.name)
+	image, start, end := program.entry.Image, clock.Now(), d.span("load", program.name)
 	err := d.makingRoom(func() (err error) {
 		native, err = d.native.Load(image)
 		return err
 	})
 	end()
-	if d.countLoad(time.Since(start)); err != nil {
+	if d.countLoad(clock.Since(start)); err != nil {
 		return nil, err
 	}
 	d.lendCache(native)

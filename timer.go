@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/clock"
 	"github.com/kiln/kiln/internal/nvtx"
 	"github.com/kiln/kiln/internal/trace"
 )
@@ -58,7 +59,7 @@ func (t *timer) setClock(s *timedStream) (err error) {
 	if t.anchor, err = t.mark(s.Stream); err == nil {
 		err = t.anchor.Wait()
 	}
-	t.anchored = time.Now()
+	t.anchored = clock.Now()
 	return err
 }
 
@@ -190,9 +191,9 @@ func (s *timedStream) DownloadNow(dst []byte, src Pointer) bool {
 
 func (s *timedStream) now(name string, size int, move func(driver.LocalStream) bool) bool {
 	span := copySpan(name, int64(size))
-	span.Start = time.Now()
+	span.Start = clock.Now()
 	moved := move(s.Stream.(driver.LocalStream))
-	if span.Took = time.Since(span.Start); moved && s.timer.on() {
+	if span.Took = clock.Since(span.Start); moved && s.timer.on() {
 		s.timer.collect()
 		s.timer.log.Add(s.track, span)
 		s.timer.collect()
@@ -247,11 +248,11 @@ func (d *Device) span(kind, name string) (end func()) {
 		t.laneCount++
 		t.lanes = append(t.lanes, t.newTrack(fmt.Sprint("host ", t.laneCount)))
 	}
-	lane, start := t.lanes[len(t.lanes)-1], time.Now()
+	lane, start := t.lanes[len(t.lanes)-1], clock.Now()
 	t.lanes = t.lanes[:len(t.lanes)-1]
 	return sync.OnceFunc(func() {
 		outer.End()
-		t.log.Add(lane, trace.Span{Kind: kind, Name: name, Start: start, Took: time.Since(start)})
+		t.log.Add(lane, trace.Span{Kind: kind, Name: name, Start: start, Took: clock.Since(start)})
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.lanes = append(t.lanes, lane)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/cache"
+	"github.com/kiln/kiln/internal/clock"
 	"github.com/kiln/kiln/internal/export"
 	"github.com/kiln/kiln/internal/logs"
 	"github.com/kiln/kiln/internal/objfile"
@@ -192,17 +193,17 @@ func (b *Builder[S]) compile(ctx context.Context, r *Request, key cache.Key, ide
 	if err != nil {
 		return nil, err
 	}
-	start, language := time.Now(), r.Compiler.Language()
+	start, language := clock.Now(), r.Compiler.Language()
 	files := &recorder{files: r.Files, outcomes: map[string]string{}}
 	image, err := b.run(ctx, worker.Task{
 		Driver: r.Driver, Language: language, Identity: identity, Job: &job, Files: files, Timeout: b.config.Timeout,
 	}, r.Compiler)
-	logs.Debug("compiled", "source", job.Name, "arch", job.Arch, "time", time.Since(start), "key", key, "failed", err != nil)
+	logs.Debug("compiled", "source", job.Name, "arch", job.Arch, "time", clock.Since(start), "key", key, "failed", err != nil)
 	if err == nil && len(image.Kernels) == 0 && !job.Relocatable && !isStep(r.Compiler) {
 		err = &driver.CompileError{File: job.Name, Message: "no kernel", Log: image.Log, Hint: languages[language].kernelHint}
 	}
 	b.counts.misses.Add(1)
-	b.counts.compileTime.Add(int64(time.Since(start)))
+	b.counts.compileTime.Add(int64(clock.Since(start)))
 	if err != nil {
 		b.counts.failures.Add(1)
 	}

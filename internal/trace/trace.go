@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/kiln/kiln/internal/clock"
 )
 
 // Span is something that took time.
@@ -52,7 +54,7 @@ type Log struct {
 
 // NewLog returns one whose time starts now.
 func NewLog(w io.Writer) *Log {
-	l := &Log{start: time.Now(), out: bufio.NewWriter(w), totals: map[[3]string]*Total{}}
+	l := &Log{start: clock.Now(), out: bufio.NewWriter(w), totals: map[[3]string]*Total{}}
 	_, _ = l.out.WriteString(start) // Flush reports errors.
 	return l
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/backend/host"
+	"github.com/kiln/kiln/internal/clock"
 	"github.com/kiln/kiln/internal/entry"
 	"github.com/kiln/kiln/internal/ffi"
 )
@@ -144,9 +145,9 @@ func (l *launch) Work(seat *host.Seat) {
 }
 
 func (l *launch) timed(first, end uint64) {
-	start := host.Clock()
+	start := clock.Elapsed()
 	l.call(l.own, first, end)
-	l.done, l.spent = l.done+end-first, l.spent+host.Clock()-start
+	l.done, l.spent = l.done+end-first, l.spent+clock.Elapsed()-start
 }
 
 // call counts as a system call, so Go's scheduler and collector do not wait for it.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/clock"
 )
 
 // point is the end of a stream's first so many tasks. The zero point has been passed.
@@ -106,7 +107,7 @@ func (e *event) stamp(p point) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.point == p {
-		e.time = time.Now()
+		e.time = clock.Now()
 	}
 }
 

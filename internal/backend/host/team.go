@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/kiln/kiln/internal/clock"
 )
 
 const (
@@ -127,18 +129,13 @@ func (s *Seat) Claim() (first, end uint64, ok bool) {
 	return 0, 0, false
 }
 
-var epoch = time.Now()
-
-// Clock is the monotonic clock alone, which takes half as long as time.Now.
-func Clock() time.Duration { return time.Since(epoch) }
-
 // pace yields if that is due, and returns the length of range that the worker does in rangeTime.
 func (s *Seat) pace() uint64 {
 	t := s.team
 	if len(t.seats) == 1 {
 		return 0
 	}
-	now, longest := Clock(), firstGrains*t.plan.Grain
+	now, longest := clock.Elapsed(), firstGrains*t.plan.Grain
 	if spent := now - s.claimed; s.length > 0 {
 		longest = uint64(float64(s.length) * float64(rangeTime) / float64(spent+1))
 	} else if spent > yieldTime {
@@ -146,7 +143,7 @@ func (s *Seat) pace() uint64 {
 	}
 	if now-s.yielded > yieldTime {
 		runtime.Gosched()
-		now = Clock()
+		now = clock.Elapsed()
 		s.yielded = now
 	}
 	if s.claimed = now; t.plan.InStep {
@@ -214,7 +211,7 @@ func (t *Team) dismiss() {
 		}
 	}
 	if t.busy.Load() > 0 {
-		for start := Clock(); t.busy.Load() > 0 && Clock()-start < linger; {
+		for start := clock.Elapsed(); t.busy.Load() > 0 && clock.Elapsed()-start < linger; {
 			continue
 		}
 	}
@@ -222,7 +219,7 @@ func (t *Team) dismiss() {
 }
 
 func (h *helper) serve() {
-	for idle := Clock(); ; {
+	for idle := clock.Elapsed(); ; {
 		s := h.state.Load()
 		switch {
 		case s != waiting && h.state.CompareAndSwap(s, working):
@@ -230,8 +227,8 @@ func (h *helper) serve() {
 			t.worker.Work(s)
 			h.state.Store(waiting)
 			t.leave()
-			idle = Clock()
-		case Clock()-idle > linger && h.state.CompareAndSwap(waiting, nil):
+			idle = clock.Elapsed()
+		case clock.Elapsed()-idle > linger && h.state.CompareAndSwap(waiting, nil):
 			return
 		}
 	}
