@@ -2,7 +2,9 @@
 package cudatool
 
 import (
+	"bytes"
 	"context"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"os"
@@ -168,8 +170,14 @@ func (w *workshop) run(ctx context.Context, file, tool string, args ...string) e
 }
 
 func (w *workshop) result() (cubin []byte, log string, err error) {
-	cubin, err = os.ReadFile(filepath.Join(w.dir, output))
-	return cubin, w.log, err
+	if cubin, err = os.ReadFile(filepath.Join(w.dir, output)); err != nil {
+		return nil, "", err
+	}
+	// The tools report success although a write has failed. A cubin ends with its tables, so one that is cut short lacks them.
+	if _, err := elf.NewFile(bytes.NewReader(cubin)); err != nil {
+		return nil, "", fmt.Errorf("the assembler or linker wrote only a part of its output, as on a full disk; make room in %s, or set TMPDIR: %w", filepath.Dir(w.dir), err)
+	}
+	return cubin, w.log, nil
 }
 
 // Assemble turns PTX into a cubin for an architecture such as "sm_90a".

@@ -23,6 +23,8 @@ import (
 const (
 	maxPrecompiled = 6
 	maxSightings   = 1024
+	// roomNeeded is for a header, and for the heap that NVRTC maps from a file there. If that finds no room, the process dies of SIGBUS.
+	roomNeeded = 512 << 20
 )
 
 type digest = [sha256.Size]byte
@@ -95,7 +97,7 @@ func (c *precompiled) drop(key digest, broken bool) {
 // run is library.Run with a precompiled preamble, where that pays.
 func (c *precompiled) run(ctx context.Context, l *library, p rtc.Program, preamble cxx.Preamble) (rtc.Output, error) {
 	plain := func() (rtc.Output, error) { return l.Run(ctx, p, func(bool) {}) }
-	if l.version < hasPCH || runtime.GOOS != "linux" {
+	if l.version < hasPCH || runtime.GOOS != "linux" || scratch.Cramped(os.TempDir(), roomNeeded) {
 		return plain()
 	}
 	// Line information names the file that the header was made from.
@@ -118,7 +120,7 @@ func (c *precompiled) run(ctx context.Context, l *library, p rtc.Program, preamb
 		use = c.make
 	}
 	out, used, err := use(ctx, l, stopped, key, s)
-	if err == nil && strings.Contains(out.Log, "precompiled header") {
+	if err == nil && (strings.Contains(out.Log, "precompiled header") || strings.Contains(out.Log, "mapped memory")) {
 		logs.Debug("headers are no longer precompiled", "log", out.Log)
 		c.drop(key, true)
 		used = false

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,12 +17,8 @@ import (
 // Folder makes a private folder, which the caller removes, and calls use with it. If either
 // fails, as where TMPDIR is read-only, full or forbids running code, it tries other places.
 func Folder(use func(dir string) error) (string, error) {
-	cache, _ := os.UserCacheDir()
 	var failures []error
-	for _, place := range slices.Compact([]string{os.TempDir(), "/tmp", "/var/tmp", "/dev/shm", cache}) {
-		if place == "" {
-			continue
-		}
+	for place := range places(compilersNeed) {
 		dir, err := within(place, use)
 		if err == nil {
 			return dir, nil
@@ -29,6 +26,24 @@ func Folder(use func(dir string) error) (string, error) {
 		failures = append(failures, err)
 	}
 	return "", fmt.Errorf("no folder for temporary files will do; name one in TMPDIR:\n%w", errors.Join(failures...))
+}
+
+// compilersNeed is ample room for what a compiler adds to a folder.
+const compilersNeed = 32 << 20
+
+// places yields those that are short of room last.
+func places(need uint64) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		cache, _ := os.UserCacheDir()
+		all := slices.Compact([]string{os.TempDir(), "/tmp", "/var/tmp", "/dev/shm", cache})
+		for _, cramped := range []bool{false, true} {
+			for _, place := range all {
+				if place != "" && Cramped(place, need) == cramped && !yield(place) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func within(place string, use func(dir string) error) (string, error) {

@@ -3,8 +3,11 @@ package scratch
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"testing"
 	"time"
 )
@@ -24,6 +27,19 @@ func TestOnlyAbandonedFoldersAreRemoved(t *testing.T) {
 		if _, err := os.Stat(dir); (err == nil) != want {
 			t.Errorf("%s gives %v", dir, err)
 		}
+	}
+}
+
+func TestPlacesWithoutRoomComeLast(t *testing.T) {
+	temp := t.TempDir()
+	t.Setenv("TMPDIR", temp)
+	t.Setenv("XDG_CACHE_HOME", "/proc") // It has no blocks.
+	if runtime.GOOS != "linux" || !Cramped(temp, math.MaxUint64) {
+		t.Skip("the room of a folder is not known")
+	}
+	roomy, cramped := slices.Collect(places(1)), slices.Collect(places(math.MaxUint64))
+	if roomy[0] != temp || slices.Index(cramped, temp) < slices.Index(cramped, "/proc") {
+		t.Errorf("the order is %q with room, and %q without", roomy, cramped)
 	}
 }
 
