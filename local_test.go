@@ -113,6 +113,9 @@ func TestAGPURefusesALoan(t *testing.T) {
 }
 
 func TestWithoutACompilerOpenTakesTheInterpreter(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("no compiler is sought there")
+	}
 	t.Setenv("KILN_LOG", "off")
 	t.Setenv("PATH", t.TempDir())
 	for named, why := range map[string]string{"": "install gcc or clang", filepath.Join(os.Getenv("PATH"), "mycc"): "mycc"} {

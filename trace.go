@@ -78,7 +78,7 @@ func traceOfEnvironment() (*fileTrace, error) {
 		if fileTraces.of == nil {
 			fileTraces.of = map[string]*fileTrace{}
 		}
-		fileTraces.of[path] = &fileTrace{Trace: NewTrace(file), path: path}
+		fileTraces.of[path] = &fileTrace{Trace: NewTrace(file), path: file.Name()}
 	}
 	return fileTraces.of[path], nil
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -136,8 +137,31 @@ func TestATraceOfManyGoroutines(t *testing.T) {
 	}
 }
 
+func traceDir(t *testing.T) string {
+	if runtime.GOOS == "windows" {
+		t.Skip("the file stays open, so Windows could not remove it")
+	}
+	return t.TempDir()
+}
+
+func TestATraceLeavesAnothersFileAlone(t *testing.T) {
+	dir := traceDir(t)
+	// The second spelling stands for another process.
+	for _, path := range []string{dir + "/t.json", dir + "/./t.json"} {
+		t.Setenv("KILN_TRACE", path)
+		if err := doubleOn(t.Context(), interpreter(t, inMemory)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, name := range []string{"t.json", fmt.Sprintf("t-%d.json", os.Getpid())} {
+		if text, err := os.ReadFile(filepath.Join(dir, name)); err != nil || !slices.Contains(spansOf(t, text), "stream: kernel Double") {
+			t.Errorf("%s holds %s (%v)", name, text, err)
+		}
+	}
+}
+
 func TestTheFileOfATraceIsAlwaysWhole(t *testing.T) {
-	dir := t.TempDir()
+	dir := traceDir(t)
 	t.Setenv("KILN_TRACE", filepath.Join(dir, "trace %p.json"))
 	path := filepath.Join(dir, fmt.Sprintf("trace %d.json", os.Getpid()))
 	for devices := 1; devices <= 2; devices++ {
