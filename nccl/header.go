@@ -43,8 +43,11 @@ const (
 const (
 	idBytes     = 128
 	configMagic = 0xcafebeef
-	// oldest is the code of the first version whose communicators need not block.
-	oldest = 21400
+	// configVersion is the code of the version whose ncclConfig_t is all of config.
+	configVersion = 21400
+	// oldest is that of the first that lets any thread go on with, or abort, what another has begun without blocking.
+	// Earlier ones keep that work's state in the thread that began it.
+	oldest = 22700
 )
 
 // config is the start of ncclConfig_t. NCCL has defaults for what lies past its size, or came after its version.

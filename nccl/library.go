@@ -46,17 +46,20 @@ func open(name string) (_ *library, err error) {
 	if l.path, _, _, err = rtc.Examine(name); err != nil {
 		return nil, err
 	}
-	var native *ffi.Library
-	if ffi.KeepSignals(func() { native, err = ffi.Open(l.path) }); err != nil {
+	native, err := ffi.OpenGuarded(l.path)
+	if err != nil {
 		return nil, err
 	}
-	for f, symbol := range symbols {
-		if l.functions[f] = native.Func(symbol); l.functions[f] == 0 {
-			return nil, fmt.Errorf("%s lacks %s: Kiln needs NCCL %s or later", l.path, symbol, versionText(oldest))
-		}
+	if err = native.Bind(l.functions[:], symbols[:]); err == nil {
+		l.version, err = ffi.Out[int32](func(out uintptr) error { return l.call(getVersion, out) })
 	}
-	l.version, err = ffi.Out[int32](func(out uintptr) error { return l.call(getVersion, out) })
-	return l, err
+	if err == nil && l.version < oldest {
+		err = fmt.Errorf("its version is %s", versionText(l.version))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w: Kiln needs NCCL %s or later", l.path, err, versionText(oldest))
+	}
+	return l, nil
 }
 
 func versionText(code int32) string {
@@ -93,7 +96,7 @@ func (l *library) check(subject string, code status) error {
 func (l *library) begin(id ID, rank, size int) (handle uintptr, err error) {
 	var arena ffi.Arena
 	defer arena.Release()
-	settings := ffi.Ref(&arena, &config{size: unsafe.Sizeof(config{}), magic: configMagic, version: oldest})
+	settings := ffi.Ref(&arena, &config{size: unsafe.Sizeof(config{}), magic: configMagic, version: configVersion})
 	return ffi.Out[uintptr](func(out uintptr) error {
 		// The id is passed by value, which is on the stack for System V's amd64, and else by the address of a copy.
 		args := []uintptr{out, uintptr(size), ffi.Ref(&arena, &id), uintptr(rank), settings}

@@ -40,7 +40,7 @@ func TestAgreesWithTheHeader(t *testing.T) {
 		"ncclInt64": uintptr(typeInt64), "ncclUint64": uintptr(typeUint64), "ncclFloat32": uintptr(typeFloat32), "ncclFloat64": uintptr(typeFloat64),
 		"ncclFloat16": uintptr(typeFloat16), "ncclBfloat16": uintptr(typeBFloat16),
 		"ncclFloat8e4m3": uintptr(typeFloat8E4M3), "ncclFloat8e5m2": uintptr(typeFloat8E5M2),
-		"sizeof(ncclUniqueId)": idBytes, "initial.magic": configMagic, "NCCL_VERSION(2, 14, 0)": oldest,
+		"sizeof(ncclUniqueId)": idBytes, "initial.magic": configMagic, "NCCL_VERSION(2, 14, 0)": configVersion, "NCCL_VERSION(2, 27, 0)": oldest,
 	}
 	if constants := regexp.MustCompile(`(?m)^\t\w+ .*= \d\w*$`).FindAll(must(os.ReadFile("header.go")), -1); len(constants) != len(facts) {
 		t.Errorf("header.go has %d constants, and %d are checked", len(constants), len(facts))
@@ -81,7 +81,11 @@ func TestTheLibraryIsFound(t *testing.T) {
 		return
 	}
 	t.Setenv("KILN_NCCL", fakecuda.Path())
-	says(t, second(locate()), "lacks ncclGetVersion: Kiln needs NCCL 2.14.0 or later")
+	says(t, second(locate()), "lacks ncclGetVersion: Kiln needs NCCL 2.27.0 or later")
+	t.Setenv("KILN_NCCL", path)
+	fake("fakeSetVersion", 22606)
+	says(t, second(locate()), "its version is 2.26.6: Kiln needs NCCL 2.27.0 or later")
+	fake("fakeSetVersion", 22809)
 	t.Setenv("KILN_NCCL", "off")
 	is(t, second(locate()), kiln.ErrAbsent)
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 
+	"github.com/kiln/kiln/internal/capture"
 	"github.com/kiln/kiln/internal/ffi"
 	"github.com/kiln/kiln/internal/rtc"
 )
@@ -75,25 +76,25 @@ type Error struct{ Function, Status string }
 func (e *Error) Error() string { return e.Function + ": " + e.Status }
 
 // Open loads a library, and starts it for the current context.
-func Open(path string) (_ *Handle, err error) {
-	var library *ffi.Library
-	if ffi.KeepSignals(func() { library, err = ffi.Open(path) }); err != nil {
+func Open(path string) (*Handle, error) {
+	library, err := ffi.OpenGuarded(path)
+	if err != nil {
 		return nil, err
 	}
 	h := new(Handle)
-	for f, symbol := range symbols {
-		if h.functions[f] = library.Func(symbol); h.functions[f] == 0 {
-			return nil, fmt.Errorf("%s lacks %s", path, symbol)
-		}
+	if err = library.Bind(h.functions[:], symbols[:]); err == nil {
+		h.native, err = ffi.Out[uintptr](func(out uintptr) error { return h.call(create, out) })
 	}
-	if h.native, err = ffi.Out[uintptr](func(out uintptr) error { return h.call(create, out) }); err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return h, nil
 }
 
 // Close needs the context to be current, and the work to be done. The library stays loaded, and plans must not be queued again.
-func (h *Handle) Close() error { return h.call(destroy, h.native) }
+func (h *Handle) Close() error {
+	return capture.Between(func() error { return h.call(destroy, h.native) }) // It waits for the whole GPU.
+}
 
 func (h *Handle) call(f function, args ...uintptr) error {
 	if status := uint32(h.functions[f].CallFrame(args)); status != success {

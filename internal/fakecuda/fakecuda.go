@@ -230,6 +230,9 @@ func Stall(symbol string) (release func()) {
 // SetDevices lowers the number of devices.
 func SetDevices(count int) { Call("fakeSetDevices", uintptr(count)) }
 
+// CaptureElsewhere acts as if another thread were capturing a stream in the global mode, until [Reset].
+func CaptureElsewhere() { Call("fakeCaptureElsewhere") }
+
 // Unlink keeps the two devices from accessing each other's memory.
 func Unlink() { Call("fakeUnlink") }
 

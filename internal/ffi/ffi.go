@@ -2,6 +2,7 @@
 package ffi
 
 import (
+	"bytes"
 	"runtime"
 	"sync"
 	"unsafe"
@@ -9,17 +10,12 @@ import (
 	"github.com/ebitengine/purego"
 )
 
-// Library is a native library. It stays loaded until it is closed.
-type Library struct {
-	handle uintptr
-}
-
 // Func is the address of a C function whose parameters are integers or
 // pointers. The zero Func is one that a library lacks.
 type Func uintptr
 
-// maxArgs is the most arguments that purego passes on every platform.
-const maxArgs = 15
+// maxArgs is the most arguments that purego passes.
+const maxArgs = 32
 
 // frames are reused because purego's argument slice escapes to the heap.
 var frames = sync.Pool{New: func() any { return new([maxArgs]uintptr) }}
@@ -35,7 +31,7 @@ func (f Func) Call(args ...uintptr) uintptr { return f.CallPinned(args...) }
 // addresses or addresses from an Arena.
 func (f Func) CallPinned(args ...uintptr) uintptr {
 	frame := frames.Get().(*[maxArgs]uintptr)
-	result := f.CallFrame(frame[:copy(frame[:], args)])
+	result := f.CallFrame(append(frame[:0], args...))
 	frames.Put(frame)
 	return result
 }
@@ -104,6 +100,12 @@ func Address[T any](pinned []T) uintptr {
 // Bytes views size bytes of native memory.
 func Bytes(address uintptr, size int) []byte {
 	return unsafe.Slice(*(**byte)(unsafe.Pointer(&address)), size)
+}
+
+// Text returns the string in an array of characters, which may end before the array does.
+func Text(array []byte) string {
+	text, _, _ := bytes.Cut(array, []byte{0})
+	return string(text)
 }
 
 // GoString copies a NUL-terminated string from native memory.

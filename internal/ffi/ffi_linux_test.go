@@ -90,3 +90,36 @@ func TestKeepSignals(t *testing.T) {
 		t.Error("the change by package signal is undone")
 	}
 }
+
+// Two functions of the C library stand for the host's handlers, and one of the math library for a vendor's. None is called.
+func TestKeepSignalsTellsTheHostsChangesFromALibrarys(t *testing.T) {
+	setSignal, early, late := function(t, "libc.so.6", "signal"), function(t, "libc.so.6", "getpid"), function(t, "libc.so.6", "getppid")
+	function(t, "libm.so.6", "cos") // The host has it too.
+	vendor, err := OpenGuarded("libm.so.6")
+	if err != nil {
+		t.Fatal(err)
+	}
+	own := vendor.Func("cos")
+	for name, c := range map[string]struct {
+		signal  unix.Signal
+		changes []Func
+		want    Func
+	}{
+		"the host's handler":          {unix.SIGXCPU, []Func{late}, late},
+		"the host ignores":            {unix.SIGXCPU, []Func{sigIgnore}, sigIgnore},
+		"a library's handler":         {unix.SIGXCPU, []Func{own}, early},
+		"NVRTC":                       {unix.SIGXFSZ, []Func{sigIgnore, own, early}, early},
+		"the host while NVRTC is run": {unix.SIGXFSZ, []Func{sigIgnore, own, late, early}, late},
+	} {
+		before := sigaction(int(c.signal), &action{handler: uintptr(early), flags: saOnstack})
+		KeepSignals(func() {
+			for _, handler := range c.changes {
+				setSignal.Call(uintptr(c.signal), uintptr(handler))
+				restoreSignals()
+			}
+		})
+		if got := sigaction(int(c.signal), &before); Func(got.handler) != c.want || (got.flags&saOnstack != 0) != (c.want == early) {
+			t.Errorf("%s: the action is %x, want the handler %x", name, got, c.want)
+		}
+	}
+}

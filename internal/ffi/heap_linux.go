@@ -6,6 +6,6 @@ import "github.com/ebitengine/purego"
 // it would give that back and fault it in again. Freeing a large block is what raises that
 // threshold (see M_MMAP_THRESHOLD in mallopt(3)), unless the host has set its own.
 func RetainHeap() {
-	process := &Library{purego.RTLD_DEFAULT}
+	process := &Library{handle: purego.RTLD_DEFAULT}
 	process.Func("free").Call(process.Func("malloc").Call(8 << 20))
 }

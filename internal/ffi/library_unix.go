@@ -17,11 +17,10 @@ func Open(name string) (*Library, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Library{handle}, nil
+	return &Library{handle: handle}, nil
 }
 
-// Func finds a function, or returns zero.
-func (l *Library) Func(symbol string) Func {
+func (l *Library) find(symbol string) uintptr {
 	address, _ := purego.Dlsym(l.handle, symbol)
-	return Func(address)
+	return address
 }

@@ -19,13 +19,12 @@ func Open(name string) (*Library, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return &Library{uintptr(handle)}, nil
+	return &Library{handle: uintptr(handle)}, nil
 }
 
-// Func finds a function, or returns zero.
-func (l *Library) Func(symbol string) Func {
+func (l *Library) find(symbol string) uintptr {
 	address, _ := windows.GetProcAddress(windows.Handle(l.handle), symbol)
-	return Func(address)
+	return address
 }
 
 // Load fails, since Windows loads only files.

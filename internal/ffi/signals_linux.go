@@ -18,6 +18,9 @@ const (
 	lastSignal = 64
 	saSiginfo  = 0x4
 	saOnstack  = 0x08000000
+	saRestart  = 0x10000000
+	// sigIgnore is SIG_IGN, and SIG_DFL is 0.
+	sigIgnore = 1
 )
 
 // fromGo recognises what package os/signal installs: the runtime asks for the
@@ -26,6 +29,11 @@ func (a action) fromGo() bool {
 	const flags = saSiginfo | saOnstack
 	const classic = (1<<31 - 1) &^ (1<<(unix.SIGKILL-1) | 1<<(unix.SIGSTOP-1))
 	return a.flags&flags == flags && a.mask&classic == classic
+}
+
+// fromSignal recognises what the C function signal installs.
+func (a action) fromSignal(signal int) bool {
+	return a.flags&(saRestart|saSiginfo|saOnstack) == saRestart && a.mask == 1<<(signal-1)
 }
 
 func sigaction(signal int, set *action) (old action) {
@@ -39,12 +47,30 @@ func sigaction(signal int, set *action) (old action) {
 // takes a library's passing change for the host's setting.
 var kept struct {
 	sync.Mutex
-	users   int
-	actions [lastSignal + 1]action
+	users int
+	// first are the actions before the first of those calls, and actions follow the host's changes since.
+	first, actions [lastSignal + 1]action
 }
 
 // libcOwns reports the signals that the C library sets up, on first need, for its threads.
 func libcOwns(signal int) bool { return signal >= 32 && signal <= 34 }
+
+// byHost judges who has made a change. A handler tells that by where its code is. But NVRTC also ignores three
+// signals, and in the end puts back the handlers that it found there, without their flags.
+func byHost(signal int, now action) bool {
+	nvrtcTakes := signal == int(unix.SIGINT) || signal == int(unix.SIGTERM) || signal == int(unix.SIGXFSZ)
+	switch was := kept.actions[signal]; {
+	case now.fromGo():
+		return true
+	case now.fromSignal(signal) && nvrtcTakes && (now.handler <= sigIgnore || now.handler == kept.first[signal].handler):
+		return false
+	case now.fromSignal(signal) && now.handler == was.handler:
+		return false
+	case now.handler <= sigIgnore:
+		return !was.fromGo()
+	}
+	return isHostCode(now.handler)
+}
 
 func restoreSignals() {
 	kept.Lock()
@@ -52,7 +78,7 @@ func restoreSignals() {
 	for signal := 1; signal <= lastSignal; signal++ {
 		switch now := sigaction(signal, nil); {
 		case now == kept.actions[signal] || libcOwns(signal):
-		case now.fromGo():
+		case byHost(signal, now):
 			kept.actions[signal] = now
 		default:
 			sigaction(signal, &kept.actions[signal])
@@ -63,13 +89,15 @@ func restoreSignals() {
 // KeepSignals calls f, and undoes what native code does to the process's signal
 // handlers meanwhile: a handler without SA_ONSTACK crashes a Go program.
 // Changes are undone while f runs, as soon as they are seen, and once more
-// after it. What package os/signal does in that time stays.
+// after it. What the host's other threads, or package os/signal, do in that time stays.
 func KeepSignals(f func()) {
+	findHostCode()
 	kept.Lock()
 	if kept.users++; kept.users == 1 {
 		for signal := 1; signal <= lastSignal; signal++ {
-			kept.actions[signal] = sigaction(signal, nil)
+			kept.first[signal] = sigaction(signal, nil)
 		}
+		kept.actions = kept.first
 	}
 	kept.Unlock()
 

@@ -4,3 +4,5 @@ package ffi
 
 // KeepSignals calls f. The libraries that disturb signal handlers do so on Linux only.
 func KeepSignals(f func()) { f() }
+
+func disown(uintptr) {}

@@ -17,7 +17,7 @@ type threadCalls struct {
 }
 
 var libc = sync.OnceValues(func() (*threadCalls, error) {
-	process := &Library{purego.RTLD_DEFAULT}
+	process := &Library{handle: purego.RTLD_DEFAULT}
 	c := &threadCalls{
 		attrInit:         process.Func("pthread_attr_init"),
 		attrSetStackSize: process.Func("pthread_attr_setstacksize"),

@@ -95,7 +95,7 @@ const product = "Code"
 
 func load(path, manager string) (_ *library, err error) {
 	l := new(library)
-	if ffi.KeepSignals(func() { l.manager, err = ffi.Open(manager) }); err == nil {
+	if l.manager, err = ffi.OpenGuarded(manager); err == nil {
 		l.Library, err = rtc.Load(path, rtc.Vendor{Prefix: "hiprtc", Products: []string{product}})
 	}
 	if err != nil {

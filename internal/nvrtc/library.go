@@ -1,6 +1,7 @@
 package nvrtc
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -36,7 +37,7 @@ var vendor = rtc.Vendor{
 	Settled: func(out rtc.Output) bool { return len(cubinOf(out)) > 0 },
 }
 
-func ptxOf(out rtc.Output) []byte { return rtc.UntilNUL(out.Products["PTX"]) }
+func ptxOf(out rtc.Output) []byte { return bytes.TrimRight(out.Products["PTX"], "\x00") }
 
 func cubinOf(out rtc.Output) []byte { return out.Products["CUBIN"] }
 
@@ -44,7 +45,7 @@ func load(path string) (_ *library, err error) {
 	l := new(library)
 	for _, name := range builtins(path) {
 		// NVRTC opens this by name alone, which works off the loader's path only if it is loaded already.
-		ffi.KeepSignals(func() { _, _ = ffi.Open(name) }) // If it is needed, NVRTC's log says so.
+		_, _ = ffi.OpenGuarded(name) // If it is needed, NVRTC's log says so.
 	}
 	if l.Library, err = rtc.Load(path, vendor); err != nil {
 		return nil, err

@@ -63,7 +63,7 @@ var Active = sync.OnceValue(func() bool {
 })
 
 func attach(path string) error {
-	library, err := ffi.Open(path)
+	library, err := ffi.OpenGuarded(path)
 	if err != nil {
 		return err
 	}

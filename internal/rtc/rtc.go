@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -54,7 +53,7 @@ type Library struct {
 // Load opens a library for the rest of the process.
 func Load(path string, vendor Vendor) (l *Library, err error) {
 	l = &Library{vendor: vendor, threads: make(chan struct{}, max(runtime.NumCPU(), 4)), idle: make(chan func())}
-	if ffi.KeepSignals(func() { l.native, err = ffi.Open(path) }); err != nil {
+	if l.native, err = ffi.OpenGuarded(path); err != nil {
 		return nil, err
 	}
 	ffi.RetainHeap()
@@ -196,7 +195,7 @@ func (l *Library) compile(p Program, cancelled *ffi.Flag) (out Output, err error
 		}
 		return data
 	}
-	out.Log = string(UntilNUL(read("ProgramLog")))
+	out.Log = ffi.Text(read("ProgramLog"))
 	if failure, ok := errors.AsType[*statusError](status); ok && (failure.code == errorCompilation || failure.code == errorInvalidOption) {
 		out.Refused = true
 		return out, err
@@ -214,12 +213,4 @@ func (l *Library) compile(p Program, cancelled *ffi.Flag) (out Output, err error
 		out.Lowered[expression] = ffi.GoString(*symbol)
 	}
 	return out, err
-}
-
-// UntilNUL returns the text of a C string.
-func UntilNUL(text []byte) []byte {
-	if end := slices.Index(text, 0); end >= 0 {
-		return text[:end]
-	}
-	return text
 }

@@ -47,7 +47,7 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static auto &worlds = *new std::map<Bytes, World>;
 static auto &comms = *new std::vector<Comm *>;
 static bool stalled;
-static int misuses;
+static int misuses, ownVersion = 22809;
 static thread_local int depth;
 static thread_local Calls grouped;
 static thread_local std::vector<Comm *> releasing;
@@ -155,7 +155,7 @@ static void handler(int) {}
 
 extern "C" {
 
-Result ncclGetVersion(int *version) { return *version = 22809, ok; }
+Result ncclGetVersion(int *version) { return *version = ownVersion, ok; }
 const char *ncclGetErrorString(Result r) { return r == remoteError ? "remote process exited" : "invalid usage"; }
 const char *ncclGetLastError(Comm *) { return ""; }
 
@@ -232,6 +232,7 @@ Result ncclRecv(char *to, size_t size, int type, int peer, Comm *c, CUstream s) 
 // fakeStall keeps launches from happening, as a peer does that never connects.
 void fakeStall(int on) { Lock lock; stalled = on; }
 void fakeLosePeers() { Lock lock; for (Comm *c : comms) c->error = remoteError; }
+void fakeSetVersion(int version) { Lock lock; ownVersion = version; }
 int fakeLive() { Lock lock; return comms.size(); }
 int fakeMisuses() { Lock lock; return misuses; }
 }

@@ -6,7 +6,6 @@ import (
 	"math"
 	"os"
 	"runtime"
-	"sync"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/amdgpu"
@@ -27,8 +26,8 @@ var amd = &vendor{
 		residentThreads: hipResidentThreads, residentShared: hipResidentShared, residentRegisters: hipResidentRegisters,
 	},
 	absent: []status{noDevice}, poison: hipPoison, advice: hipAdvice,
-	nodeArguments: 48,
-	ways:          amdWays{},
+	nodeArguments: 48, updatesLeak: true, eventsReadStreams: true,
+	ways: amdWays{},
 }
 
 // amdLibraries looks for none on a machine without the kernel's driver, since the runtime is slow to load.
@@ -63,7 +62,7 @@ const mostResident = 2048
 
 func (amdWays) complete(a *api, info *driver.Info, ordinal uintptr, version int32, _ func(uintptr) int) error {
 	properties, err := out[hipProperties](a, &a.properties, ordinal)
-	info.Target = "hip:" + string(rtc.UntilNUL(properties.arch[:]))
+	info.Target = "hip:" + ffi.Text(properties.arch[:])
 	info.DriverVersion = fmt.Sprintf("%d.%d", version/10_000_000, version/100_000%100)
 	// What the runtime gives as the most blocks is how many of the largest fit.
 	room := &info.Multiprocessor
@@ -84,16 +83,13 @@ func (amdWays) offer(d *device) driver.Device {
 
 func (amdWays) asPeer(d *device) uintptr { return d.ordinal }
 
-// ordinals are results that cost no allocation.
-var ordinals = sync.Pool{New: func() any { return new([1]int32) }}
-
 // enter sets the device, since popping a context does not bring back the one before.
 func (amdWays) enter(d *device) (previous uintptr, err error) {
 	if d.alone {
 		return d.ordinal, nil
 	}
-	current := ordinals.Get().(*[1]int32)
-	defer ordinals.Put(current)
+	current := numbers.Get().(*[1]int32)
+	defer numbers.Put(current)
 	if err = d.call(&d.currentDevice, ffi.Address(current[:])); err == nil && uintptr(current[0]) != d.ordinal {
 		err = d.call(&d.setDevice, d.ordinal)
 	}
@@ -152,7 +148,7 @@ func (amdWays) launch(s *stream, _ *kernel, call *driver.Call) error {
 		return d.checked(entry, frame)
 	}
 	// From ROCm 7, the stream's device must be current.
-	return d.Do(func() error { return d.checked(entry, frame) })
+	return d.within(func() error { return d.checked(entry, frame) })
 }
 
 // limit follows the runtime's own count, which knows threads, registers and shared memory.

@@ -257,7 +257,7 @@ func TestErrorCodes(t *testing.T) {
 		if !slices.Equal(poison, cudaPoison) {
 			t.Errorf("cuda.h has the permanent errors %v, and Kiln %v", poison, cudaPoison)
 		}
-		want := []string{"STUB_LIBRARY", "NO_DEVICE", "NO_BINARY_FOR_GPU", "UNSUPPORTED_PTX_VERSION", "SYSTEM_DRIVER_MISMATCH"}
+		want := []string{"STUB_LIBRARY", "NO_DEVICE", "INVALID_IMAGE", "NO_BINARY_FOR_GPU", "UNSUPPORTED_PTX_VERSION", "SYSTEM_DRIVER_MISMATCH"}
 		if !slices.Equal(advised, want) {
 			t.Errorf("the advice is for %v, want %v", advised, want)
 		}

@@ -24,8 +24,26 @@ type device struct {
 	admitted sync.Map
 }
 
-// Do leaves the thread as it was found.
+// numbers are out-parameters that cost no allocation.
+var numbers = sync.Pool{New: func() any { return new([1]int32) }}
+
+// Do leaves the thread as it was found. Meanwhile it is exempt from other libraries' captures: by default,
+// one of those makes a call that allocates, frees or waits fail on any thread, and is spoilt by it.
 func (d *device) Do(f func() error) error {
+	return d.within(func() error {
+		mode := numbers.Get().(*[1]int32)
+		defer numbers.Put(mode)
+		mode[0] = captureRelaxed
+		// If this fails, as in a poisoned context, f may still have something to release.
+		if exchange := d.captureMode.address; status(exchange.CallPinned(ffi.Address(mode[:]))) == success {
+			defer exchange.CallPinned(ffi.Address(mode[:]))
+		}
+		return f()
+	})
+}
+
+// within is Do for what only queues work, which no capture of another stream forbids.
+func (d *device) within(f func() error) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	previous, err := d.vendor.enter(d)
@@ -39,6 +57,11 @@ func (d *device) Do(f func() error) error {
 // do calls one function in the context.
 func (d *device) do(f *function, args ...uintptr) error {
 	return d.Do(func() error { return d.call(f, args...) })
+}
+
+// queue is do for a function that only queues work.
+func (d *device) queue(f *function, args ...uintptr) error {
+	return d.within(func() error { return d.call(f, args...) })
 }
 
 // get calls one function in the context, and returns what its first parameter receives.

@@ -222,3 +222,21 @@ func TestDroppedObjectsDoNotEndTheProcess(t *testing.T) {
 		return nil
 	}))
 }
+
+func TestAnotherLibrarysCaptureIsNotDisturbed(t *testing.T) {
+	install(t)
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	fakecuda.CaptureElsewhere()
+	r := openRig(t, 0)
+	x, plain := r.alloc(4), r.Device.(driver.PlainAllocator)
+	r.write(x, 7)
+	ok(t, errors.Join(bindArgs(r.load(), "nothing").launch(r.stream), plain.FreePlain(must(plain.AllocPlain(4))), r.Trim()))
+	must(r.newEvent(false).Done())
+	if got := r.read(x, 1); got[0] != 7 {
+		t.Errorf("read %d", got)
+	}
+	if mode := foreign[int32](t, "cuThreadExchangeStreamCaptureMode"); mode != 0 {
+		t.Errorf("the thread is left in mode %d", mode)
+	}
+}

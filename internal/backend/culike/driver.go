@@ -55,7 +55,7 @@ func (a absent) Error() string { return string(a) }
 func (absent) Unwrap() error   { return driver.ErrAbsent }
 
 func (v *vendor) open(name string) (*api, error) {
-	library, err := ffi.Open(name)
+	library, err := ffi.OpenGuarded(name)
 	if err != nil {
 		return nil, absent(err.Error())
 	}
@@ -108,10 +108,9 @@ func (a *api) describe(index int) (driver.Info, error) {
 		}
 		return int(value)
 	}
-	model, _, _ := strings.Cut(string(name[:]), "\x00")
 	attrs := &a.vendor.attrs
 	info := driver.Info{
-		Model:           model,
+		Model:           ffi.Text(name[:]),
 		GPU:             true,
 		Capability:      fmt.Sprintf("%d.%d", attribute(attrs.major), attribute(attrs.minor)),
 		Memory:          memory,

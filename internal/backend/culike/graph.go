@@ -8,18 +8,19 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/capture"
 	"github.com/kiln/kiln/internal/ffi"
 )
 
 // graphAPI is the functions that make, change and launch graphs.
 type graphAPI struct {
-	captureBegin, captureEnd, captureInfo, captureAfter     function
-	graphAddChild, graphDestroy, nodeParams                 function
-	instantiate, execLaunch, execKernel, execChild, execEnd function
+	captureBegin, captureEnd, captureInfo, captureAfter, captureMode function
+	graphAddChild, graphDestroy, nodeParams                          function
+	instantiate, execLaunch, execKernel, execChild, execEnd          function
 }
 
 // graph is nodes, made by capturing a stream of its own. That is how other libraries' work
-// gets in, and it makes the same calls as a stream does. The capture is relaxed, so it restricts no other thread.
+// gets in, and it makes the same calls as a stream does. The capture is relaxed, so it restricts other threads as little as can be.
 type graph struct {
 	*stream
 	source, exec uintptr
@@ -28,6 +29,8 @@ type graph struct {
 	// params is pinned, and has room for either vendor's parameters of a kernel's node.
 	params []uintptr
 	pins   *ffi.Arena
+	// updates counts the calls of Update.
+	updates int
 }
 
 const nodeParamsWords = 9
@@ -56,17 +59,20 @@ func (d *device) NewGraph(steps []*driver.Step) (driver.Graph, error) {
 }
 
 // capture returns a graph of what a function queues. It needs the context, as do build, branch and append.
-func (g *graph) capture(queue func(driver.Stream) error) (uintptr, error) {
+func (g *graph) capture(queue func(driver.Stream) error) (made uintptr, err error) {
 	d := g.dev
-	if err := d.call(&d.captureBegin, g.handle, captureRelaxed); err != nil {
-		return 0, err
-	}
-	failure := queue(g.stream)
-	made, err := ffi.Out[uintptr](func(result uintptr) error { return d.call(&d.captureEnd, g.handle, result) })
-	if failure != nil && err == nil {
-		g.discard(made)
-	}
-	return made, errors.Join(failure, err)
+	err = capture.During(func() (err error) {
+		if err := d.call(&d.captureBegin, g.handle, captureRelaxed); err != nil {
+			return err
+		}
+		failure := queue(g.stream)
+		made, err = ffi.Out[uintptr](func(result uintptr) error { return d.call(&d.captureEnd, g.handle, result) })
+		if failure != nil && err == nil {
+			g.discard(made)
+		}
+		return errors.Join(failure, err)
+	})
+	return made, err
 }
 
 // discard fails only in a poisoned context, which the next call reports.
@@ -159,12 +165,15 @@ func (g *graph) append(step *driver.Step, child uintptr) (uintptr, error) {
 }
 
 func (g *graph) Launch(on driver.Stream) error {
-	return g.dev.do(&g.dev.execLaunch, g.exec, on.Handle())
+	return g.dev.queue(&g.dev.execLaunch, g.exec, on.Handle())
 }
+
+// A graph whose updates leak is made again after so many in all, and so many for each node.
+const leastUpdates, updatesOfNode = 4096, 256
 
 func (g *graph) Update(index int, step *driver.Step) error {
 	d, node := g.dev, g.nodes[index]
-	if node == 0 {
+	if g.updates++; node == 0 || d.vendor.updatesLeak && g.updates > max(leastUpdates, updatesOfNode*len(g.nodes)) {
 		return errors.ErrUnsupported
 	}
 	return d.Do(func() error {

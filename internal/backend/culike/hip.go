@@ -97,6 +97,7 @@ func (a *api) hipSymbols() map[string]*function {
 		"hipEventElapsedTime":      &a.elapsed,
 
 		"hipStreamBeginCapture":               &a.captureBegin,
+		"hipThreadExchangeStreamCaptureMode":  &a.captureMode,
 		"hipStreamEndCapture":                 &a.captureEnd,
 		"hipStreamGetCaptureInfo_v2":          &a.captureInfo,
 		"hipStreamUpdateCaptureDependencies":  &a.captureAfter,

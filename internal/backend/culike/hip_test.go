@@ -49,7 +49,7 @@ var hipShapes = map[string]string{
 	"hipStreamCreateWithFlags": "*84", "hipStreamDestroy": "8", "hipStreamGetDevice": "8*4", "hipStreamWaitEvent": "884", "hipStreamSynchronize": "8",
 	"hipEventCreateWithFlags": "*84", "hipEventDestroy": "8", "hipEventRecord": "88", "hipEventQuery": "8", "hipEventSynchronize": "8", "hipEventElapsedTime": "*488",
 	"hipStreamBeginCapture": "84", "hipStreamEndCapture": "8*8", "hipStreamGetCaptureInfo_v2": "8*4*8*8*8*8", "hipStreamUpdateCaptureDependencies": "8*884",
-	"hipGraphAddChildGraphNode": "*88*888", "hipGraphDestroy": "8", "hipGraphKernelNodeGetParams": "8*64", "hipGraphInstantiateWithFlags": "*888",
+	"hipThreadExchangeStreamCaptureMode": "*4", "hipGraphAddChildGraphNode": "*88*888", "hipGraphDestroy": "8", "hipGraphKernelNodeGetParams": "8*64", "hipGraphInstantiateWithFlags": "*888",
 	"hipGraphLaunch": "88", "hipGraphExecKernelNodeSetParams": "88*64", "hipGraphExecChildGraphNodeSetParams": "888", "hipGraphExecDestroy": "8",
 	"hipModuleLoadData": "*88", "hipModuleUnload": "8", "hipModuleGetFunction": "*88*1", "hipModuleGetGlobal": "*8*88*1", "hipFuncGetAttribute": "*448",
 	"hipModuleLaunchKernel": "844444448*8*8", "hipModuleLaunchCooperativeKernel": "844444448*8",
@@ -185,7 +185,7 @@ func TestHIPLeavesTheThreadsDevice(t *testing.T) {
 	r, m := hipRig(t, 1)
 	x := r.alloc(4)
 	mark := bindArgs(m, "hip_mark", x)
-	for _, s := range []driver.Stream{r.stream, must(r.AdoptStream(0))} {
+	for _, s := range []driver.Stream{r.stream, must(r.AdoptStream(0)), must(r.AdoptStream(streamLegacy))} {
 		r.write(x, 0)
 		ok(t, errors.Join(mark.launch(s), r.wait(s)))
 		if got, device := r.read(x, 1), foreign[int32](t, "hipGetDevice"); got[0] != 7 || device != 0 {
@@ -207,6 +207,40 @@ func TestHIPLeavesTheThreadsDevice(t *testing.T) {
 	wantError(t, mark.launch(r.stream), "fewer than 2^32 threads")
 	_, err = r.Load(&driver.Image{Format: driver.PTX})
 	wantError(t, err, "AMD GPU cannot run", "ptx")
+}
+
+func TestHIPReportsAFullDevice(t *testing.T) {
+	r, _ := hipRig(t, 0)
+	if p, err := r.stream.Alloc(1 << 40); !errors.Is(err, driver.ErrOutOfMemory) {
+		t.Errorf("got the address %#x and the error %v", p, err)
+	}
+}
+
+func TestHIPEventsOutliveTheirStreams(t *testing.T) {
+	r, _ := hipRig(t, 0)
+	s, e := must(r.NewStream()), r.newEvent(true)
+	ok(t, errors.Join(s.Record(e), r.wait(s), s.Close(), e.Wait(), r.stream.Await(e)))
+	if !must(e.Done()) {
+		t.Error("the event is not done")
+	}
+	defer fakecuda.Hold()()
+	if ok(t, r.stream.Record(e)); must(e.Done()) {
+		t.Error("the event is done, though it has moved to a stream that is held")
+	}
+}
+
+func TestHIPGraphsTakeOnlySoManyUpdates(t *testing.T) {
+	r, m := hipRig(t, 0)
+	mark := bindArgs(m, "hip_mark", r.alloc(4))
+	step := &driver.Step{Function: mark.Function, Call: mark.Call}
+	g := must(r.Device.(driver.GraphDevice).NewGraph([]*driver.Step{step}))
+	r.later(g.Close)
+	for range leastUpdates {
+		ok(t, g.Update(0, step))
+	}
+	if err := g.Update(0, step); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("one more update gives %v", err)
+	}
 }
 
 func TestHIPAttributesAndOccupancy(t *testing.T) {

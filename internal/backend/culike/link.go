@@ -1,9 +1,9 @@
 package culike
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/ffi"
@@ -53,8 +53,8 @@ func (d *device) Link(inputs []driver.LinkInput) (cubin []byte, err error) {
 
 // withLog adds what the driver's assembler or linker has written to an error.
 func withLog(err error, log []byte) error {
-	if text, _, _ := bytes.Cut(log, []byte{0}); err != nil && len(text) > 0 {
-		return fmt.Errorf("%w\n%s", err, bytes.TrimSpace(text))
+	if text := strings.TrimSpace(ffi.Text(log)); err != nil && text != "" {
+		return fmt.Errorf("%w\n%s", err, text)
 	}
 	return err
 }

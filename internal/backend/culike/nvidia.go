@@ -134,7 +134,7 @@ func (nvidiaWays) launch(s *stream, k *kernel, call *driver.Call) error {
 		entry, frame = &d.launchWith, append(frame[:0], ffi.Address(s.wide), k.handle, ffi.Address(s.pointers), 0)
 	}
 	if s.handle == streamLegacy || k.adopted() {
-		return d.Do(func() error { return d.checked(entry, frame) })
+		return d.within(func() error { return d.checked(entry, frame) })
 	}
 	// A CUkernel takes its context from an explicit stream, so none need be current.
 	return d.checked(entry, frame)

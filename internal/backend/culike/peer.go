@@ -30,7 +30,7 @@ func (d *device) CopyFromPeer(on driver.Stream, dst driver.Pointer, other driver
 		from.admit(d)
 		d.admit(from)
 	}
-	return d.do(&d.peerCopy, uintptr(dst), d.vendor.asPeer(d), uintptr(src), d.vendor.asPeer(from), uintptr(size), on.Handle())
+	return d.queue(&d.peerCopy, uintptr(dst), d.vendor.asPeer(d), uintptr(src), d.vendor.asPeer(from), uintptr(size), on.Handle())
 }
 
 // admit lets another GPU access the device's memory, if the hardware allows. Failures are ignored: the access may be

@@ -2,8 +2,9 @@ package culike
 
 import (
 	"errors"
+	"fmt"
 	"math"
-	"time"
+	"sync/atomic"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/ffi"
@@ -13,6 +14,7 @@ type stream struct {
 	dev     *device
 	handle  uintptr
 	adopted bool
+	closed  atomic.Bool
 	// early says that the next launch may begin while the one before it ends. Only a graph sets it.
 	early bool
 
@@ -39,7 +41,7 @@ func (d *device) AdoptStream(handle uintptr) (driver.Stream, error) {
 	switch handle {
 	case streamPerThread:
 		return nil, errors.New("the per-thread default stream cannot follow a goroutine from thread to thread")
-	case 0:
+	case 0, streamLegacy: // HIP would take the second for an address.
 		handle = d.vendor.nullStream
 	}
 	owns, err := d.vendor.owns(d, handle)
@@ -77,6 +79,9 @@ func (s *stream) Alloc(size int64) (driver.Pointer, error) {
 	if err := d.do(&d.poolAlloc, ffi.Address(s.result), uintptr(size), d.pool, s.handle); err != nil {
 		return 0, err
 	}
+	if s.result[0] == 0 { // So ROCm 6.0 tells of a full device.
+		return 0, fmt.Errorf("%s: %w", d.poolAlloc.symbol, driver.ErrOutOfMemory)
+	}
 	return s.result[0], nil
 }
 
@@ -89,15 +94,15 @@ func (s *stream) Free(p driver.Pointer) error {
 }
 
 func (s *stream) Upload(dst driver.Pointer, src []byte) error {
-	return s.dev.do(&s.dev.upload, uintptr(dst), ffi.Address(src), uintptr(len(src)), s.handle)
+	return s.dev.queue(&s.dev.upload, uintptr(dst), ffi.Address(src), uintptr(len(src)), s.handle)
 }
 
 func (s *stream) Download(dst []byte, src driver.Pointer) error {
-	return s.dev.do(&s.dev.download, ffi.Address(dst), uintptr(src), uintptr(len(dst)), s.handle)
+	return s.dev.queue(&s.dev.download, ffi.Address(dst), uintptr(src), uintptr(len(dst)), s.handle)
 }
 
 func (s *stream) Copy(dst, src driver.Pointer, size int64) error {
-	return s.dev.do(&s.dev.copy, uintptr(dst), uintptr(src), uintptr(size), s.handle)
+	return s.dev.queue(&s.dev.copy, uintptr(dst), uintptr(src), uintptr(size), s.handle)
 }
 
 func (s *stream) Fill(dst driver.Pointer, pattern uint32, width int, count int64) error {
@@ -105,61 +110,16 @@ func (s *stream) Fill(dst driver.Pointer, pattern uint32, width int, count int64
 	fill := [...]*function{1: &d.fill8, 2: &d.fill16, 4: &d.fill32}[width]
 	// A C function may rely on a narrow argument's upper bits being zero.
 	pattern &= math.MaxUint32 >> (32 - 8*width)
-	return d.do(fill, uintptr(dst), uintptr(pattern), uintptr(count), s.handle)
-}
-
-func (s *stream) Record(e driver.Event) error {
-	return s.dev.do(&s.dev.eventRecord, e.(*event).handle, s.handle)
-}
-
-func (s *stream) Await(e driver.Event) error {
-	return s.dev.do(&s.dev.streamAwait, s.handle, e.(*event).handle, 0)
+	return d.queue(fill, uintptr(dst), uintptr(pattern), uintptr(count), s.handle)
 }
 
 func (s *stream) Handle() uintptr { return s.handle }
 
 func (s *stream) Close() error {
+	s.closed.Store(true)
 	closeArena(s.arena)
 	if s.adopted {
 		return nil
 	}
 	return s.dev.do(&s.dev.streamDestroy, s.handle)
 }
-
-type event struct {
-	dev    *device
-	handle uintptr
-}
-
-func (d *device) NewEvent(timed bool) (driver.Event, error) {
-	flags := uintptr(eventBlockingSync)
-	if !timed {
-		flags |= eventNoTiming
-	}
-	handle, err := get[uintptr](d, &d.eventCreate, flags)
-	if err != nil {
-		return nil, err
-	}
-	return &event{d, handle}, nil
-}
-
-func (e *event) Done() (done bool, err error) {
-	d := e.dev
-	err = d.Do(func() error {
-		code := status(d.eventQuery.address.CallPinned(e.handle))
-		if done = code == success; done || code == notReady {
-			return nil
-		}
-		return d.failure(&d.eventQuery, code)
-	})
-	return done, err
-}
-
-func (e *event) Wait() error { return e.dev.do(&e.dev.eventWait, e.handle) }
-
-func (e *event) Since(start driver.Event) (time.Duration, error) {
-	milliseconds, err := get[float32](e.dev, &e.dev.elapsed, start.(*event).handle, e.handle)
-	return time.Duration(float64(milliseconds) * float64(time.Millisecond)), err
-}
-
-func (e *event) Close() error { return e.dev.do(&e.dev.eventDestroy, e.handle) }

@@ -22,6 +22,10 @@ type vendor struct {
 	capturesCooperative bool
 	// branches says that its graphs are known to gain by them. Others are chains.
 	branches bool
+	// updatesLeak says that each update of a graph takes memory until that is destroyed, as from ROCm 6.2.
+	updatesLeak bool
+	// eventsReadStreams says that asking about an event reads the stream that it was recorded on, even if that is destroyed.
+	eventsReadStreams bool
 
 	ways
 }

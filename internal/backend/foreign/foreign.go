@@ -54,7 +54,7 @@ func open(path string) (*table, error) {
 	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, errors.New("the library is cut short")
 	}
-	library, err := ffi.Open(path)
+	library, err := ffi.OpenGuarded(path)
 	if err != nil {
 		return nil, err
 	}
@@ -101,13 +101,13 @@ func (f *family) describe(index int) (driver.Info, error) {
 	defer arena.Release()
 	d, address := roomy[deviceInfo](&arena)
 	err := call(f.table.Describe, uintptr(index), address)
-	arch := text(d.Arch[:])
+	arch := ffi.Text(d.Arch[:])
 	if err == nil && arch == "" && f.Takes == plugin.Library {
 		arch, err = plugin.HostArch()
 	}
 	info := driver.Info{
-		Model: text(d.Model[:]), Target: strings.TrimSuffix(f.name+":"+arch, ":"), GPU: d.GPU != 0,
-		Capability: text(d.Capability[:]), DriverVersion: text(d.DriverVersion[:]), Memory: int64(d.Memory),
+		Model: ffi.Text(d.Model[:]), Target: strings.TrimSuffix(f.name+":"+arch, ":"), GPU: d.GPU != 0,
+		Capability: ffi.Text(d.Capability[:]), DriverVersion: ffi.Text(d.DriverVersion[:]), Memory: int64(d.Memory),
 		Multiprocessors: int(d.Multiprocessors), WarpSize: int(d.WarpSize), SharedMemory: int(d.SharedMemory), MaxThreads: int(d.MaxThreads),
 		CostlyModules: d.CostlyModules != 0,
 	}
@@ -124,7 +124,7 @@ func (f *family) tools(digest []byte) (driver.Toolchain, error) {
 	if err := start(f.table.Tools, ffi.Slice(&arena, description)); err != nil {
 		return driver.Toolchain{}, err
 	}
-	return driver.Toolchain{Description: text(description), Identity: fmt.Sprintf("%x %s", digest, text(description))}, nil
+	return driver.Toolchain{Description: ffi.Text(description), Identity: fmt.Sprintf("%x %s", digest, ffi.Text(description))}, nil
 }
 
 // compilerStack is the address space of a thread that builds, as for NVRTC.

@@ -1,7 +1,6 @@
 package foreign
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -149,11 +148,6 @@ func roomy[T any](arena *ffi.Arena) (*T, uintptr) {
 	return &prim.Reinterpret[T](room[:prim.SizeOf[T]()])[0], ffi.Slice(arena, room)
 }
 
-func text(field []byte) string {
-	field, _, _ = bytes.Cut(field, []byte{0})
-	return string(field)
-}
-
 // frame is the memory of one call.
 type frame struct {
 	args [8]uintptr
@@ -175,9 +169,9 @@ func call(entry ffi.Func, args ...uintptr) error {
 		if f.why[0] == 0 {
 			return kind
 		}
-		return fmt.Errorf("%w: %s", kind, text(f.why[:]))
+		return fmt.Errorf("%w: %s", kind, ffi.Text(f.why[:]))
 	default:
-		return errors.New(cmp.Or(text(f.why[:]), fmt.Sprintf("the plug-in has failed with status %d, and does not say why", status)))
+		return errors.New(cmp.Or(ffi.Text(f.why[:]), fmt.Sprintf("the plug-in has failed with status %d, and does not say why", status)))
 	}
 }
 

@@ -1,4 +1,5 @@
 // What tests use to steer and watch the driver.
+#include <set>
 #include <sstream>
 
 #include "state.h"
@@ -21,6 +22,22 @@ static bool readEnvironment() {
   return true;
 }
 
+static thread_local CUstreamCaptureMode captureMode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+  ENTER();
+  std::swap(captureMode, *mode);
+  return CUDA_SUCCESS;
+}
+
+// cuda.h does not list the calls that are unsafe beside a capture, so all are but those that only queue work or change the thread.
+static bool forbidden(const std::string &name) {
+  static const std::set<std::string> safe = {"cuThreadExchangeStreamCaptureMode", "cuCtxPushCurrent", "cuCtxPopCurrent", "cuEventRecord", "cuStreamWaitEvent"};
+  for (auto prefix : {"cuMemcpy", "cuMemset", "cuLaunch", "cuGraphLaunch", "cuDevice", "cuDriver", "cuInit"})
+    if (name.starts_with(prefix)) return false;
+  return captureMode == CU_STREAM_CAPTURE_MODE_GLOBAL && !safe.contains(name);
+}
+
 CUresult enter(Lock &lock, const char *symbol) {
   [[maybe_unused]] static bool once = readEnvironment();
   std::string name = baseName(symbol);
@@ -36,6 +53,7 @@ CUresult enter(Lock &lock, const char *symbol) {
       return injection.code;
     }
   }
+  if (g.foreignCapture && forbidden(name)) return complain(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, symbol, "spoils another thread's capture");
   if (!g.started && name != "cuInit" && name != "cuDriverGetVersion") return complain(CUDA_ERROR_NOT_INITIALIZED, symbol, "needs cuInit");
   return CUDA_SUCCESS;
 }
@@ -88,6 +106,11 @@ EXPORT void fakeSetDevices(int count) {
   g.devices = std::min(count, deviceLimit);
 }
 
+EXPORT void fakeCaptureElsewhere() {
+  Lock lock(g.mutex);
+  g.foreignCapture = true;
+}
+
 EXPORT void fakeUnlink() {
   Lock lock(g.mutex);
   g.linked = false;
@@ -138,6 +161,7 @@ EXPORT void fakeReset() {
   }
   g.devices = deviceLimit;
   g.linked = true;
+  g.foreignCapture = false;
   g.stagedCopies = 0;
   g.counts.clear();
   g.injections.clear();

@@ -82,7 +82,6 @@ ON_DEVICE(hipFree, cuMemFree, (CUdeviceptr p), (p))
 ON_DEVICE(hipHostRegister, cuMemHostRegister, (void *p, size_t size, unsigned flags), (p, size, flags))
 ON_DEVICE(hipHostUnregister, cuMemHostUnregister, (void *p), (p))
 ON_DEVICE(hipHostGetDevicePointer, cuMemHostGetDevicePointer, (CUdeviceptr *to, void *p, unsigned flags), (to, p, flags))
-ON_DEVICE(hipMallocFromPoolAsync, cuMemAllocFromPoolAsync, (CUdeviceptr *p, size_t size, CUmemoryPool pool, CUstream s), (p, size, pool, s))
 ON_DEVICE(hipFreeAsync, cuMemFreeAsync, (CUdeviceptr p, CUstream s), (p, s))
 ON_DEVICE(hipMemcpyHtoDAsync, cuMemcpyHtoDAsync, (CUdeviceptr to, void *from, size_t size, CUstream s), (to, from, size, s))
 ON_DEVICE(hipMemcpyDtoHAsync, cuMemcpyDtoHAsync, (void *to, CUdeviceptr from, size_t size, CUstream s), (to, from, size, s))
@@ -95,18 +94,16 @@ ON_DEVICE(hipMemsetD16Async, cuMemsetD16Async, (CUdeviceptr to, unsigned short x
 ON_DEVICE(hipMemsetD32Async, cuMemsetD32Async, (CUdeviceptr to, int x, size_t n, CUstream s), (to, x, n, s))
 ON_DEVICE(hipStreamCreateWithFlags, cuStreamCreate, (CUstream *s, unsigned flags), (s, flags))
 ON_DEVICE(hipStreamDestroy, cuStreamDestroy, (CUstream s), (s))
-ON_DEVICE(hipStreamWaitEvent, cuStreamWaitEvent, (CUstream s, CUevent e, unsigned flags), (s, e, flags))
 ON_DEVICE(hipStreamSynchronize, cuStreamSynchronize, (CUstream s), (s))
 ON_DEVICE(hipEventCreateWithFlags, cuEventCreate, (CUevent *e, unsigned flags), (e, flags))
 ON_DEVICE(hipEventDestroy, cuEventDestroy, (CUevent e), (e))
 ON_DEVICE(hipEventRecord, cuEventRecord, (CUevent e, CUstream s), (e, s))
-ON_DEVICE(hipEventQuery, cuEventQuery, (CUevent e), (e))
-ON_DEVICE(hipEventSynchronize, cuEventSynchronize, (CUevent e), (e))
 ON_DEVICE(hipModuleGetGlobal, cuLibraryGetGlobal, (CUdeviceptr *p, size_t *size, CUlibrary module, const char *name), (p, size, module, name))
 
 ON_DEVICE(hipStreamBeginCapture, cuStreamBeginCapture, (CUstream s, CUstreamCaptureMode mode), (s, mode))
 ON_DEVICE(hipGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, (CUgraphExec *exec, CUgraph graph, unsigned long long flags), (exec, graph, flags))
 ON_DEVICE(hipGraphLaunch, cuGraphLaunch, (CUgraphExec exec, CUstream s), (exec, s))
+TWIN(hipThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode *mode), (mode))
 TWIN(hipStreamEndCapture, cuStreamEndCapture, (CUstream s, CUgraph *graph), (s, graph))
 TWIN(hipStreamGetCaptureInfo_v2, cuStreamGetCaptureInfo_v2,
      (CUstream s, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph, const CUgraphNode **last, size_t *n), (s, status, id, graph, last, n))
@@ -115,6 +112,23 @@ TWIN(hipGraphAddChildGraphNode, cuGraphAddChildGraphNode, (CUgraphNode *node, CU
 TWIN(hipGraphExecChildGraphNodeSetParams, cuGraphExecChildGraphNodeSetParams, (CUgraphExec exec, CUgraphNode node, CUgraph child), (exec, node, child))
 TWIN(hipGraphDestroy, cuGraphDestroy, (CUgraph graph), (graph))
 TWIN(hipGraphExecDestroy, cuGraphExecDestroy, (CUgraphExec exec), (exec))
+
+// ROCm 6.0 tells of a full device by the address alone.
+EXPORT CUresult hipMallocFromPoolAsync(CUdeviceptr *p, size_t size, CUmemoryPool pool, CUstream s) {
+  CUresult result = onDevice([&] { return cuMemAllocFromPoolAsync(p, size, pool, s); });
+  return result == CUDA_ERROR_OUT_OF_MEMORY ? (*p = 0, CUDA_SUCCESS) : result;
+}
+
+// HIP looks into the stream that an event was recorded on, which may be freed memory or another stream by now.
+static CUresult withEvent(CUevent handle, auto call) {
+  if (Lock lock(g.mutex); auto event = g.events.get(handle))
+    REQUIRE(!event->mark.stream || !event->mark.stream->destroyed, INVALID_HANDLE);
+  return onDevice(call);
+}
+
+EXPORT CUresult hipEventQuery(CUevent e) { return withEvent(e, [&] { return cuEventQuery(e); }); }
+EXPORT CUresult hipEventSynchronize(CUevent e) { return withEvent(e, [&] { return cuEventSynchronize(e); }); }
+EXPORT CUresult hipStreamWaitEvent(CUstream s, CUevent e, unsigned flags) { return withEvent(e, [&] { return cuStreamWaitEvent(s, e, flags); }); }
 
 struct NodeParamsOfHIP {
   FakeIndex block;
@@ -204,7 +218,7 @@ EXPORT CUresult hipMemGetAddressRange(CUdeviceptr *base, size_t *size, CUdevicep
   });
 }
 
-// ROCm 6.0 has no handle for the legacy stream.
+// ROCm 6.0 has no handle for the legacy stream, and this function of later ones takes it for an address.
 EXPORT CUresult hipStreamGetDevice(CUstream stream, int *device) {
   if (stream == CU_STREAM_LEGACY) return CUDA_ERROR_CONTEXT_IS_DESTROYED;
   CUcontext context;

@@ -231,6 +231,7 @@ struct State {
   std::condition_variable progress;
   bool started = false, held = false;
   bool linked = true;  // the devices can access each other
+  bool foreignCapture = false;  // another thread captures in the global mode
   int stagedCopies = 0;
   int devices = deviceLimit;
   uint64_t calls = 0, unfinished[deviceLimit] = {};
