@@ -12,7 +12,7 @@ import (
 
 type threadCalls struct {
 	attrInit, attrSetStackSize, attrDestroy, create, detach Func
-	useLocale, setFloatEnv                                  Func
+	useLocale, setLocale, setFloatEnv                       Func
 	cLocale, defaultFloatEnv                                uintptr
 }
 
@@ -24,6 +24,7 @@ var libc = sync.OnceValues(func() (*threadCalls, error) {
 		attrDestroy:      process.Func("pthread_attr_destroy"),
 		create:           process.Func("pthread_create"),
 		detach:           process.Func("pthread_detach"),
+		setLocale:        process.Func("setlocale"),
 		useLocale:        process.Func("uselocale"),
 	}
 	if runtime.GOOS == "darwin" {
@@ -69,4 +70,23 @@ func resetThread() {
 	c, _ := libc() // It has succeeded in startThread.
 	c.setFloatEnv.Call(c.defaultFloatEnv)
 	c.useLocale.Call(c.cLocale)
+}
+
+var localeKept sync.Mutex
+
+// KeepLocale returns a function that puts the process's locale back as it is now. It is for threads of [Spawn], which take turns.
+func KeepLocale() (restore func()) {
+	all := uintptr(6) // LC_ALL
+	if runtime.GOOS == "darwin" {
+		all = 0
+	}
+	c, _ := libc() // It has succeeded in startThread.
+	localeKept.Lock()
+	name := GoString(c.setLocale.Call(all, 0))
+	return func() {
+		defer localeKept.Unlock()
+		var arena Arena
+		defer arena.Release()
+		c.setLocale.Call(all, arena.String(name))
+	}
 }

@@ -16,3 +16,6 @@ func startThread(stack int, entry, argument uintptr) error {
 // resetThread has nothing to do: a new thread has the default floating-point
 // environment, and NVIDIA's libraries each link a C runtime, and so a locale, of their own.
 func resetThread() {}
+
+// KeepLocale has nothing to do either.
+func KeepLocale() (restore func()) { return func() {} }

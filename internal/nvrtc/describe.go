@@ -116,10 +116,13 @@ func adopt(k *driver.Kernel, params []driver.Param) bool {
 // addTypes completes the signatures, with further passes where the main one left
 // gaps. If such a pass fails, the arguments are still checked by size.
 func (b *build) addTypes(ctx context.Context, image *driver.Image, main rtc.Output) error {
-	if missed := applyProbes(image, b.unit.Outline.CKernels, main.Lowered); len(missed) > 0 && !b.job.ParamNames && b.library.version >= hasSyntaxOnly {
-		virtual := b.target
-		virtual.virtual = true
-		out, err := b.run(ctx, pass{virtual, missed, "--fdevice-syntax-only"})
+	// Debug information, which names are read from, has the types too. But older versions leave out those of kernels that macros make.
+	if missed := applyProbes(image, b.unit.Outline.CKernels, main.Lowered); len(missed) > 0 && (!b.job.ParamNames || b.library.version < hasMacroParams) {
+		probe := pass{arch: b.target, probes: missed}
+		if probe.arch.virtual = true; b.library.version >= hasSyntaxOnly {
+			probe.option = "--fdevice-syntax-only"
+		}
+		out, err := b.run(ctx, probe)
 		if err != nil {
 			return err
 		}

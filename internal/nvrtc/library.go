@@ -16,11 +16,13 @@ func (v version) String() string { return fmt.Sprintf("%d.%d", v/100, v%100) }
 
 // The first versions that are known to have each feature.
 const (
-	oldest        version = 1200
-	hasMinimal    version = 1204
-	hasSyntaxOnly version = 1204
-	hasPCH        version = 1208
-	hasNoCache    version = 1209
+	oldest         version = 1200
+	keepsLocale    version = 1202
+	hasMinimal     version = 1204
+	hasSyntaxOnly  version = 1204
+	hasMacroParams version = 1208
+	hasPCH         version = 1208
+	hasNoCache     version = 1209
 )
 
 // library is a loaded NVRTC.
@@ -59,6 +61,7 @@ func load(path string) (_ *library, err error) {
 	if l.version = version(*major*100 + *minor); l.version < oldest {
 		return nil, fmt.Errorf("%s is NVRTC %v: %s", path, l.version, installAdvice)
 	}
+	l.ResetsLocale = l.version < keepsLocale
 	if err := l.Call("GetNumSupportedArchs", ffi.Ref(&arena, count)); err != nil {
 		return nil, err
 	}

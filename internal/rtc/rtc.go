@@ -39,6 +39,9 @@ type Vendor struct {
 
 // Library is a loaded compiler.
 type Library struct {
+	// ResetsLocale says that a compile sets the whole process's locale to "C". It is set before the first run.
+	ResetsLocale bool
+
 	native *ffi.Library
 	vendor Vendor
 	// threads has room for each compile that may run at once.
@@ -164,6 +167,9 @@ func (l *Library) onThread(f func()) error {
 }
 
 func (l *Library) compile(p Program, cancelled *ffi.Flag) (out Output, err error) {
+	if l.ResetsLocale {
+		defer ffi.KeepLocale()()
+	}
 	var arena ffi.Arena
 	defer arena.Release()
 	var names, texts []string
