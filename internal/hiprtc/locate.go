@@ -21,7 +21,7 @@ import (
 
 // generator stands for the code that prepares source for hiprtc and describes its output.
 // TestGenerator gives the new value whenever that code changes.
-const generator = "57fe6efac8f8097c"
+const generator = "169255bdb576f538"
 
 func hostLayout() rtc.Layout {
 	l := amdgpu.Layout()
