@@ -89,12 +89,16 @@ func (d *Device) Compile(ctx context.Context, source Source, options ...Option) 
 func (d *Device) withBetterDevices(err error) error {
 	own, _, _ := parseDevice(d.info.Name)
 	names := familyNames()
+	passed := ""
 	for _, name := range names[:slices.Index(names, own)] {
 		if _, why := devicesOf(name); why != nil {
-			err = fmt.Errorf("%w\nThis is %s; passed over %s", err, d.info.Name, why.Error())
+			passed += "\npassed over " + why.Error()
 		}
 	}
-	return err
+	if passed == "" {
+		return err
+	}
+	return fmt.Errorf("%w\nThe device is %s:%s", err, d.info.Name, passed)
 }
 
 // Load loads a program. Modules of code without variables share one load of it.

@@ -102,8 +102,10 @@ func lock(path string) (unlock func(), err error) {
 		held, heldErr := l.Stat()
 		if named, err := os.Stat(path); heldErr == nil && err == nil && os.SameFile(held, named) {
 			return func() {
-				_ = os.Remove(path) // Windows keeps an open file, which does no harm.
-				_ = l.Close()
+				kept := os.Remove(path) != nil
+				if _ = l.Close(); kept {
+					_ = os.Remove(path) // Windows removes it only if nobody has it open.
+				}
 			}, nil
 		}
 		_ = l.Close()

@@ -21,6 +21,9 @@ func TestReadDir(t *testing.T) {
 	if err := os.CopyFS(dir, tree); err != nil {
 		t.Skip(err)
 	}
+	if _, err := os.Readlink(filepath.Join(dir, "link.go")); err != nil {
+		t.Skip(err)
+	}
 	files := Files{FS: tree}
 	for _, root := range []string{".", filepath.ToSlash(dir)} {
 		if got, err := files.ReadDir(root); !slices.Equal(got, []string{"a.go", "b.go", "link.go"}) {

@@ -308,7 +308,7 @@ func TestKilledWriter(t *testing.T) {
 	d := open(t, dir, 64<<20)
 	must(t, d.Put(key(0), "c", []byte("code")))
 	cmd := exec.Command(os.Args[0], "write", dir)
-	if out, err := cmd.CombinedOutput(); cmd.ProcessState.Exited() {
+	if out, err := cmd.CombinedOutput(); err == nil || len(out) > 0 {
 		t.Fatalf("the writer was not killed: %v\n%s", err, out)
 	}
 	// That is what it leaves where files must have names.
