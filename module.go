@@ -127,6 +127,9 @@ func (d *Device) module(ctx context.Context, program Program) (*Module, error) {
 	if err == nil {
 		l, err = d.shared(&program)
 	}
+	if err == nil {
+		err = l.buildAhead(ctx, &program)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s on %v: %w", program.name, d, err)
 	}

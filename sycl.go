@@ -2,6 +2,7 @@ package kiln
 
 import (
 	"context"
+	"runtime"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/backend/sycl"
@@ -16,6 +17,27 @@ func init() { driver.Register("sycl", sycl.New(keepIn(DefaultCompiler), gokernel
 func (d *Device) lendCache(native driver.Module) {
 	if m, ok := native.(sycl.Keeper); ok {
 		m.KeepIn(keepIn(d.compiler))
+	}
+}
+
+// buildAhead has the device sycl build its code while there is a context to end the wait, which Module.Kernel lacks.
+// The runtime cannot be stopped, so it then goes on in the background. It is called inside the gate.
+func (l *loaded) buildAhead(ctx context.Context, program *Program) error {
+	m, ok := l.native.(sycl.Keeper)
+	if !ok || ctx.Done() == nil {
+		return nil
+	}
+	built := make(chan struct{})
+	l.dev.gate.spawn(func() {
+		defer close(built)
+		m.Build(program.request.Job.Expression)
+		runtime.KeepAlive(l)
+	})
+	select {
+	case <-built:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 

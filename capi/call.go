@@ -68,13 +68,18 @@ func kiln_go_ignore_pipes() { signal.Ignore(syscall.SIGPIPE) }
 func call(t *thread, body func() error) (result status) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			result = fail(t, fmt.Errorf("a fault in Kiln itself: %v\n%s", cause, debug.Stack()))
+			result = fail(t, ownFault(cause))
 		}
 	}()
 	if err := keepingRoom(body); err != nil {
 		return fail(t, err)
 	}
 	return C.KILN_OK
+}
+
+// ownFault describes a panic that has just been recovered.
+func ownFault(cause any) error {
+	return fmt.Errorf("a fault in Kiln itself: %v\n%s", cause, debug.Stack())
 }
 
 // inC rewords the advice that names Go's types.

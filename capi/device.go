@@ -72,7 +72,9 @@ func kiln_go_open(t *thread, kind *C.kiln_text, number, rank C.int, result *C.ki
 		// A device on the host counts its cores as it opens.
 		useCores(true)
 		defer func() { useCores(anyOnHost()) }()
-		dev, err := kiln.Open(kiln.Named(text(kind)), kiln.ForRank(int(number)+int(rank)))
+		dev, err := asParent(func() (*kiln.Device, error) {
+			return kiln.Open(kiln.Named(text(kind)), kiln.ForRank(int(number)+int(rank)))
+		})
 		if err != nil {
 			return h, err
 		}
@@ -94,7 +96,7 @@ func anyOnHost() bool {
 func kiln_go_device_count(t *thread, kind *C.kiln_text, result *C.int) status {
 	return giving(t, result, func() (C.int, error) {
 		followHost()
-		count, err := kiln.Count(text(kind))
+		count, err := asParent(func() (int, error) { return kiln.Count(text(kind)) })
 		return C.int(count), err
 	})
 }

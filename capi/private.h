@@ -36,8 +36,8 @@ typedef struct {
 extern __thread kiln_thread *kiln_own __attribute__((tls_model("initial-exec")));
 kiln_status kiln_start_thread(void);
 void kiln_first_call(kiln_thread *thread);
-// kiln_move_handlers has the host's handlers that can run on Go's threads use the signal stack.
-void kiln_move_handlers(void);
+// kiln_follow_signals adapts to what the calling thread does with the signals that can reach Go's threads.
+void kiln_follow_signals(void);
 // kiln_ready sees to it that there is one, unless Kiln cannot run.
 static inline kiln_status kiln_ready(void) { return kiln_own ? KILN_OK : kiln_start_thread(); }
 kiln_status kiln_fail(kiln_status status, const char *format, ...) __attribute__((format(printf, 2, 3), cold));

@@ -76,8 +76,8 @@ func (d *device) build(path string, r recipe) (handle, error) {
 	if err != nil {
 		return 0, err
 	}
-	C.kiln_move_handlers() // The compiler may be a child.
-	module, err := d.Compile(context.Background(), kiln.File(path), options...)
+	C.kiln_follow_signals() // The compiler may be a child.
+	module, err := asParent(func() (*kiln.Module, error) { return d.Compile(context.Background(), kiln.File(path), options...) })
 	if err != nil {
 		return 0, err
 	}
@@ -135,7 +135,7 @@ func kiln_go_get_kernel(t *thread, h C.kiln_program, name *C.kiln_text, result *
 		err = locked(C.KILN_PROGRAM, h.id, func(e *entry) error {
 			p, name := e.program, text(name)
 			if p.kernels[name] == nil {
-				k, err := p.Kernel(name)
+				k, err := asParent(func() (*kiln.Kernel, error) { return p.Kernel(name) })
 				if err != nil {
 					return err
 				}

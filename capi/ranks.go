@@ -17,7 +17,7 @@ import (
 
 // followHost takes in what the host has changed since the library was loaded: its handlers, and its variables, of which Go has a copy.
 func followHost() {
-	C.kiln_move_handlers()
+	C.kiln_follow_signals()
 	set := map[string]bool{}
 	// The errors are for names that nobody can ask for.
 	for at := C.environ; at != nil && *at != nil; at = (**C.char)(unsafe.Add(unsafe.Pointer(at), unsafe.Sizeof(*at))) {

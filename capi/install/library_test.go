@@ -40,6 +40,18 @@ func TestInAHostWithHabitsOfItsOwn(t *testing.T) {
 		"env", "-u", "OMP_NUM_THREADS", "-u", "GOMAXPROCS", program))
 }
 
+// Its compiler notes the signals that it was started with.
+func TestInAHostThatHoldsSignals(t *testing.T) {
+	program, dir := captest.Build(t, "gcc", "testdata/holder.c"), t.TempDir()
+	compiler, masks := filepath.Join(dir, "cc"), filepath.Join(dir, "masks")
+	captest.Run(t, exec.Command("gcc", "testdata/masked.c", "-o", compiler))
+	finishes(t, captest.Command(t, []string{"KILN_DEVICE=cpu", "KILN_TEST_RECALL=", "CC=" + compiler, "MASKS=" + masks}, program))
+	noted, err := os.ReadFile(masks)
+	if got := slices.Compact(strings.Fields(string(noted))); err != nil || !slices.Equal(got, []string{"SIGTERM=0,SIGCHLD=1"}) {
+		t.Errorf("the compilers had %q blocked, and not what the host has (%v)", got, err)
+	}
+}
+
 func TestLoadedLate(t *testing.T) {
 	prefix, program, temporary := captest.Prefix(t), filepath.Join(t.TempDir(), "guest"), t.TempDir()
 	captest.Run(t, exec.Command("gcc", "-I", filepath.Join(prefix, "include"), "testdata/guest.c", "-o", program, "-ldl", "-lm"))

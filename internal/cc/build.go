@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/child"
 	"github.com/kiln/kiln/internal/recall"
 	"github.com/kiln/kiln/internal/scratch"
 )
@@ -187,7 +188,7 @@ func (t *Tool) run(ctx context.Context, dir string, args ...string) (string, err
 	// A wrapper may leave a server behind, which holds the pipe.
 	cmd.WaitDelay = time.Second
 	killTogether(cmd)
-	log, err := cmd.CombinedOutput()
+	log, err := child.CombinedOutput(cmd)
 	switch {
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/child"
 	"github.com/kiln/kiln/internal/scratch"
 )
 
@@ -108,7 +109,7 @@ func run(ctx context.Context, dir, tool string, args ...string) (string, error) 
 	// Options from the environment would escape the cache key.
 	cmd.Dir, cmd.Env = dir, slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "PTXAS_") })
 	cmd.WaitDelay = time.Second
-	log, err := cmd.CombinedOutput()
+	log, err := child.CombinedOutput(cmd)
 	return strings.TrimSpace(string(log)), err
 }
 

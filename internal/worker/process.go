@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/child"
 )
 
 // How long a worker has to remove its temporary files and end, before it is killed.
@@ -36,7 +37,7 @@ func start(command []string) (*process, error) {
 	if err := errors.Join(inErr, outErr); err != nil {
 		return nil, err
 	}
-	if err := w.cmd.Start(); err != nil {
+	if err := child.Start(w.cmd); err != nil {
 		return nil, err
 	}
 	w.stdin, w.encoder, w.decoder = stdin, gob.NewEncoder(stdin), gob.NewDecoder(stdout)

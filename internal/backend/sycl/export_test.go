@@ -13,3 +13,21 @@ func Like(d driver.Driver, float64s, subGroups, gpu bool) (driver.Driver, error)
 	about.float64, about.subGroups, about.gpu = uint64(word(float64s)), uint64(word(subGroups)), uint64(word(gpu))
 	return &family{shim: f.shim, found: []description{about}}, nil
 }
+
+// Stall holds up the next call that needs the runtime's compiler, and calls reached then.
+func Stall(reached func()) (release func()) {
+	stalled, released := make(chan func()), make(chan struct{})
+	go func() {
+		call := <-stalled
+		reached()
+		<-released
+		call()
+		for call := range stalled {
+			call()
+		}
+	}()
+	idle.Lock()
+	defer idle.Unlock()
+	idle.threads = append(idle.threads, stalled)
+	return func() { close(released) }
+}

@@ -22,7 +22,7 @@ type Module struct {
 	SPIRV   []byte                     `json:"spirv"`
 }
 
-// loaded is an image. Each of its modules is built when the first of its kernels is wanted.
+// loaded is an image. Each of its modules is built by the time that one of its kernels is wanted.
 type loaded struct {
 	driver.ModuleDefaults
 	device  *device
@@ -45,19 +45,36 @@ func (d *device) Load(image *driver.Image) (driver.Module, error) {
 	return l, nil
 }
 
+// check refuses a kernel that needs what the device lacks.
+func (d *device) check(name string, k clike.SYCLEntry) error {
+	switch info := d.about.info(); {
+	case k.Float64 && d.about.float64 == 0:
+		return fmt.Errorf("%s uses float64, which %s lacks; use float32", name, info.Model)
+	case k.Warps && d.about.subGroups == 0:
+		return fmt.Errorf("%s needs sub-groups of %d, which %s lacks; compile it for %s", name, WarpSize, info.Model, info.Target)
+	case k.Shared > info.SharedMemory:
+		return fmt.Errorf("a block has %d bytes of shared memory, and %s declares %d", info.SharedMemory, name, k.Shared)
+	}
+	return nil
+}
+
+func (d *device) runs(m Module) bool {
+	for symbol, k := range m.Kernels {
+		if d.check(symbol, k) != nil {
+			return false
+		}
+	}
+	return true
+}
+
 func (l *loaded) Function(k *driver.Kernel) (driver.Function, error) {
 	i := slices.IndexFunc(l.modules, func(m Module) bool { return m.Kernels[k.Symbol].Name != "" })
 	if i < 0 {
 		return nil, fmt.Errorf("the code has no kernel %s", k.Symbol)
 	}
 	d, f := l.device, &function{SYCLEntry: l.modules[i].Kernels[k.Symbol], about: &l.device.about}
-	switch info := d.about.info(); {
-	case f.Float64 && d.about.float64 == 0:
-		return nil, fmt.Errorf("%s uses float64, which %s lacks; use float32", k.Name, info.Model)
-	case f.Warps && d.about.subGroups == 0:
-		return nil, fmt.Errorf("%s needs sub-groups of %d, which %s lacks; compile it for %s", k.Name, WarpSize, info.Model, info.Target)
-	case f.Shared > info.SharedMemory:
-		return nil, fmt.Errorf("a block has %d bytes of shared memory, and %s declares %d", info.SharedMemory, k.Name, f.Shared)
+	if err := d.check(k.Name, f.SYCLEntry); err != nil {
+		return nil, err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -19,9 +19,22 @@ import (
 type Keeper interface {
 	// KeepIn is called before any kernel is asked for.
 	KeepIn(Keep)
+	// Build builds the code before its kernels are asked for: all of it, or else only if it is one module.
+	// It leaves errors to those calls.
+	Build(all bool)
 }
 
 func (l *loaded) KeepIn(keep Keep) { l.keep = keep }
+
+func (l *loaded) Build(all bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i, m := range l.modules {
+		if (all || len(l.modules) == 1) && l.programs[i] == 0 && l.device.runs(m) {
+			l.programs[i], _ = l.program(m.SPIRV)
+		}
+	}
+}
 
 // program builds a module. A GPU's driver has a cache of its own, and the runtime for CPUs has none.
 func (l *loaded) program(spirv []byte) (program uintptr, err error) {

@@ -274,3 +274,18 @@ func TestTargets(t *testing.T) {
 	_, err = compiler.Compile(t.Context(), "sycl", source, kiln.ForBundle())
 	refused(t, err, "a bundle cannot hold")
 }
+
+func TestABuildCanBeCancelled(t *testing.T) {
+	dev := open(t, "sycl")
+	source := kiln.Text("one.go", `package one
+import "github.com/kiln/kiln/gpu"
+func One(t gpu.Thread, x []int32) { x[0] = 1 }`)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	release := sycl.Stall(cancel)
+	_, err := dev.Compile(ctx, source)
+	if release(); !errors.Is(err, context.Canceled) {
+		t.Errorf("got the error %v", err)
+	}
+	must(must(dev.Compile(t.Context(), source))(t).Kernel("One"))(t)
+}
