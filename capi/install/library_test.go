@@ -44,8 +44,8 @@ func TestInAHostWithHabitsOfItsOwn(t *testing.T) {
 func TestInAHostThatHoldsSignals(t *testing.T) {
 	program, dir := captest.Build(t, "gcc", "testdata/holder.c"), t.TempDir()
 	compiler, masks := filepath.Join(dir, "cc"), filepath.Join(dir, "masks")
-	captest.Run(t, exec.Command("gcc", "testdata/masked.c", "-o", compiler))
-	finishes(t, captest.Command(t, []string{"KILN_DEVICE=cpu", "KILN_TEST_RECALL=", "CC=" + compiler, "MASKS=" + masks}, program))
+	captest.Run(t, exec.Command("gcc", "testdata/masked.c", `-DMASKS="`+masks+`"`, "-o", compiler))
+	finishes(t, captest.Command(t, []string{"KILN_DEVICE=cpu", "KILN_TEST_RECALL=", "CC=" + compiler}, program))
 	noted, err := os.ReadFile(masks)
 	if got := slices.Compact(strings.Fields(string(noted))); err != nil || !slices.Equal(got, []string{"SIGTERM=0,SIGCHLD=1"}) {
 		t.Errorf("the compilers had %q blocked, and not what the host has (%v)", got, err)

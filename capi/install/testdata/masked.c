@@ -1,12 +1,11 @@
 // GCC, after a note of which signals are blocked. A shell might clear them.
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 int main(int argc, char **argv) {
   sigset_t mask;
-  FILE *notes = fopen(getenv("MASKS"), "a");
+  FILE *notes = fopen(MASKS, "a");
   sigprocmask(SIG_BLOCK, NULL, &mask);
   fprintf(notes, "SIGTERM=%d,SIGCHLD=%d\n", sigismember(&mask, SIGTERM), sigismember(&mask, SIGCHLD));
   fclose(notes);
