@@ -29,10 +29,7 @@ var parameters = [len(symbols)]string{
 
 // TestAgreesWithTheHeader needs the folder of an installed NCCL in KILN_TEST_NCCL.
 func TestAgreesWithTheHeader(t *testing.T) {
-	home := os.Getenv("KILN_TEST_NCCL")
-	if home == "" {
-		t.Skip("KILN_TEST_NCCL is not set") // Its package is too large to be required.
-	}
+	home := testenv.Dir(t, "KILN_TEST_NCCL")
 	facts := map[string]uintptr{
 		"ncclSuccess": uintptr(success), "ncclInProgress": uintptr(inProgress),
 		"ncclSum": uintptr(Sum), "ncclProd": uintptr(Product), "ncclMax": uintptr(Max), "ncclMin": uintptr(Min), "ncclAvg": uintptr(Average),

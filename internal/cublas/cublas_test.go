@@ -24,7 +24,7 @@ func TestAgreesWithTheHeader(t *testing.T) {
 		}
 	}
 	if !found {
-		t.Skip("there is no cublasLt.h") // Its package is too large to be required.
+		testenv.Missing(t, "there is no cublasLt.h")
 	}
 	source := `#include <cublasLt.h>
 #include <cstddef>
