@@ -137,7 +137,7 @@ func (w *work) product(x, y lazy.Value, tf32 bool) (v lazy.Value) {
 			y.Layout, _ = y.Reshape([]int{k, n})
 		}
 	}
-	if op.Fuses() {
+	if op.Fuses(w.home.stream.Device()) {
 		v = w.fusedProduct(x, y)
 	} else {
 		v = w.tiledProduct(op, batch, x, y)
@@ -166,6 +166,7 @@ func (w *work) tiledProduct(op ops.MatMul, batch []int, x, y lazy.Value) lazy.Va
 	op = op.Plan(w.home.stream.Device())
 	x, op.A = w.factor(op, batch, x, 0)
 	y, op.B = w.factor(op, batch, y, 1)
+	op = op.Fit(w.home.stream.Device())
 	v := w.external(Type(op.Result()), []int{op.Parts, op.Batch * op.M * op.N}, op, lazy.Traits{}, x, y)
 	if op.Parts > 1 {
 		v = w.fold(fused.Sum, w.cast(v, typeOf(v).accumulator()), over{axes: 1})

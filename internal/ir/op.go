@@ -125,6 +125,8 @@ const (
 	// If runs Body or Else. If N is 1, Body is rarely run.
 	If
 	// Loop runs Body until a Break or a Return. If N is 1 it is rarely run, and not worth unrolling.
+	// A greater N is the number of its turns, which fill the lanes of a vector: but for its exit and its counter it is
+	// straight code, and no turn touches what another stores.
 	Loop
 	// Block runs Body once.
 	Block

@@ -50,7 +50,13 @@ func Run(ctx context.Context, k *ir.Kernel, config Config) (*ir.Kernel, error) {
 	if config.WarpSize == 1 {
 		p.apply("alone", dissolveWarps)
 	}
+	if p.solo = config.Lanes && IsSolo(k); p.solo {
+		p.waiting = true
+		p.simplify("simplify", nil)
+		p.apply("promote", promote)
+	}
 	p.simplify("simplify", nil)
+	p.waiting = false
 	for range maxRounds {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -88,6 +94,8 @@ type pipeline struct {
 	config Config
 	// growth is how many more instructions unrolling may add.
 	growth int
+	// solo says that loops which fill a vector are kept, and waiting that none is unrolled yet, since its addresses are still unclear.
+	solo, waiting bool
 	// partly says that a round of simplify also unrolls loops in part.
 	partly bool
 	// widths is what the last round of simplify found.

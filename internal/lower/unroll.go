@@ -20,8 +20,10 @@ func (s *simplifier) loop(old *ir.Instr) {
 		whole(old.N, nil, span{})
 		return
 	}
-	if trips, ok := s.tripCount(c); ok {
-		s.progress = true
+	trips, size, short := s.tripCount(c)
+	s.progress = s.progress || short
+	if short && !s.waiting && (!s.solo || !c.fillsVector(trips)) {
+		s.growth -= trips * size
 		s.block(old, func() {
 			for range trips + 1 {
 				s.list(old.Body)
@@ -30,6 +32,10 @@ func (s *simplifier) loop(old *ir.Instr) {
 		return
 	}
 	within := s.counterSpan(c)
+	if short && !s.waiting {
+		whole(int64(trips), c.v, within)
+		return
+	}
 	factor, divides := s.unrollFactor(c)
 	if factor == 1 {
 		whole(old.N, c.v, within)
@@ -127,12 +133,12 @@ const (
 	maxUnrolled, maxUnrolledForArray = 1600, 4096
 )
 
-// tripCount returns the number of iterations of a loop that is to be unrolled whole.
-func (s *simplifier) tripCount(c *counter) (int, bool) {
-	size, limit, nested := 0, maxUnrolled, false
+// tripCount returns the number of iterations of a loop that can be unrolled whole, and the size of one.
+func (s *simplifier) tripCount(c *counter) (trips, size int, short bool) {
+	limit, nested := maxUnrolled, false
 	ir.Walk(c.loop.Body, func(in *ir.Instr) {
 		size++
-		nested = nested || in.Op == ir.Loop
+		nested = nested || in.Op == ir.Loop && in.N <= 1
 		if in.Op == ir.Offset && root(in).Op == ir.Address && root(in).Memory.Space == ir.Local {
 			limit = maxUnrolledForArray
 		}
@@ -141,18 +147,17 @@ func (s *simplifier) tripCount(c *counter) (int, bool) {
 		limit = size
 	}
 	at := s.spanOfVar(c.v.ID)
-	for trips := 0; at.single() && trips <= maxTrips && trips*size <= min(limit, s.growth); trips++ {
+	for ; at.single() && trips <= maxTrips && trips*size <= min(limit, s.growth); trips++ {
 		test := s.eval(c, c.test, at, evalDepth)
 		if !test.single() {
 			break
 		}
 		if test.lo != truth(c.goesOn) {
-			s.growth -= trips * size
-			return trips, true
+			return trips, size, true
 		}
 		at = s.eval(c, c.next, at, evalDepth)
 	}
-	return 0, false
+	return 0, 0, false
 }
 
 // counterSpan bounds the counter at the start of any iteration. It guesses that

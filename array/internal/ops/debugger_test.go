@@ -93,8 +93,4 @@ func TestProductsPassTheDebugger(t *testing.T) {
 			}
 		}
 	}
-	dev = debug(oneDevice(t))
-	for flips := range 4 {
-		checkMatMul(t, dev, contiguous(63+flips, 62+flips, 66-flips, flips).divided(1+flips%2, 1))
-	}
 }

@@ -13,15 +13,18 @@ import (
 type Factor = kernels.Factor
 
 // MatMul is a batch of matrix products, none of them empty. Fill in the type, which is not Bool, and the sizes, and call
-// Plan; then set the factors. The result has the shape Parts×Batch×M×N, and is still to be summed over the parts.
+// Plan; then set the factors, and call Fit. The result has the shape Parts×Batch×M×N, and is still to be summed over the parts.
 type MatMul struct {
 	kernels.Product
 	Type scalar.Type
 	TF32 bool
 	// Library says that cuBLAS is to do it, which takes only the factors that [MatMul.Suits].
 	Library bool
-	// tile is zero for the kernel of CPUs.
-	tile tile
+	// tile is zero for the kernels of CPUs, which have the rest. They do the transpose of a product that is turned.
+	tile   tile
+	patch  patch
+	panel  kernels.Panel
+	turned bool
 }
 
 // Name is for explanations.
@@ -32,9 +35,9 @@ func (c MatMul) Name() string {
 	return "matmul"
 }
 
-// Result is the type of the result. Parts of 16-bit floats are not rounded.
+// Result is the type of the result. Parts of 16-bit floats are not rounded, nor are the sums that a CPU adds to in steps.
 func (c MatMul) Result() scalar.Type {
-	if c.Parts > 1 && c.Type.IsFloat() {
+	if (c.Parts > 1 || c.patch != patch{}) && c.Type.IsFloat() {
 		return max(c.Type, scalar.Float32)
 	}
 	return c.Type
@@ -44,6 +47,7 @@ func (c MatMul) Result() scalar.Type {
 type multiplier struct {
 	in, out scalar.Type
 	tile
+	patch patch
 	// deepA and deepB say that an operand's shortest step is along K.
 	deepA, deepB bool
 }
@@ -70,7 +74,13 @@ func factors(in, out scalar.Type) (arguments string, typed func(r *run, out, in 
 func (p multiplier) source() recipe {
 	arguments, _ := factors(p.in, p.out)
 	if p.tile == (tile{}) {
-		return recipe{files: []string{"panels.go", "product.go", "element.go"}, kernels: []string{"MultiplyPanels" + arguments}, fused: true}
+		return recipe{
+			files: []string{"panels.go", "thin.go", "product.go", "element.go"}, kernels: []string{p.patch.kernel() + arguments}, fused: true,
+			constants: map[string]int{
+				"Lanes": p.patch.lanes, "PatchRows": p.patch.rows, "PatchVectors": p.patch.vectors, "StripDepth": p.patch.depth,
+				"InPlace": truth(p.patch.reading == inPlace), "Widens": truth(p.in == scalar.Float16 && p.patch.reading == packed),
+			},
+		}
 	}
 	run := func(deep bool) int { return max(truth(deep)*p.run, 1) }
 	return recipe{
@@ -83,7 +93,7 @@ func (p multiplier) source() recipe {
 }
 
 func (c MatMul) program() multiplier {
-	p := multiplier{in: c.Type, out: c.Result(), tile: c.tile}
+	p := multiplier{in: c.Type, out: c.Result(), tile: c.tile, patch: c.patch}
 	if c.tile != (tile{}) {
 		p.deepA, p.deepB = isDeep(c.A), isDeep(c.B)
 	}
@@ -109,6 +119,13 @@ func (c MatMul) Run(s *kiln.Stream, result *kiln.Buffer[byte], inputs []*kiln.Bu
 	_, typed := factors(c.Type, c.Result())
 	out, a := typed(r, result, inputs[0])
 	_, b := typed(r, nil, inputs[1])
-	r.launch(c.program(), 0, kiln.Grid(c.Parts*c.count(c.tile)), out, a, b, c.Product)
+	if c.turned {
+		a, b = b, a
+	}
+	if work := c.arranged(); c.tile == (tile{}) {
+		r.launch(c.program(), 0, kiln.Grid(c.Parts*work.panels(c.panel)), out, a, b, work.Product, c.panel)
+	} else {
+		r.launch(c.program(), 0, kiln.Grid(c.Parts*c.count(c.tile)), out, a, b, c.Product)
+	}
 	return r.end()
 }

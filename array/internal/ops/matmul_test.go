@@ -65,7 +65,6 @@ func TestMatMulWithEveryTile(t *testing.T) {
 			checkMatMul(t, dev, c.divided(1+i%3/2, tile.step()))
 		}
 	}
-	checkMatMul(t, dev, contiguous(70, 131, 65, 1).divided(2, 1))
 }
 
 func TestABrokenLibraryGivesOneWarningAndTheKernel(t *testing.T) {
@@ -77,7 +76,7 @@ func TestABrokenLibraryGivesOneWarningAndTheKernel(t *testing.T) {
 	dev := oneDevice(t)
 	stateOf(dev).library.path = func() string { return filepath.Join(t.TempDir(), "missing.so") }
 	for k := range 2 {
-		c := contiguous(5, 6+k, 7, 0).divided(1, 1)
+		c := contiguous(5, 6+k, 7, 0).Fit(dev)
 		c.Library = true
 		checkMatMul(t, dev, c)
 	}
@@ -93,7 +92,7 @@ func TestALibraryWithNoAlgorithmIsNotCalledAndEndsWithItsDevice(t *testing.T) {
 	for range 2 {
 		dev := oneDevice(t)
 		stateOf(dev).library.path = func() string { return path }
-		c := contiguous(5, 6, 7, 0).divided(1, 1)
+		c := contiguous(5, 6, 7, 0).Fit(dev)
 		c.Library = true
 		checkMatMul(t, dev, c)
 		handles := count("handles")

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/kiln/kiln"
-	"github.com/kiln/kiln/array/internal/ops/kernels"
 	"github.com/kiln/kiln/internal/scalar"
 )
 
@@ -50,16 +49,17 @@ var tiles = [...]struct {
 
 // count returns the number of tiles in the result.
 func (c MatMul) count(t tile) int {
-	if t == (tile{}) {
-		return c.Batch * ceilDiv(c.M, kernels.PanelRows) * ceilDiv(c.N, kernels.PanelColumns)
-	}
 	return c.Batch * ceilDiv(c.M, t.rows()) * ceilDiv(c.N, t.columns())
 }
 
 func (c MatMul) terms() int { return c.Batch * c.M * c.N * c.K }
 
 // Fuses reports whether a fused reduction is the better way: where little is read twice, or a launch costs more than the work.
-func (c MatMul) Fuses() bool {
+// The device cpu has kernels for the thin products too.
+func (c MatMul) Fuses(dev *kiln.Device) bool {
+	if isCPU(dev) {
+		return c.K <= 1 || c.terms() <= 1<<11
+	}
 	return min(c.M, c.N, c.K) <= 1 || min(c.M*c.N, c.M*c.K, c.N*c.K) <= 64 || c.terms() <= 1<<17
 }
 
@@ -88,13 +88,22 @@ func (c MatMul) Plan(dev *kiln.Device) MatMul {
 	return plan
 }
 
+// Fit completes a plan, given the factors.
+func (c MatMul) Fit(dev *kiln.Device) MatMul {
+	if c.tile != (tile{}) {
+		return c
+	}
+	info := dev.Info()
+	return c.inPanels(&info)
+}
+
 func (c MatMul) choose(dev *kiln.Device) MatMul {
 	info := dev.Info()
 	c.Library = info.GPU && c.K <= maxLength && c.wantsLibrary() && stateOf(dev).library.path() != ""
 	// A part has at least so much of K.
-	const leastOnCPU, leastOnGPU = 4096, 256
-	// A device that no tile fits gets the kernel of CPUs.
-	best, least := c.divided(min(info.Multiprocessors/c.count(tile{}), c.K/leastOnCPU), 1), math.Inf(1)
+	const leastLength = 256
+	// A device that no tile fits gets the kernels of CPUs.
+	best, least := c.divided(1, 1), math.Inf(1)
 	for i := 0; i < len(tiles) && info.GPU; i++ {
 		if c.tile = tiles[i].tile; c.M > c.N {
 			c.tile = c.tile.turned()
@@ -103,7 +112,7 @@ func (c MatMul) choose(dev *kiln.Device) MatMul {
 			continue
 		}
 		count := c.count(c.tile)
-		for _, parts := range [...]int{1, min(2*info.Multiprocessors/count, c.K/leastOnGPU)} {
+		for _, parts := range [...]int{1, min(2*info.Multiprocessors/count, c.K/leastLength)} {
 			option := c.divided(parts, c.tile.step())
 			if time := option.estimate(count, tiles[i].cost, info.Multiprocessors); time < least {
 				best, least = option, time

@@ -128,6 +128,8 @@ func holds(info *kiln.Info, threads, shared int) bool {
 
 func isCUDA(dev *kiln.Device) bool { return strings.HasPrefix(dev.Info().Target, "cuda:") }
 
+func isCPU(dev *kiln.Device) bool { return strings.HasPrefix(dev.Info().Target, "cpu:") }
+
 func truth(b bool) int {
 	if b {
 		return 1

@@ -37,6 +37,8 @@ const (
 	maxSweeps, maxInstrs = 200, 20_000
 	// Past any of these, a kernel is not optimised at all, which would take minutes.
 	hugeSweeps, hugeInstrs, hugeLoops = 500, 30_000, 32
+	// maxStack is the most Local memory that is put on the stack, which may be that of any thread of a C program.
+	maxStack = 16 << 10
 	// cacheLine is also put between arrays, so that they do not all fall in the same sets of the cache.
 	cacheLine = 64
 	// margin is how many values may be read before and after an array.
@@ -192,6 +194,11 @@ func (k *kernel) print() string {
 	k.Line("const ptr locals = scratch + %d;", k.fixed)
 	k.fixed += k.localSize - k.localStep()
 	k.Line("const ptr dynamic = scratch + %d + %d * (i64)(width * height * %s);", k.fixed, k.localStep(), k.blockSize(2))
+	for _, m := range source.Memories {
+		if k.onStack(m) {
+			k.Line("char local%d[%d] __attribute__((aligned(%d)));", m.ID, m.Size, cacheLine)
+		}
+	}
 	k.Line("u64 trail[%d] = {0};", k.trails+1)
 	k.Line("i32 trues = 0, total = 0;")
 	declared := slices.Clone(k.Apart)
@@ -216,6 +223,11 @@ func (k *kernel) localStep() int64 {
 		return 0
 	}
 	return k.localSize
+}
+
+// onStack reports whether a memory is an array of C's. The compiler then knows that nothing else is in it, and may keep it in registers.
+func (k *kernel) onStack(m *ir.Memory) bool {
+	return m.Space == ir.Local && lower.IsSolo(k.k) && k.localStep() == 0 && k.localSize <= maxStack
 }
 
 func (k *kernel) describe(shared int64) {

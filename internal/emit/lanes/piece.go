@@ -107,6 +107,9 @@ func (p *piece) compute(x *ir.Instr) string {
 	case ir.Ballot:
 		return p.ballots(x) + "[l >> 5]"
 	case ir.Address:
+		if p.onStack(x.Memory) {
+			return fmt.Sprint("local", x.Memory.ID)
+		}
 		var offset int64
 		for _, m := range p.k.Memories[:x.Memory.ID] {
 			if m.Space == ir.Local {

@@ -214,6 +214,12 @@ func (t *thread) Takes(in *ir.Instr) bool {
 		t.shuffled(in)
 	case in.Op == ir.Convert && in.Type.IsFloat() && t.widens(in.Args[0]):
 		t.Define(in.Type, t.Value(in), t.float(in.Type, in.Args[0]))
+	case t.serial && in.Op == ir.Loop:
+		// A pause would keep it from being vectorised.
+		if t.straight = 0; in.N <= 1 {
+			return false
+		}
+		t.vectorLoop(in)
 	case t.serial:
 		t.pause()
 		return false
