@@ -60,6 +60,22 @@ func TestSortByDigits(t *testing.T) {
 	}
 }
 
+func TestSortInBuckets(t *testing.T) {
+	sizes := [][3]int{{30, 1, 1}, {9, 48, 48}, {3, 49, 49}, {3, 700, 700}, {3, 3000, 40}}
+	if *thorough {
+		sizes = append(sizes, [][3]int{{5, 257, 256}, {3, 9001, 1}, {3, 9001, 2900}, {2, 200_001, 200_001}, {2, 200_001, 70_000}}...)
+	}
+	eachDevice(t, func(t *testing.T, dev *kiln.Device) {
+		for _, s := range sizes {
+			checkSort[float32](t, debug(dev), Sort{Type: scalar.Float32, Rows: s[0], N: s[1], Kept: s[2], buckets: true, cores: 7})
+			checkSort[float64](t, debug(dev), Sort{Type: scalar.Float64, Rows: s[0], N: s[1], Kept: s[2], buckets: true, cores: 7})
+		}
+		if isCPU(dev) { // The row is in three parts, and the last is not wanted.
+			checkSort[float32](t, dev, Sort{Type: scalar.Float32, Rows: 1, N: 100_003, Kept: 50_000, cores: 7})
+		}
+	})
+}
+
 func TestSortsPassTheDebugger(t *testing.T) {
 	dev := debug(oneDevice(t))
 	sizes := [][3]int{{30, 10, 9}, {2, 4609, 4609}, {2, 4097, 128}}

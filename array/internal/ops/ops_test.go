@@ -123,14 +123,32 @@ func TestScatter(t *testing.T) {
 			for i, x := range source {
 				want[(i/inner/count*n+(indices[i/inner%count]+n)%n)*inner+i%inner] += x
 			}
-			got := must(result[float32](dev, Scatter{Type: scalar.Float32, N: n, M: count, Inner: inner}, len(want), bytesOf(dev, source), bytesOf(dev, indices)))
-			if !slices.Equal(got, want) {
-				t.Errorf("%d indices give %v, want %v", count, got, want)
+			for _, inOrder := range []bool{false, true} {
+				c := Scatter{Type: scalar.Float32, N: n, M: count, Inner: inner, inOrder: inOrder}
+				if got := must(result[float32](dev, c, len(want), bytesOf(dev, source), bytesOf(dev, indices))); !slices.Equal(got, want) {
+					t.Errorf("%+v gives %v, want %v", c, got, want)
+				}
 			}
 		}
 		_, err := result[float32](dev, Scatter{Type: scalar.Float32, N: n, M: 2, Inner: 1}, n, bytesOf(dev, []float32{1, 2}), bytesOf(dev, []int{3, n}))
 		if _, ok := errors.AsType[*kiln.CheckError](err); !ok {
 			t.Errorf("an index out of range gives %v", err)
+		}
+	})
+}
+
+// The rows are wide enough for cores to share them out.
+func TestScatterInOrderIsAccurateAndKeepsInfinities(t *testing.T) {
+	eachDevice(t, func(t *testing.T, dev *kiln.Device) {
+		const n, m, inner = 3, 3000, 35
+		indices, source := slices.Repeat([]int{0, -1}, m/2), slices.Repeat([]float32{0.1}, m*inner)
+		source[inner] = float32(math.Inf(1))
+		want := slices.Repeat([]float32{150}, n*inner)
+		clear(want[inner:][:inner])
+		want[2*inner] = source[inner]
+		c := Scatter{Type: scalar.Float32, N: n, M: m, Inner: inner, inOrder: true}
+		if got := must(result[float32](dev, c, len(want), bytesOf(dev, source), bytesOf(dev, indices))); !slices.Equal(got, want) {
+			t.Errorf("the sums are %v", got)
 		}
 	})
 }

@@ -18,6 +18,8 @@ type Scatter struct {
 	N, M, Inner int
 	// Neutral makes the sum of no floats -0, which changes nothing that it is added to.
 	Neutral bool
+	// inOrder asks for the kernel of CPUs on any device.
+	inOrder bool
 }
 
 // Name is for explanations.
@@ -25,6 +27,13 @@ func (Scatter) Name() string { return "scatter" }
 
 // scatterer is the kernels for a type of sum and a type of row number.
 type scatterer struct{ sum, row scalar.Type }
+
+// orderly is the kernel of CPUs for a type of sum.
+type orderly struct{ sum scalar.Type }
+
+func (p orderly) source() recipe {
+	return recipe{files: []string{"inorder.go", "element.go"}, kernels: []string{"ScatterInOrder[" + p.sum.String() + "]"}}
+}
 
 func (p scatterer) source() recipe {
 	sum, row := p.sum.String(), p.row.String()
@@ -45,25 +54,45 @@ func (c Scatter) sort() Sort {
 
 // Prepare compiles the kernels.
 func (c Scatter) Prepare(ctx context.Context, dev *kiln.Device) error {
+	if c.inOrder || isCPU(dev) {
+		return prepare(ctx, dev, orderly{c.Type})
+	}
 	return prepare(ctx, dev, append(c.sort().programs(dev), scatterer{c.Type, c.sort().Type})...)
 }
 
 // Run queues them.
 func (c Scatter) Run(s *kiln.Stream, out *kiln.Buffer[byte], inputs []*kiln.Buffer[byte]) error {
 	r := &run{stream: s}
-	sorted := arrange[uint32]
-	if c.sort().Type == scalar.Uint64 {
-		sorted = arrange[uint64]
-	}
-	switch moves := sorted(r, c, inputs[1]); c.Type {
+	switch c.Type {
 	case scalar.Float32:
-		gather[float32](r, c, out, inputs[0], moves)
+		scatterAs[float32](r, c, out, inputs[0], inputs[1])
 	case scalar.Float64:
-		gather[float64](r, c, out, inputs[0], moves)
+		scatterAs[float64](r, c, out, inputs[0], inputs[1])
 	default:
-		gather[int64](r, c, out, inputs[0], moves)
+		scatterAs[int64](r, c, out, inputs[0], inputs[1])
 	}
 	return r.end()
+}
+
+func scatterAs[S kernels.Sum](r *run, c Scatter, out, source, indices *kiln.Buffer[byte]) {
+	var zero S
+	if c.Neutral {
+		zero = -zero
+	}
+	switch {
+	case c.inOrder || isCPU(r.stream.Device()):
+		// Each part reads every index, which costs as much as adding a few terms.
+		const fewTerms = 16
+		size := out.Len() / c.Type.Size()
+		matrices := size / c.N / c.Inner
+		rows := ceilDiv(c.N, max(min(r.stream.Device().Info().Multiprocessors/matrices, c.Inner/fewTerms), 1))
+		excesses := scratch(r, kiln.AllocUninitialized[S], size)
+		r.launch(orderly{c.Type}, 0, kiln.Grid(matrices*ceilDiv(c.N, rows)), as[S](r, out), excesses, as[S](r, source), as[int](r, indices), c.N, c.Inner, rows, zero)
+	case c.sort().Type == scalar.Uint64:
+		gather(r, c, out, source, arrange[uint64](r, c, indices), zero)
+	default:
+		gather(r, c, out, source, arrange[uint32](r, c, indices), zero)
+	}
 }
 
 // moves are the rows of the source, in the order of those of the result that they go to.
@@ -83,7 +112,7 @@ func arrange[K uint32 | uint64](r *run, c Scatter, indices *kiln.Buffer[byte]) m
 	return m
 }
 
-func gather[S kernels.Sum](r *run, c Scatter, out, source *kiln.Buffer[byte], m moves) {
+func gather[S kernels.Sum](r *run, c Scatter, out, source *kiln.Buffer[byte], m moves, zero S) {
 	p, size := scatterer{c.Type, c.sort().Type}, out.Len()/c.Type.Size()
 	const fewTerms = 256 // for one thread
 	all, columns := kernels.Terms{Columns: c.Inner}, size/c.N
@@ -96,10 +125,6 @@ func gather[S kernels.Sum](r *run, c Scatter, out, source *kiln.Buffer[byte], m 
 	for level, count := 1, c.M/kernels.Chunk; level <= all.Levels; level, count = level+1, count/kernels.Chunk {
 		r.launch(p, 2, kiln.For(count*columns), chunks, terms, m.to, m.from, all, level, row, below)
 		row, below = row+count, row
-	}
-	var zero S
-	if c.Neutral {
-		zero = -zero
 	}
 	r.launch(p, 3, kiln.For(size), as[S](r, out), chunks, terms, m.from, m.starts, all, zero)
 }

@@ -24,8 +24,9 @@ type Sort struct {
 	Indices, Values bool
 	// bits, if it is not 0, is how many an unsigned element has at most.
 	bits int
-	// radix asks for that sort on any device.
-	radix bool
+	// radix and buckets ask for those sorts on any device, and cores, if it is not 0, stands for the device's.
+	radix, buckets bool
+	cores          int
 }
 
 // Name is for explanations.
@@ -47,6 +48,7 @@ const (
 	merging
 	selecting
 	byDigits
+	inBuckets
 )
 
 // threads is the size of a block: [kernels.Sorters], halved until the device holds it, its tile and a few counts.
@@ -61,6 +63,8 @@ func (c Sort) threads(dev *kiln.Device) int {
 func (c Sort) method(dev *kiln.Device) method {
 	tile := c.threads(dev) * kernels.Items
 	switch {
+	case c.buckets || isCPU(dev):
+		return inBuckets
 	case c.N <= tile:
 		return inTiles
 	case c.Kept < tile/2:
@@ -87,6 +91,8 @@ func (p sorter) source() recipe {
 	constants := map[string]int{"Sorters": p.threads, "Items": p.items, "Floats": truth(p.floats)}
 	if p.kernel == "Select" {
 		file = "select.go"
+	} else if p.kernel == "SortBuckets" {
+		file = "buckets.go"
 	} else if p.places > 0 {
 		file, constants["Places"] = "radix.go", p.places
 	}
@@ -101,6 +107,9 @@ func (c Sort) kernels(dev *kiln.Device, m method) (first, second sorter) {
 	first = sorter{kernel: "SortTiles", size: c.Type.Size(), threads: c.threads(dev), items: kernels.Items, floats: c.Type.IsFloat()}
 	switch second = first; m {
 	case inTiles:
+		return first, sorter{}
+	case inBuckets:
+		first.kernel = "SortBuckets"
 		return first, sorter{}
 	case merging:
 		second.kernel = "MergeTiles"
@@ -199,6 +208,8 @@ func sortAs[E any, U kernels.Bits](r *run, c Sort, values *kiln.Buffer[byte], in
 		s.selectFirst()
 	case byDigits:
 		s.moveDigits()
+	case inBuckets:
+		s.spread(cmp.Or(c.cores, r.stream.Device().Info().Multiprocessors))
 	default:
 		s.merge()
 	}
@@ -248,6 +259,18 @@ func (s *sorting[E, U]) selectFirst() {
 		s.launch(s.first, 0, kiln.Grid(s.Count*stretches), nil, nil, s.from, nil, s.in, s.Rows, s.N, stretch, stretches)
 	}
 	s.launch(s.first, 0, kiln.Grid(s.Count), s.values, s.indices, nil, s.from, s.in, s.Rows, n, n, 1)
+}
+
+func (s *sorting[E, U]) spread(cores int) {
+	// Each part reads all of its row, so that many gain nothing.
+	const leastShare, leastPart, mostParts, turns = 1 << 12, 1 << 15, 16, 4
+	share := kernels.Sharing{Rows: max(ceilDiv(s.Count, turns*cores), leastShare/s.N), Parts: 1, Room: min(3*s.Kept+2*kernels.Glance, s.N)}
+	if share.Room == s.N && share.Rows == 1 {
+		share.Parts = max(min(cores/s.Count, s.N/leastPart, mostParts), 1)
+	}
+	teams := ceilDiv(s.Count, share.Rows)
+	memory := scratch(s.run, kiln.AllocUninitialized[E], 2*teams*share.Room)
+	s.launch(s.first, 0, kiln.Grid(teams*share.Parts), s.values, s.indices, memory, s.in, s.Rows, share)
 }
 
 // stretch is how much of a row one block reads: at least some length, and else little enough to fill the device.

@@ -19,7 +19,7 @@ import (
 const Name = "kiln/math.cuh"
 
 // generator stands for the code that makes the header. TestGenerator gives the new value whenever that changes.
-const generator = "ea78dc8444ca32ab"
+const generator = "827998632697a1bd"
 
 var (
 	//go:embed promote.h
