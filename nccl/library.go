@@ -35,7 +35,7 @@ func load() (_ *library, err error) {
 }
 
 func locate() (*library, error) {
-	l := rtc.CUDALayout("nccl")
+	l := rtc.CUDALayout(runtime.GOOS, "nccl")
 	l.Name, l.Variable, l.Libraries = "NCCL", "KILN_NCCL", []string{"libnccl.so.2"}
 	l.Advice = "install NVIDIA's libnccl2, conda-forge's nccl, or pip's nvidia-nccl-cu13 or nvidia-nccl-cu12, which are for Linux; or name the file in KILN_NCCL"
 	return rtc.Locate(l, open)

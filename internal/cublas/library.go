@@ -13,7 +13,7 @@ import (
 
 // Locate returns the path of the best library for a driver of some major version, or "" if there is none. It loads nothing.
 func Locate(driverMajor int) string {
-	l := rtc.CUDALayout("cublas")
+	l := rtc.CUDALayout(runtime.GOOS, "cublas")
 	l.Variable = "KILN_CUBLAS"
 	name := "libcublasLt.so.%d"
 	if runtime.GOOS == "windows" {

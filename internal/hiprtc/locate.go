@@ -21,7 +21,7 @@ import (
 
 // generator stands for the code that prepares source for hiprtc and describes its output.
 // TestGenerator gives the new value whenever that code changes.
-const generator = "169255bdb576f538"
+const generator = "75a5af1247e54c59"
 
 func hostLayout() rtc.Layout {
 	l := amdgpu.Layout()

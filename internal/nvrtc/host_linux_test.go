@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -23,28 +22,10 @@ import (
 // eachFresh is each with a new process for every NVRTC, since a first compile does most to its host.
 func eachFresh(t *testing.T, test func(t *testing.T, c tool)) {
 	each(t, func(t *testing.T, c tool) {
-		if os.Getenv("KILN_TEST_FRESH") != "" {
+		if testenv.Alone(t, "LD_LIBRARY_PATH=", "LOCPATH="+t.TempDir(), "TMPDIR="+t.TempDir()) {
 			test(t, c)
-			return
-		}
-		cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-		cmd.Env = append(os.Environ(), "KILN_TEST_FRESH=1", "LD_LIBRARY_PATH=", "LOCPATH="+t.TempDir(), "TMPDIR="+t.TempDir())
-		if output, err := cmd.CombinedOutput(); err != nil {
-			t.Errorf("%v\n%s", err, output)
 		}
 	})
-}
-
-// actions returns the kernel's struct sigaction of each signal that the C library leaves to programs.
-func actions() map[int][4]uint64 {
-	all := map[int][4]uint64{}
-	for number := 1; number <= 64; number++ {
-		var action [4]uint64
-		if _, _, err := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(number), 0, uintptr(unsafe.Pointer(&action)), 8, 0, 0); err == 0 && (number < 32 || number > 34) {
-			all[number] = action
-		}
-	}
-	return all
 }
 
 func TestProcessIsUnchanged(t *testing.T) {
@@ -66,13 +47,13 @@ func TestProcessIsUnchanged(t *testing.T) {
 				}
 			}
 		}()
-		before := actions()
+		before := testenv.SignalActions()
 
 		c.must(driver.Job{Text: emptyKernel}, nil)
 		wantError(t, c.refused(driver.Job{Text: "int x = oops;"}, nil), "oops")
 		c.must(driver.Job{Text: "__global__ void k(int n) {}", ParamNames: true}, nil)
 
-		for number, action := range actions() {
+		for number, action := range testenv.SignalActions() {
 			if action != before[number] {
 				t.Errorf("signal %d has the action %x, and had %x", number, action, before[number])
 			}

@@ -16,7 +16,7 @@ import (
 
 // generator stands for the code that prepares source for NVRTC and describes its output.
 // TestGenerator gives the new value whenever that code changes.
-const generator = "3c3e512bd57a266c"
+const generator = "451f82b2dce617a4"
 
 const installAdvice = "install the CUDA toolkit 12 or 13, or conda's cuda-nvrtc, or pip's nvidia-cuda-nvrtc; KILN_NVRTC can name the library"
 
@@ -27,10 +27,12 @@ type toolkit struct {
 	identity string
 }
 
-func hostLayout() rtc.Layout {
-	l := rtc.CUDALayout("cuda_nvrtc")
+func hostLayout() rtc.Layout { return layoutOf(runtime.GOOS) }
+
+func layoutOf(system string) rtc.Layout {
+	l := rtc.CUDALayout(system, "cuda_nvrtc")
 	l.Name, l.Variable, l.Advice, l.Libraries = "NVRTC", "KILN_NVRTC", installAdvice, []string{"libnvrtc.so.13", "libnvrtc.so.12"}
-	if runtime.GOOS == "windows" {
+	if system == "windows" {
 		l.Libraries = []string{"nvrtc64_130_0.dll", "nvrtc64_120_0.dll"}
 	}
 	return l
