@@ -139,7 +139,7 @@ func (s *Source) read(r *build.Request) (compiled build.Content, err error) {
 		text = string(file.Bytes)
 	}
 	compiled.Bytes, err = classify(r, text)
-	if compiled.Bytes == nil && (s.kind == binarySource || r.Job.Paths == nil && slices.Contains(compiledEndings, path.Ext(r.Job.Name))) {
+	if compiled.Bytes == nil && (s.kind == binarySource || r.Job.Paths == nil && slices.Contains(compiledEndings, strings.ToLower(path.Ext(r.Job.Name)))) {
 		err = fmt.Errorf("%s is damaged, or is not compiled code: it has %d bytes, which start with %.24q", r.Job.Name, len(text), text)
 	}
 	return compiled, err

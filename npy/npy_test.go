@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pbnjay/memory"
+
 	"github.com/kiln/kiln/gpu"
 	"github.com/kiln/kiln/npy"
 )
@@ -234,5 +236,16 @@ func TestALargeFileIsReadWhole(t *testing.T) {
 		if _, err := npy.ReadFile(path); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("the error for %q is %v", cause, err)
 		}
+	}
+}
+
+func TestAFileThatIsLargerThanMemory(t *testing.T) {
+	size := int64(memory.TotalMemory()) + 1
+	path := save(t, file(dict("|u1", fmt.Sprintf("(%d,)", size)), ""))
+	if runtime.GOOS != "linux" || size > 256<<30 || os.Truncate(path, size+128) != nil {
+		t.Skip("that takes a sparse file within the limit")
+	}
+	if _, err := npy.ReadFile(path); !strings.Contains(fmt.Sprint(err), "more than the machine's memory") {
+		t.Errorf("got %v", err)
 	}
 }

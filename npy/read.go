@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/pbnjay/memory"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -83,6 +84,10 @@ func readData(r io.Reader, size int, fileSize int64) ([]byte, error) {
 	}
 	if int64(size) > fileSize {
 		return nil, io.ErrUnexpectedEOF
+	}
+	// To allocate that much would end the process.
+	if total := memory.TotalMemory(); total > 0 && uint64(size) > total {
+		return nil, fmt.Errorf("its %d MiB are more than the machine's memory", size>>20)
 	}
 	data := make([]byte, size)
 	if file, ok := r.(*os.File); ok && size > piece {

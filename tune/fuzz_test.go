@@ -9,6 +9,7 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -69,4 +70,17 @@ func FuzzPlot(f *testing.F) {
 			t.Errorf("got the elements %v, want %v", got, want)
 		}
 	})
+}
+
+func TestResultsThatSavingWouldSpoil(t *testing.T) {
+	seed, _ := os.ReadFile("testdata/v1.json")
+	for want, data := range map[string][]byte{
+		"not UTF-8":       bytes.Replace(seed, []byte(`"name": "`), []byte("\"name\": \"\xe9"), 1),
+		"negative":        bytes.Replace(seed, []byte(`"seconds": `), []byte(`"seconds": -`), 1),
+		"limit of 64 MiB": make([]byte, 64<<20+1),
+	} {
+		if _, err := tune.Read(fstest.MapFS{"r.json": {Data: data}}, "r.json"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -23,6 +24,9 @@ const (
 	fileFormat  = "kiln tuning"
 	fileVersion = 1
 )
+
+// maxFile has room for about 200,000 results.
+const maxFile = 64 << 20
 
 // ErrNotTuned is a look-up of a kernel, device or size that has no result.
 var ErrNotTuned = errors.New("not tuned")
@@ -68,17 +72,33 @@ func (k Key) describe() string {
 
 // Read opens a results file in a file system, such as an [embed.FS]. An empty file has no results.
 func Read(fsys fs.FS, name string) (Results, error) {
-	data, err := fs.ReadFile(fsys, name)
+	var data []byte
+	err := checkFile(fs.Stat(fsys, name))
+	if err == nil {
+		data, err = fs.ReadFile(fsys, name)
+	}
 	return parse(name, data, err)
 }
 
 // ReadFile is [Read] for a file of the operating system.
 func ReadFile(path string) (Results, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("kiln: tune: %s is not a regular file", path)
+	var data []byte
+	err := checkFile(os.Stat(path))
+	if err == nil {
+		data, err = os.ReadFile(path)
 	}
-	data, err := os.ReadFile(path)
 	return parse(path, data, err)
+}
+
+// checkFile leaves the failure of a Stat to the read that follows.
+func checkFile(info fs.FileInfo, err error) error {
+	switch {
+	case err == nil && !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a regular file", info.Name())
+	case err == nil && info.Size() > maxFile:
+		return fmt.Errorf("%s is larger than the limit of %d MiB", info.Name(), maxFile>>20)
+	}
+	return nil
 }
 
 func parse(name string, data []byte, err error) (Results, error) {
@@ -99,6 +119,9 @@ func parse(name string, data []byte, err error) (Results, error) {
 }
 
 func decode(data []byte) (Results, error) {
+	if !utf8.Valid(data) { // Package json would replace those bytes, and saving would then lose them.
+		return nil, errors.New("it is not UTF-8; save it so")
+	}
 	var f file
 	err := json.Unmarshal(data, &f.header)
 	switch {
@@ -118,6 +141,9 @@ func decode(data []byte) (Results, error) {
 	for i, r := range f.Results {
 		if r.Name == "" || r.Device == "" || len(r.Size) == 0 || len(r.Config) == 0 {
 			return nil, fmt.Errorf("the result for %s lacks a name, a device, a size or a config", r.describe())
+		}
+		if slices.Min(r.Size) < 0 || r.Seconds < 0 {
+			return nil, fmt.Errorf("the result for %s has a negative size or time", r.describe())
 		}
 		if j := slices.IndexFunc(r.Defines, func(name string) bool { _, ok := r.Config[name]; return !ok }); j >= 0 {
 			return nil, fmt.Errorf("the result for %s has no value for %s", r.describe(), r.Defines[j])

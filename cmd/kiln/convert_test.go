@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -161,5 +162,13 @@ func TestCancelledSaveLeavesNothing(t *testing.T) {
 	err := save(ctx, filepath.Join(dir, "y.npy"), npy.Of([]int8{1}))
 	if left, _ := os.ReadDir(dir); !errors.Is(err, context.Canceled) || len(left) > 0 {
 		t.Errorf("got %v, and the files %v", err, left)
+	}
+}
+
+func TestManyShortAxesAreCutShort(t *testing.T) {
+	var p printer
+	p.print(&hostArray{elem: plainChar, shape: append(slices.Repeat([]int{2}, 31), 0)}, textLimit)
+	if text := p.String(); len(text) > 1<<20 || !strings.HasSuffix(text, ", ...]") {
+		t.Errorf("%d bytes end in %s", len(text), text[len(text)-20:])
 	}
 }

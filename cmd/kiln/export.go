@@ -41,7 +41,7 @@ var sourceEndings = []string{".go", ".cu", ".hip", ".cuh", ".c", ".cc", ".cpp", 
 
 // checkReplaced refuses to write compiled code, or an export's header or source, over a file that people have written.
 func (b *buildCommand) checkReplaced(o *artifact) error {
-	if _, err := os.Stat(o.path); err == nil && b.emit != "source" && slices.Contains(sourceEndings, filepath.Ext(o.path)) {
+	if _, err := os.Stat(o.path); err == nil && b.emit != "source" && slices.Contains(sourceEndings, strings.ToLower(filepath.Ext(o.path))) {
 		return fmt.Errorf("cannot write %s: it is a source file", o.path)
 	}
 	// Exported source has the header's first line too.

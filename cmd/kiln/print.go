@@ -22,6 +22,8 @@ const (
 type printer struct {
 	strings.Builder
 	json, abbreviated bool
+	// items counts those of all lists so far.
+	items int
 }
 
 func (p *printer) print(a *hostArray, limit int) {
@@ -29,7 +31,7 @@ func (p *printer) print(a *hostArray, limit int) {
 	for _, n := range a.shape {
 		count *= max(n, 1)
 	}
-	p.abbreviated = count > limit
+	p.abbreviated, p.items = count > limit, 0
 	p.axes(a.elem, a.shape, a.data)
 }
 
@@ -60,6 +62,11 @@ func (p *printer) list(n int, abbreviate bool, item func(i int)) {
 	for i := 0; i < n; i++ {
 		if i > 0 {
 			p.WriteString(", ")
+		}
+		// Many short axes leave little to drop from each.
+		if p.items++; abbreviate && p.items > jsonLimit {
+			p.word("...")
+			break
 		}
 		if abbreviate && i == edgeItems && n > 2*edgeItems {
 			p.word("...")

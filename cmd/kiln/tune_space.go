@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"go/ast"
 	"go/constant"
-	"go/parser"
 	"go/token"
 	"go/types"
 	"path/filepath"
@@ -153,8 +152,7 @@ func declaresConstant(file, name string) (found bool) {
 	}
 	for _, path := range sourceFiles(file) {
 		text, _ := gen.ReadText(path)
-		syntax, _ := parser.ParseFile(token.NewFileSet(), path, text, parser.SkipObjectResolution)
-		for _, decl := range syntax.Decls {
+		for _, decl := range gen.Syntax(text).Decls {
 			if d, ok := decl.(*ast.GenDecl); ok && d.Tok == token.CONST {
 				for _, spec := range d.Specs {
 					found = found || slices.ContainsFunc(spec.(*ast.ValueSpec).Names, func(id *ast.Ident) bool { return id.Name == name })

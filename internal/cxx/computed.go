@@ -2,9 +2,7 @@ package cxx
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -31,12 +29,17 @@ var (
 type site struct {
 	file        place
 	next, query bool
+	// answered counts the spellings that a query has been answered for.
+	answered int
 }
 
 type computed struct {
 	sites []site
-	// spellings are the header names that macros may expand to.
-	spellings map[string]bool
+	// spellings are the header names that macros may expand to, and spelt has the same.
+	spellings []string
+	spelt     map[string]bool
+	// answers is the sum of the sites' answered.
+	answers int
 	// forwarded holds the names that have a header.
 	forwarded map[string]bool
 }
@@ -48,8 +51,8 @@ func (c *computed) wrap(s site, operand string) string {
 
 // suggest notes the next thing in a directive, if it looks like a header name.
 func (c *computed) suggest(l lexer) {
-	if name, ok := l.headerName(); ok && pathLike.MatchString(name.text) {
-		c.spellings[name.text] = true
+	if name, ok := l.headerName(); ok && !c.spelt[name.text] && pathLike.MatchString(name.text) {
+		c.spellings, c.spelt[name.text] = append(c.spellings, name.text), true
 	}
 }
 
@@ -92,11 +95,12 @@ func (u *Unit) answerQueries() error {
 }
 
 func (u *Unit) answerQuery(index int) error {
-	if !u.computed.sites[index].query {
-		return nil
-	}
-	for _, spelling := range slices.Sorted(maps.Keys(u.computed.spellings)) {
-		if _, err := u.forward(index, spelling); err != nil {
+	// A header that is found may add to both lists.
+	for c := &u.computed; c.sites[index].query && c.sites[index].answered < len(c.spellings); c.sites[index].answered++ {
+		if c.answers++; c.answers > MaxAnswers {
+			return pastLimit(u.input.Name, 0, "the uses of __has_include with a macro, times the header names in macros, are more than %d", MaxAnswers)
+		}
+		if _, err := u.forward(index, c.spellings[c.sites[index].answered]); err != nil {
 			return err
 		}
 	}

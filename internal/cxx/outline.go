@@ -3,7 +3,6 @@ package cxx
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kiln/kiln/driver"
 )
@@ -16,6 +15,8 @@ const (
 	MaxSize = 64 << 20
 	// MaxLookups is the most paths that its includes may try.
 	MaxLookups = 50_000
+	// MaxAnswers is the most pairs of a __has_include of a macro and a name that it may stand for.
+	MaxAnswers = 100_000
 	// MaxNesting is the most open brackets, plus links in a chain of "else".
 	MaxNesting = 25_000
 	// MaxStatement is the most tokens in a statement, or in one element of a braced list.
@@ -41,9 +42,12 @@ type Outline struct {
 	Main, Launch bool
 }
 
+// longestScope keeps a scan linear. A kernel in a longer one is guessed wrongly, and found by the compiler.
+const longestScope = 1024
+
 // bracket is an open parenthesis, square bracket or brace.
 type bracket struct {
-	// scope is "name::" for a named namespace.
+	// scope is as in "a::b::", for a namespace or a linkage block.
 	scope string
 	// declarations says that a namespace or a linkage block is open, and externC that it has C linkage.
 	declarations, externC bool
@@ -111,17 +115,13 @@ func (c *codeScanner) declare(t token) {
 		c.head.global = true
 	case t.text == "namespace":
 		c.head.namespace = true
-	case c.head.namespace && t.kind == identifier && t.text != "inline":
+	case c.head.namespace && t.kind == identifier && t.text != "inline" && len(c.head.scope) < longestScope:
 		c.head.scope += t.text + "::"
 	case t.text != "(" || c.previous.kind != identifier || slices.Contains(attributes, name):
 	case name == "main":
 		c.outline.Main = true
 	case c.head.global && (c.head.externC || c.top().externC):
-		var scope strings.Builder
-		for _, b := range c.open {
-			scope.WriteString(b.scope)
-		}
-		c.outline.CKernels = append(c.outline.CKernels, scope.String()+name)
+		c.outline.CKernels = append(c.outline.CKernels, c.top().scope+name)
 		c.head.global = false
 	}
 }
@@ -156,7 +156,9 @@ func (c *codeScanner) measure(t token) {
 	case "{":
 		b := bracket{elses: c.elses, list: top.list || c.previous.text == "=" || c.previous.text == "]"}
 		if linkage := c.previous.kind == literal; top.declarations && (linkage || c.head.namespace) {
-			b.declarations, b.scope = true, c.head.scope
+			if b.declarations, b.scope = true, top.scope; len(b.scope) < longestScope {
+				b.scope += c.head.scope
+			}
 			b.externC = linkage && c.head.externC || !linkage && top.externC
 		}
 		c.open = append(c.open, b)

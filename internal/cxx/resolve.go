@@ -88,7 +88,8 @@ func (u *Unit) load(file place) (string, error) {
 		u.names[file.path] = ""
 		return "", nil
 	}
-	if err != nil {
+	unread := err != nil
+	if unread {
 		// The include may lie in a branch that the compiler skips.
 		text = "#error " + strconv.Quote(err.Error()) + "\n"
 	}
@@ -104,7 +105,10 @@ func (u *Unit) load(file place) (string, error) {
 	header, start := escape(tidy), ""
 	if u.input.OnDisk {
 		u.originals[header] = tidy
-		header, start = "__kiln_file_"+strconv.Itoa(len(u.loaded))+".h", lineOne(header)
+		if !unread { // A compiler reads the file that a #line names, to quote it.
+			start = lineOne(header)
+		}
+		header = "__kiln_file_" + strconv.Itoa(len(u.loaded)) + ".h"
 	} else if !IsAbs(file.path) {
 		header = "./" + header
 	}

@@ -152,7 +152,7 @@ func (s *scanner) include(directive token) error {
 		return err
 	}
 	if operand := s.operand(func(token) bool { return false }); operand != "" {
-		s.rewriteInclude(directive, s.unit.computed.wrap(site{s.file, next, false}, operand))
+		s.rewriteInclude(directive, s.unit.computed.wrap(site{file: s.file, next: next}, operand))
 	}
 	return nil
 }
@@ -205,6 +205,6 @@ func (s *scanner) query(operator token) error {
 		}
 		return depth < 0
 	})
-	s.replace(operator.start, s.at, "__has_include("+s.unit.computed.wrap(site{s.file, next, true}, operand))
+	s.replace(operator.start, s.at, "__has_include("+s.unit.computed.wrap(site{file: s.file, next: next, query: true}, operand))
 	return nil
 }

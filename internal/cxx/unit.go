@@ -83,7 +83,7 @@ func Gather(ctx context.Context, input Input) (*Unit, error) {
 		names: map[string]string{}, loaded: map[string]string{}, originals: map[string]string{},
 	}
 	u.Outline = Outline{Words: map[string]bool{}, Constants: map[string]bool{}, Placed: map[string]bool{}}
-	u.computed.spellings, u.computed.forwarded = map[string]bool{}, map[string]bool{}
+	u.computed.spelt, u.computed.forwarded = map[string]bool{}, map[string]bool{}
 	u.originals[u.Name] = input.Name
 	for _, define := range input.Defines {
 		_, value, _ := strings.Cut(define, "=")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -86,7 +87,10 @@ func TestOutline(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	var includes strings.Builder
+	var includes, queries strings.Builder
+	for i := range 400 {
+		fmt.Fprintf(&queries, "#define H%d \"%[1]d.h\"\n#if __has_include(H%[1]d)\n#endif\n", i)
+	}
 	for i := range MaxLookups + 1 {
 		fmt.Fprintf(&includes, "#include \"%d\"\n", i)
 	}
@@ -97,6 +101,7 @@ func TestLimits(t *testing.T) {
 		{strings.Repeat("if (x) {} else {}", MaxNesting+1), ""},
 		{"f(" + numbers + ")", "src/k.cu:1: a statement has more than"},
 		{"\n" + strings.Repeat("[", MaxNesting+1), "src/k.cu:2: brackets"},
+		{queries.String(), "are more than 100000"},
 		{includes.String(), "more than 50000 files"},
 		{strings.Repeat(" ", MaxSize+1), "more than 64 MiB"},
 	} {
@@ -108,5 +113,29 @@ func TestLimits(t *testing.T) {
 	cancel()
 	if _, _, err := gather(ctx, includes.String()); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestNamespacesTakeMemoryInProportion(t *testing.T) {
+	const n = 5000
+	for _, text := range []string{
+		"namespace " + strings.Repeat("abc::", 5*n) + "a {}",
+		strings.Repeat("namespace abc {", n) + strings.Repeat(`extern "C" __global__ void k() {}`, n),
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, _, err := gather(t.Context(), text)
+		if runtime.ReadMemStats(&after); err != nil || after.TotalAlloc-before.TotalAlloc > 100*uint64(len(text)) {
+			t.Errorf("%.30q takes %d bytes: %v", text, after.TotalAlloc-before.TotalAlloc, err)
+		}
+	}
+}
+
+// A compiler would read it itself, to quote the line.
+func TestAnUnreadableHeaderIsNotNamed(t *testing.T) {
+	u, err := Gather(t.Context(), Input{Name: "/k.cu", Text: `#include "big.h"`, OnDisk: true,
+		Files: readFunc(func(string) (string, error) { return "", errors.New("too large") })})
+	if err != nil || u.headers[0].Text != "#error \"too large\"\n" || u.Restore(u.headers[0].Name) != "/big.h" {
+		t.Errorf("got %q, %v", u.headers, err)
 	}
 }

@@ -34,7 +34,9 @@ func FuzzSource(f *testing.F) {
 // FuzzGrafts changes a file's syntax tree, so that far more of its inputs get past the parser and the types.
 func FuzzGrafts(f *testing.F) {
 	texts := seeds(f)
-	f.Add(uint(0), []byte("seed"))
+	for i := range texts {
+		f.Add(uint(i), []byte("seed"))
+	}
 	f.Fuzz(func(t *testing.T, file uint, seed []byte) {
 		for text := range grafts(texts, file, seed) {
 			checkJob(t, driver.Job{Name: "k.go", Text: text})

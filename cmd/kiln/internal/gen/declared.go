@@ -43,7 +43,7 @@ func alwaysBuilt(name, text string) bool {
 func (p *Program) packages() (list []*goPackage, home *goPackage) {
 	for _, name := range slices.Sorted(maps.Keys(p.files)) {
 		f := parseGo(path.Base(name), p.files[name].text)
-		if path.Ext(name) != ".go" || f.File == nil {
+		if !strings.EqualFold(path.Ext(name), ".go") || f.File == nil {
 			continue
 		}
 		i := slices.IndexFunc(list, func(each *goPackage) bool { return each.importPath == path.Dir(name) && each.name == f.Name.Name })

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"go/ast"
-	"go/parser"
 	"go/token"
 	"io/fs"
 	"os"
@@ -71,7 +70,7 @@ func Open(file, name string) (*Output, error) {
 	if written != "" && name != "" && name != written && !strings.HasSuffix(file, "_test.go") {
 		return nil, fmt.Errorf("--package %s: the files beside %s are of package %s", name, nearby(file), written)
 	}
-	if o.name = cmp.Or(name, written, generated, packageOf(o.Old), strings.ToLower(camel(filepath.Base(dir)))); !token.IsIdentifier(o.name) || o.name == "_" {
+	if o.name = cmp.Or(name, written, generated, Syntax(o.Old).Name.Name, strings.ToLower(camel(filepath.Base(dir)))); !token.IsIdentifier(o.name) || o.name == "_" {
 		return nil, fmt.Errorf("%q is not a name for a package; give one with --package", o.name)
 	}
 	for _, f := range files {
@@ -120,13 +119,6 @@ func (o *Output) siblings() (files []goFile, err error) {
 	return files, err
 }
 
-func packageOf(text string) string {
-	if f, err := parser.ParseFile(token.NewFileSet(), "", text, parser.PackageClauseOnly); err == nil {
-		return f.Name.Name
-	}
-	return ""
-}
-
 // squeeze makes code the same before and after gofmt.
 func squeeze(code string) string { return " " + strings.Join(strings.Fields(code), " ") + " " }
 
@@ -138,10 +130,8 @@ type goFile struct {
 	always bool
 }
 
-// parseGo gives what it can of a file with errors, which go build reports.
 func parseGo(name, text string) goFile {
-	syntax, _ := parser.ParseFile(token.NewFileSet(), name, text, parser.SkipObjectResolution)
-	return goFile{syntax, name, text, alwaysBuilt(name, text)}
+	return goFile{Syntax(text), name, text, alwaysBuilt(name, text)}
 }
 
 // addNames adds what a file declares in its package.

@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"golang.org/x/mod/modfile"
 
@@ -56,18 +57,33 @@ func (p *Program) home() string {
 
 // prune drops the packages without which the code is the same. The compiler looks into those that only host code imports too.
 func (p *Program) prune(ctx context.Context, compile Compile, code []byte) {
-	folders := map[string]bool{}
+	folders, needed := map[string]bool{}, map[string]bool{p.home(): true}
 	for name := range p.files {
-		if path.Ext(name) == ".go" && path.Dir(name) != p.home() {
+		if path.Ext(name) == ".go" {
+			// The code names the files that its lines come from, which saves trying without them.
 			folders[path.Dir(name)] = true
+			needed[path.Dir(name)] = needed[path.Dir(name)] || bytes.Contains(code, []byte(strconv.Quote(name)))
 		}
 	}
-	for _, folder := range slices.Sorted(maps.Keys(folders)) {
-		less := *p
-		less.files = maps.Clone(p.files)
-		maps.DeleteFunc(less.files, func(name string, _ file) bool { return path.Dir(name) == folder && path.Ext(name) == ".go" })
-		if compiled, err := less.recompile(ctx, compile); err == nil && bytes.Equal(compiled.Code(), code) {
-			p.files = less.files
-		}
+	maps.DeleteFunc(folders, func(folder string, _ bool) bool { return needed[folder] })
+	p.drop(ctx, compile, code, slices.Sorted(maps.Keys(folders)))
+}
+
+// drop tries without some folders, which are sorted, and else without each half of them.
+func (p *Program) drop(ctx context.Context, compile Compile, code []byte, folders []string) {
+	if len(folders) == 0 || ctx.Err() != nil {
+		return
+	}
+	less := *p
+	less.files = maps.Clone(p.files)
+	maps.DeleteFunc(less.files, func(name string, _ file) bool {
+		_, listed := slices.BinarySearch(folders, path.Dir(name))
+		return listed && path.Ext(name) == ".go"
+	})
+	if compiled, err := less.recompile(ctx, compile); err == nil && bytes.Equal(compiled.Code(), code) {
+		p.files = less.files
+	} else if half := len(folders) / 2; half > 0 {
+		p.drop(ctx, compile, code, folders[:half])
+		p.drop(ctx, compile, code, folders[half:])
 	}
 }

@@ -2,6 +2,9 @@ package gen
 
 import (
 	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
 	"os"
 	"strings"
 
@@ -25,4 +28,10 @@ func ReadText(path string) (string, error) {
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	return lineEnds.Replace(string(text)), err
+}
+
+// Syntax gives what it can of a Go file with errors, which compilers report. Its comments may be in any encoding.
+func Syntax(text string) *ast.File {
+	syntax, _ := parser.ParseFile(token.NewFileSet(), "", strings.ToValidUTF8(text, " "), parser.SkipObjectResolution)
+	return syntax
 }
