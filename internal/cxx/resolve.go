@@ -105,10 +105,11 @@ func (u *Unit) load(file place) (string, error) {
 	header, start := escape(tidy), ""
 	if u.input.OnDisk {
 		u.originals[header] = tidy
-		if !unread { // A compiler reads the file that a #line names, to quote it.
-			start = lineOne(header)
+		label := header
+		if header = "__kiln_file_" + strconv.Itoa(len(u.loaded)) + ".h"; unread {
+			label = header // A compiler reads the file that a #line names, to quote it.
 		}
-		header = "__kiln_file_" + strconv.Itoa(len(u.loaded)) + ".h"
+		start = lineOne(label)
 	} else if !IsAbs(file.path) {
 		header = "./" + header
 	}

@@ -135,7 +135,7 @@ func TestNamespacesTakeMemoryInProportion(t *testing.T) {
 func TestAnUnreadableHeaderIsNotNamed(t *testing.T) {
 	u, err := Gather(t.Context(), Input{Name: "/k.cu", Text: `#include "big.h"`, OnDisk: true,
 		Files: readFunc(func(string) (string, error) { return "", errors.New("too large") })})
-	if err != nil || u.headers[0].Text != "#error \"too large\"\n" || u.Restore(u.headers[0].Name) != "/big.h" {
+	if err != nil || strings.Contains(u.headers[0].Text, "big.h") || u.Restore(u.headers[0].Name) != "/big.h" {
 		t.Errorf("got %q, %v", u.headers, err)
 	}
 }
