@@ -21,7 +21,7 @@ import (
 
 // generator stands for the code that prepares source for hiprtc and describes its output.
 // TestGenerator gives the new value whenever that code changes.
-const generator = "75a5af1247e54c59"
+const generator = "de55a27b53c88e72"
 
 func hostLayout() rtc.Layout {
 	l := amdgpu.Layout()
