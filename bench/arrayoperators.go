@@ -6,8 +6,8 @@ import (
 	"github.com/kiln/kiln/array"
 )
 
-// operatorRows are those of products, sorting and scatter-add. The odd ones have sizes that nothing was tuned to, which a seed changes.
-func operatorRows(gpu, odd bool, seed uint64) (rows []arrayRow) {
+// operatorRows are those of products, sorting and scatter-add. With a seed they have other shapes, at drawn sizes.
+func operatorRows(gpu bool, seed uint64) (rows []arrayRow) {
 	const f16, f32, f64 = array.Float16, array.Float32, array.Float64
 	add := func(name string, t array.Type, views [2]view, shapes ...[]int) {
 		for _, shape := range shapes {
@@ -22,7 +22,7 @@ func operatorRows(gpu, odd bool, seed uint64) (rows []arrayRow) {
 		add("top 100", f32, plain, []int{16, 1_000_000})
 		add("argsort", f32, plain, []int{1, 1_000_000})
 		add(scatterAdd, f32, plain, []int{100_000, 64})
-	case !odd:
+	case seed == 0:
 		add(matMul, f32, right, []int{1, 128, 1_000_000}, []int{16, 128, 1_000_000}, []int{256, 128, 1_000_000})
 		add(matMul, f32, plain, []int{256, 784, 256}, []int{256, 256, 10}, []int{4096, 4096, 4096})
 		add(matMul, f32, left, []int{784, 256, 256})
@@ -44,9 +44,16 @@ func operatorRows(gpu, odd bool, seed uint64) (rows []arrayRow) {
 		add("sort", f32, plain, []int{300_007, 37})
 		add(scatterAdd, f32, plain, []int{3_000_017, 3})
 	}
+	if seed == 0 {
+		return rows
+	}
+	add(matMul, f32, plain, []int{40, 90, 50})
+	add("top 10", f32, plain, []int{5, 2000})
+	add("argsort", f32, plain, []int{1, 3000})
+	add(scatterAdd, f32, plain, []int{2000, 5})
 	random := rand.New(rand.NewPCG(seed, 1))
-	for i := 0; i < len(rows) && odd && seed != 0; i++ {
-		resize(rows[i].shape, random)
+	for _, row := range rows {
+		resize(row.shape, random)
 	}
 	return rows
 }

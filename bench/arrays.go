@@ -2,36 +2,18 @@ package main
 
 import (
 	"cmp"
-	"encoding/binary"
 	"encoding/json"
-	"errors"
-	"flag"
 	"fmt"
-	"io/fs"
-	"log"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
-	"time"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/array"
+	"github.com/kiln/kiln/bench/internal/report"
 	"github.com/kiln/kiln/npy"
-)
-
-// The columns of the array tables. fusedOp is PyTorch's own operator, and copyFloor the fewest bytes at a copy's speed.
-const (
-	copyFloor = "floor"
-	eager     = "PyTorch"
-	fusedOp   = "fused"
-	inductor  = "torch.compile"
-	jaxJIT    = "jax.jit"
-	numPy     = "NumPy"
-	numExpr   = "numexpr"
 )
 
 const (
@@ -58,45 +40,65 @@ type arrayTable struct {
 	bytes map[string]int
 }
 
-var seed = flag.Uint64("seed", 0, "with -arrays -odd, change the sizes at random from this `number`")
+// onArrays makes a suite of some rows.
+func onArrays(rows func(gpu bool, seed uint64) []arrayRow) func(b *bench) error {
+	run := onDevice(func(b *bench) error {
+		b.seeded()
+		return newArrayTable(b.Info.GPU, rows(b.Info.GPU, *seed)).measure(b)
+	})
+	// The peers' caches on disk are off too.
+	return func(b *bench) error { return cmp.Or(setenv("KILN_CACHE="+kiln.CacheOff), run(b)) }
+}
 
-func arrayPlan(info kiln.Info, wanted *regexp.Regexp, odd bool) plan {
-	t := &arrayTable{gpu: info.GPU, rows: tunedRows(info.GPU), patterns: make([]float32, 3*period), bytes: map[string]int{}}
-	if odd {
-		t.rows = oddRows(info.GPU, *seed)
-	}
-	t.rows = append(t.rows, operatorRows(info.GPU, odd, *seed)...)
-	t.rows = slices.DeleteFunc(t.rows, func(r arrayRow) bool { return !wanted.MatchString(r.name()) })
+func newArrayTable(gpu bool, rows []arrayRow) *arrayTable {
+	rows = slices.DeleteFunc(rows, func(r arrayRow) bool { return !wanted.MatchString(r.name()) })
+	t := &arrayTable{gpu: gpu, rows: rows, patterns: make([]float32, 3*period), bytes: map[string]int{}}
 	source := rand.New(rand.NewPCG(1, 2))
 	for i := range t.patterns {
 		t.patterns[i] = 4*source.Float32() - 2
 	}
-	p := plan{title: info.Model + ", CUDA " + info.DriverVersion, peers: t.commands, finish: t.finish}
-	t.peers = []string{eager, fusedOp, inductor, jaxJIT, cupy}
-	if !slices.ContainsFunc(t.rows, func(r arrayRow) bool { return r.class != operator }) {
-		t.peers = []string{eager, cupy} // The others take no part in those rows.
+	t.peers = []string{numPy, numExpr}
+	if gpu {
+		t.peers = []string{eager, fusedOp, inductor, jaxJIT, cupy}
 	}
-	if !info.GPU {
-		p.title, p.rest = fmt.Sprintf("%s, %s, %d threads", info.Model, info.Target, runtime.GOMAXPROCS(0)), 5*time.Millisecond
-		t.peers = []string{numPy, numExpr}
+	if len(rows) > 0 && rows[0].class == operator {
+		t.peers = slices.DeleteFunc(t.peers, func(who string) bool { return who != eager && who != cupy && who != numPy })
 	}
-	p.columns = append([]string{us, copyFloor}, t.peers...)
-	for _, row := range t.rows {
-		rounds, count := 5, 50
-		switch {
-		case row.class == small:
-			rounds, count = 9, 1000
-		case row.class == fresh || !info.GPU:
-			count = 1
-		}
-		prepare := func(b *bench) (action, error) { return t.prepare(b, row) }
-		p.sets = append(p.sets, set{rounds, []work{{row.name(), count, only(prepare), nil}}})
-	}
-	return p
+	return t
 }
 
-// commands leaves the rows and the patterns where the peers read them.
-func (t *arrayTable) commands(b *bench) (list []*exec.Cmd) {
+func (t *arrayTable) measure(b *bench) error {
+	if len(t.rows) == 0 {
+		return nil
+	}
+	b.header.Columns = append([]string{us, report.Floor}, t.peers...)
+	perByte, err := measureCopy(b)
+	if err := cmp.Or(err, t.invite(b)); err != nil {
+		return err
+	}
+	for _, row := range t.rows {
+		usual, count, latency := 5, 50, row.class == small || row.fewestBytes() < 128<<10
+		switch {
+		case latency:
+			usual, count = 9, 1000
+		case row.class == fresh || !t.gpu:
+			count = 1
+		}
+		b.measure(usual, work{row.name(), count, func(b *bench) ([]entrant, error) {
+			do, err := t.prepare(b, row)
+			floor := entrant{report.Floor, func(count int) (float64, error) { return perByte * float64(count*t.bytes[row.name()]), nil }}
+			if latency || row.class == fresh {
+				return []entrant{b.timed(us, do)}, err
+			}
+			return []entrant{b.timed(us, do), floor}, err
+		}, t.targets(row)})
+	}
+	t.noteMeans(b)
+	return nil
+}
+
+// invite leaves the rows and the patterns where the peers read them.
+func (t *arrayTable) invite(b *bench) error {
 	type row struct {
 		Name       string   `json:"name"`
 		Expression string   `json:"expression"`
@@ -112,21 +114,18 @@ func (t *arrayTable) commands(b *bench) (list []*exec.Cmd) {
 		rows = append(rows, row{r.name(), r.expression, r.t.String(), r.axis, r.views, r.stored(), r.gradients, r.class == fresh})
 	}
 	text, err := json.Marshal(rows)
-	if err := cmp.Or(err, os.WriteFile(filepath.Join(b.dir, "rows.json"), text, 0o600),
-		npy.WriteFile(filepath.Join(b.dir, "patterns.npy"), npy.Of(t.patterns, 3, period))); err != nil {
-		log.Print("the peers are left out: ", err)
-		return nil
-	}
 	device := map[bool]string{true: "cuda", false: "cpu"}[t.gpu]
+	var list []*peer
 	for _, who := range t.peers {
 		shares := min(1+processes[who], len(rows))
 		for share := range shares {
-			cmd := b.command("python3", "peers/arrays.py", who, device, fmt.Sprint(share), fmt.Sprint(shares))
-			cmd.Env = append(os.Environ(), fmt.Sprint("NUMEXPR_NUM_THREADS=", runtime.GOMAXPROCS(0)))
-			list = append(list, cmd)
+			cmd := b.command(*python, "peers/arrays.py", who, device, fmt.Sprint(share), fmt.Sprint(shares))
+			list = append(list, &peer{columns: []string{who}, cmd: with(cmd, fmt.Sprint("NUMEXPR_NUM_THREADS=", runtime.GOMAXPROCS(0)))})
 		}
 	}
-	return list
+	b.beside(list...)
+	return cmp.Or(err, os.WriteFile(filepath.Join(b.Dir, "rows.json"), text, 0o600),
+		npy.WriteFile(filepath.Join(b.Dir, "patterns.npy"), npy.Of(t.patterns, 3, period)))
 }
 
 // load puts a row's operands on the device, in place of the last row's.
@@ -173,7 +172,11 @@ func (t *arrayTable) prepare(b *bench, row arrayRow) (action, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.faults = append(b.faults, compareSamples(b, row, sample))
+	// Peers round each float16 operation, and NumPy sums a column from its top to its bottom.
+	tolerance := map[array.Type]float64{array.Float16: 1e-2, array.Float32: 2e-4, array.Float64: 1e-7}[row.t]
+	if err := b.compareWithPeers(row.name(), sample, tolerance); err != nil {
+		b.fault(fmt.Errorf("%s: %w", row.name(), err))
+	}
 	known, serial := expressions[row.expression].build, 0
 	return repeated(func() error {
 		f := known
@@ -204,24 +207,4 @@ func (t *arrayTable) sample(b *bench, row arrayRow) (sample []float32, err error
 		sample = append(sample, values...)
 	}
 	return sample, nil
-}
-
-// compareSamples also waits until every peer has compiled all its rows.
-func compareSamples(b *bench, row arrayRow, ours []float32) (faults error) {
-	// Peers round each float16 operation, and NumPy sums a column from its top to its bottom.
-	tolerance := map[array.Type]float64{array.Float16: 1e-2, array.Float32: 2e-4, array.Float64: 1e-7}[row.t]
-	path := filepath.Join(b.dir, "results")
-	for _, p := range b.peers {
-		p.ask(work{name: row.name()}, map[string]float64{})
-		data, err := os.ReadFile(path)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		theirs := make([]float32, len(data)/4)
-		_, errDecode := binary.Decode(data, binary.NativeEndian, theirs)
-		if err := cmp.Or(err, errDecode, os.Remove(path), agree(ours, theirs, p.cmd.Args[2], tolerance)); err != nil {
-			faults = errors.Join(faults, fmt.Errorf("%s: %w", row.name(), err))
-		}
-	}
-	return faults
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -142,7 +141,7 @@ type arrayRow struct {
 }
 
 func (r arrayRow) name() string {
-	parts := []string{r.expression, strings.ReplaceAll(strings.Trim(fmt.Sprint(r.shape), "[]"), " ", "x")}
+	parts := []string{r.expression, strings.ReplaceAll(strings.Trim(fmt.Sprint(r.shape), "[]"), " ", "×")}
 	if !slices.Contains([]string{gelu, distance, "x+y", matMul, scatterAdd}, r.expression) {
 		parts = append(parts, fmt.Sprint("axis ", r.axis))
 	}
@@ -156,6 +155,9 @@ func (r arrayRow) name() string {
 	}
 	if r.gradients > 0 {
 		parts[0] = "gradient of " + parts[0]
+	}
+	if r.class == operator {
+		return strings.Join(parts, ", ")
 	}
 	return r.class.String() + ": " + strings.Join(parts, ", ")
 }
@@ -190,7 +192,14 @@ func elements(shape []int) int {
 	return n
 }
 
-// tunedRows is the main table. On the CPU it has a quarter of the elements, and only large arrays.
+func expressionRows(gpu bool, seed uint64) []arrayRow {
+	if seed == 0 {
+		return tunedRows(gpu)
+	}
+	return oddRows(gpu, seed)
+}
+
+// tunedRows have the fixed sizes. On the CPU it has a quarter of the elements, and only large arrays.
 func tunedRows(gpu bool) (rows []arrayRow) {
 	add := func(c class, shape []int, names ...string) {
 		for _, name := range names {
@@ -215,8 +224,7 @@ func tunedRows(gpu bool) (rows []arrayRow) {
 	return rows
 }
 
-// oddRows is the table of other shapes, types and views. A seed other than 0 changes their sizes at random.
-// On the CPU their longest axis is a quarter as long.
+// oddRows have other shapes, types and views, at drawn sizes. On the CPU the longest axis of the large ones is a quarter as long.
 func oddRows(gpu bool, seed uint64) []arrayRow {
 	const f16, f32, f64 = array.Float16, array.Float32, array.Float64
 	var plain [2]view
@@ -251,13 +259,15 @@ func oddRows(gpu bool, seed uint64) []arrayRow {
 		{untuned, "cumsum", []int{12_347, 4099}, 1, f32, plain, 0},
 		{untuned, "cumsum", []int{12_347, 4099}, 0, f32, plain, 0},
 		{untuned, "cumsum", []int{50, 1_000_003}, 1, f32, plain, 0},
+		{small, gelu, []int{50, 700}, 1, f32, plain, 0},
+		{small, softmax, []int{50, 700}, 1, f32, plain, 0},
+		{small, layerNorm, []int{300, 70}, 1, f32, plain, 0},
+		{small, distance, []int{3, 1000}, 1, f32, plain, 0},
+		{small, products, []int{20, 30}, 0, f32, plain, 0},
 	}
 	random := rand.New(rand.NewPCG(seed, 0))
 	for _, row := range rows {
-		if seed != 0 {
-			resize(row.shape, random)
-		}
-		if !gpu {
+		if resize(row.shape, random); !gpu && row.class != small {
 			row.shape[slices.Index(row.shape, slices.Max(row.shape))] /= 4
 		}
 	}
@@ -271,6 +281,6 @@ func resize(shape []int, random *rand.Rand) {
 		if size%128 == 0 {
 			grain = 128
 		}
-		shape[axis] = int(math.Round(float64(size/grain)*math.Pow(1.5, 2*random.Float64()-1))) * grain
+		shape[axis] = near(random, size, grain)
 	}
 }

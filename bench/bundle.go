@@ -28,16 +28,16 @@ const (
 	goHeading = "package k\nimport (\n\"github.com/kiln/kiln/gpu\"\n\"github.com/kiln/kiln/gpu/gmath\"\n)\n"
 )
 
-func bundleSets() []set {
+func (b *bench) measureBundles() {
 	row := func(name string, files int, suffix, heading, kernel string) work {
 		return work{"bundle of 500 to a result, " + name, 1, only(firstLaunch(files, suffix, heading, kernel)), []target{under(5e-3)}}
 	}
-	return []set{{21, []work{
+	b.measure(21,
 		row("one CUDA source", 1, ".cu", "", bundledCUDA),
 		row("500 CUDA sources", bundled, ".cu", "", bundledCUDA),
 		row("one CUDA source with a variable", 1, ".cu", "__constant__ float table[16];\n", bundledCUDA),
 		row("one Go source", 1, ".go", goHeading, bundledGo),
-	}}}
+	)
 }
 
 // firstLaunch goes from a bundle's bytes to the end of a kernel. No round gets anything from an earlier one.

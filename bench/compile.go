@@ -10,24 +10,41 @@ import (
 
 const heavyHeaders = "#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n#include <cooperative_groups.h>\n"
 
-func compileSets() []set {
-	const small, heavy = "new small kernel", "new kernel with heavy headers"
+func compileSuite(b *bench) error {
+	const smallGo = "new small Go kernel"
+	if b.kind() == "sycl" {
+		b.measure(5, work{smallGo, 1, only(newKernels(goSource, false)), nil})
+		return nil
+	}
+	b.besideCUDA()
+	small := work{"new small kernel", 1, only(newKernels(cudaSource(""), false)), []target{faster(1.25, cupy)}}
 	byKey := func(text string) kiln.Source {
 		return kiln.Keyed("bench", func() (string, error) { return text, nil })
 	}
 	byText := func(text string) kiln.Source { return kiln.Text("k.cu", text) }
-	return []set{
-		{41, []work{{small, 1, only(newKernels(cudaSource(""), false)), []target{faster(small, cupy, 1.25)}}}},
-		{5, []work{
-			{"first kernel with heavy headers", 1, only(newKernels(cudaSource(heavyHeaders), true)), nil},
-			{heavy, 1, only(newKernels(cudaSource(heavyHeaders), false)), []target{faster(heavy, floor, 5)}},
-		}},
-		{21, []work{
-			{"hit in memory, by key", 10_000, only(memoryHits(byKey)), []target{under(2e-6)}},
-			{"hit in memory, by text", 10_000, only(memoryHits(byText)), nil},
-			{"hit on disk, heavy headers", 1, only(diskHits(cudaSource(heavyHeaders))), []target{under(2e-3)}},
-		}},
+	if b.kind() == "cpu" {
+		b.measure(15, work{smallGo, 1, only(newKernels(goSource, false)), []target{under(0.15)}})
+		b.measure(5, small)
+		b.measure(21, work{"hit on disk, a small Go kernel", 1, only(diskHits(goSource)), []target{under(2e-3)}})
+		return nil
 	}
+	b.measure(41, small)
+	b.measure(5,
+		work{"first kernel with heavy headers", 1, only(newKernels(cudaSource(heavyHeaders), true)), nil},
+		work{"new kernel with heavy headers", 1, only(newKernels(cudaSource(heavyHeaders), false)), []target{faster(5, bare)}})
+	b.measure(21,
+		work{"hit in memory, by key", 10_000, only(memoryHits(byKey)), []target{under(2e-6)}},
+		work{"hit in memory, by text", 10_000, only(memoryHits(byText)), nil},
+		work{"hit on disk, heavy headers", 1, only(diskHits(cudaSource(heavyHeaders))), []target{under(2e-3)}})
+	b.measureBundles()
+	b.measure(41, work{smallGo, 1, only(newKernels(goSource, false)), []target{faster(3, cupy), faster(8, triton)}})
+	b.measure(5, work{"64 new Go kernels on 16 threads", 1, only(manyKernels), []target{faster(6, bare)}})
+	b.measure(101, work{"Go to PTX, a small kernel", 1, only(toPTX(goSource)), []target{under(2e-3)}})
+	b.measure(41, work{"Go to PTX, with a new mix of math functions", 1, only(toPTX(mixedSource)), []target{under(2e-3)}})
+	b.measure(5,
+		work{"Go to PTX, 1,000 statements", 1, only(toPTX(statements(1000))), nil},
+		work{"Go to PTX, 10,000 statements", 1, only(toPTX(statements(10_000))), nil})
+	return nil
 }
 
 // source returns a kernel that no cache has seen. The peers compile the same text.

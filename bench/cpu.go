@@ -1,21 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"embed"
-	"encoding/binary"
-	"errors"
 	"fmt"
-	"io/fs"
-	"log"
-	"math/rand/v2"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"runtime"
-	"slices"
-	"time"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/bench/kernels"
@@ -26,7 +15,7 @@ var goFiles embed.FS
 
 var (
 	goOnCPU   = kiln.Files(goFiles, "kernels")
-	cudaOnCPU = kiln.Files(peerFiles, "peers/cpu.cu")
+	cudaOnCPU = kiln.Files(files, "peers/cpu.cu")
 )
 
 // sizes are those of the work on the CPU. A side is that of a square.
@@ -34,44 +23,35 @@ type sizes struct {
 	bodies, options, pictureSide int
 	long, gridSide               int
 	leaves, matrixSide           int
+	// more multiplies the counts.
+	more int
 }
 
-var (
-	evenSizes = sizes{1 << 14, 1 << 23, 1 << 11, 1 << 26, 1 << 13, 1 << 22, 1 << 9}
-	oddSizes  = sizes{12_347, 5_000_011, 1_531, 50_000_017, 7_001, 3_000_017, 443}
-)
-
-func cpuPlan(info kiln.Info, odd bool) plan {
-	s, kind := evenSizes, "even"
-	if odd {
-		s, kind = oddSizes, "odd"
+func (b *bench) measureOnCPU() {
+	all := []sizes{{1 << 14, 1 << 23, 1 << 11, 1 << 26, 1 << 13, 1 << 22, 1 << 9, 1}}
+	if b.seeded() {
+		all = append(all, sizes{300, 10_000, 70, 50_000, 220, 0, 0, 100})
 	}
-	return plan{
-		title:   fmt.Sprintf("%s, %s, %d threads, %s sizes", info.Model, info.Target, runtime.GOMAXPROCS(0), kind),
-		columns: []string{us, goLoop, openMP, pocl}, peers: s.peers, rest: 5 * time.Millisecond,
-		sets: slices.Concat(s.computeSets(), s.memorySets(), s.barrierSets(), latencySets(), typedSets()),
-	}
-}
-
-func (s sizes) peers(b *bench) (list []*exec.Cmd) {
-	threads := fmt.Sprint(runtime.GOMAXPROCS(0))
-	for _, p := range []struct {
-		name, flag string
-		long, side int
-	}{{"openmp", "-fopenmp", s.long, s.gridSide}, {"pocl", "-lOpenCL", s.leaves, s.matrixSide}} {
-		program := filepath.Join(b.dir, p.name)
-		build := b.command("g++", "-O3", "-march=native", "-std=c++17", "-o", program, "peers/"+p.name+".cc", p.flag)
-		build.Stderr = nil
-		if output, err := build.CombinedOutput(); err != nil {
-			reason, _, _ := bytes.Cut(output, []byte{'\n'})
-			log.Printf("the peer %s is left out: %v: %s", p.name, err, reason)
-			continue
+	for _, s := range all {
+		for _, n := range []*int{&s.bodies, &s.options, &s.pictureSide, &s.long, &s.gridSide, &s.leaves, &s.matrixSide} {
+			*n = b.size(*n, 1)
 		}
-		cmd := b.command(program, fmt.Sprint(p.long), fmt.Sprint(p.side))
-		cmd.Env = append(os.Environ(), "OMP_NUM_THREADS="+threads, "POCL_MAX_PTHREAD_COUNT="+threads, "POCL_CPU_MAX_CU_COUNT="+threads)
-		list = append(list, cmd)
+		b.beside(b.cpuPeer(openMP, "openmp", "-fopenmp", s.long, s.gridSide), b.cpuPeer(pocl, "pocl", "-lOpenCL", s.leaves, s.matrixSide))
+		s.measureCompute(b)
+		s.measureMemory(b)
+		if s.leaves > 0 { // A small launch would hide its barriers.
+			s.measureBarriers(b)
+		}
 	}
-	return list
+}
+
+func (b *bench) cpuPeer(who, name, flag string, long, side int) *peer {
+	threads := fmt.Sprint(runtime.GOMAXPROCS(0))
+	return &peer{
+		columns: []string{who}, build: b.command("g++", "-O3", "-march=native", "-std=c++17", "-o", name, "peers/"+name+".cc", flag),
+		cmd: with(b.command("./"+name, fmt.Sprint(long), fmt.Sprint(side)),
+			"OMP_NUM_THREADS="+threads, "POCL_MAX_PTHREAD_COUNT="+threads, "POCL_CPU_MAX_CU_COUNT="+threads),
+	}
 }
 
 // pattern returns values from 1 to 2, which peers/cpu.h makes too.
@@ -86,30 +66,27 @@ func pattern(n int, seed uint32) []float32 {
 	return values
 }
 
-// computeSets times Go kernels beside plain Go.
-func (s sizes) computeSets() (sets []set) {
+// measureCompute times Go kernels beside plain Go.
+func (s sizes) measureCompute(b *bench) {
 	add := func(name, kernel string, tolerance float64, setUp func(in *inputs) (launch, func(out []float32))) {
-		prepare := func(b *bench) (contest, error) {
+		prepare := func(b *bench) ([]entrant, error) {
 			in := &inputs{dev: b.dev}
 			l, loop := setUp(in)
 			ours, results, err := b.kernelAction(goOnCPU, kernel, l, l.ours)
 			out := make([]float32, l.results)
 			loop(out)
 			theirs := repeated(func() error { loop(out); return nil })
-			return contest{us: ours, goLoop: theirs}, cmp.Or(in.err, err, agree(results, out, goLoop, tolerance))
+			return []entrant{b.timed(us, ours), b.timed(goLoop, theirs)}, cmp.Or(in.err, err, agree(results, out, goLoop, tolerance))
 		}
-		sets = append(sets, set{9, []work{{name, 1, prepare, []target{faster(name, goLoop, 4)}}}})
+		b.measure(9, work{name, s.more, prepare, []target{faster(4)}})
 	}
-	add("Go kernel n-body", "Gravity", 1e-5, func(in *inputs) (launch, func([]float32)) {
-		bodies := make([]kernels.Body, s.bodies)
-		for i := range bodies {
-			bodies[i] = kernels.Body{X: rand.Float32(), Y: rand.Float32(), Z: rand.Float32(), M: rand.Float32() / float32(s.bodies)}
-		}
+	add("Go kernel: n-body of "+commas(s.bodies), "Gravity", 1e-5, func(in *inputs) (launch, func([]float32)) {
+		bodies := randomBodies(s.bodies)
 		return launch{shape: kiln.For(s.bodies), results: 3 * s.bodies, ours: []any{upload(in, bodies)}}, func(out []float32) {
 			parallel(len(bodies), 32, func(start, end int) { gravity(out, bodies, start, end) })
 		}
 	})
-	add("Go kernel Black-Scholes", "BlackScholes", 1e-5, func(in *inputs) (launch, func([]float32)) {
+	add("Go kernel: Black-Scholes of "+commas(s.options), "BlackScholes", 1e-5, func(in *inputs) (launch, func([]float32)) {
 		const rate, volatility = 0.02, 0.3
 		prices, strikes, years := pattern(s.options, 0), pattern(s.options, 1), pattern(s.options, 2)
 		args := []any{upload(in, prices), upload(in, strikes), upload(in, years), rate, volatility}
@@ -118,13 +95,12 @@ func (s sizes) computeSets() (sets []set) {
 		}
 	})
 	// Fused products change the counts of a few points at the edge of the set.
-	add("Go kernel Mandelbrot", "Mandelbrot", 0.02, func(*inputs) (launch, func([]float32)) {
+	add("Go kernel: Mandelbrot of "+squared(s.pictureSide), "Mandelbrot", 0.02, func(*inputs) (launch, func([]float32)) {
 		n, limit := s.pictureSide, 256
 		return launch{shape: kiln.For(n, n), results: n * n, ours: []any{n, limit}}, func(out []float32) {
 			parallel(n, 1, func(row, _ int) { mandelbrot(out, n, limit, row) })
 		}
 	})
-	return sets
 }
 
 // besidePeer is a kernel that a program of peers/ has too. That knows it by the first word after the colon in its row's name.
@@ -152,35 +128,17 @@ func (p besidePeer) prepare(name string) func(b *bench) (action, error) {
 		if err := cmp.Or(in.err, err); err != nil {
 			return nil, err
 		}
-		return do, b.compareWithPeers(name, results)
+		return do, b.compareWithPeers(name, results, 1e-5)
 	}
-}
-
-// compareWithPeers asks for a count of 0, at which the peer that has the work leaves its results in a file.
-func (b *bench) compareWithPeers(name string, ours []float32) error {
-	path := filepath.Join(b.dir, "results")
-	for _, p := range b.peers {
-		p.ask(work{name: name}, map[string]float64{})
-		data, err := os.ReadFile(path)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		theirs := make([]float32, len(data)/4)
-		_, errDecode := binary.Decode(data, binary.NativeEndian, theirs)
-		if err := cmp.Or(err, errDecode, os.Remove(path), agree(ours, theirs, filepath.Base(p.cmd.Path), 1e-5)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func blocksOf(n, each int) int { return (n + each - 1) / each }
 
-// memorySets times kernels that are bound by memory beside OpenMP.
-func (s sizes) memorySets() (sets []set) {
-	n, side, tiles := s.long, s.gridSide, blocksOf(s.long, kernels.Tile)
+// measureMemory times kernels that are bound by memory beside OpenMP.
+func (s sizes) measureMemory(b *bench) {
+	n, side, tiles, strides := s.long, s.gridSide, blocksOf(s.long, kernels.Tile), min(blocks, blocksOf(s.long, 256))
 	add := func(name string, slack float64, p besidePeer) {
-		sets = append(sets, set{9, []work{{name, 3, only(p.prepare(name)), []target{faster(name, openMP, 1/slack)}}}})
+		b.measure(9, work{name, 3 * s.more, only(p.prepare(name)), []target{faster(1 / slack)}})
 	}
 	saxpy := func(in *inputs) launch {
 		return launch{shape: kiln.For(n), results: n, ours: []any{2, upload(in, pattern(n, 0)), upload(in, pattern(n, 1))}}
@@ -200,56 +158,30 @@ func (s sizes) memorySets() (sets []set) {
 			return l
 		}
 	}
-	add("Go kernel: saxpy", 1.15, besidePeer{goOnCPU, "Saxpy", false, saxpy})
-	add("Go kernel: stencil", 1.15, besidePeer{goOnCPU, "Stencil", false, stencil})
-	add("Go kernel: reduction by tiles", 1.15, besidePeer{goOnCPU, "ReduceTiles", true, sum(tiles, tiles)})
-	add("Go kernel: reduction by a grid stride", 1.15, besidePeer{goOnCPU, "Reduce", true, sum(blocks, blocks)})
-	add("CUDA C++: saxpy", 1.25, besidePeer{cudaOnCPU, "Saxpy", false, withLength(saxpy)})
-	add("CUDA C++: stencil", 1.25, besidePeer{cudaOnCPU, "Stencil", false, stencil})
-	add("CUDA C++: reduction to a sum a thread", 1.25, besidePeer{cudaOnCPU, "Partials", true, withLength(sum(tiles, 256*tiles))})
-	return sets
+	add("Go kernel: saxpy of "+commas(n), 1.15, besidePeer{goOnCPU, "Saxpy", false, saxpy})
+	add("Go kernel: stencil of "+squared(side), 1.15, besidePeer{goOnCPU, "Stencil", false, stencil})
+	add("Go kernel: reduction by tiles of "+commas(n), 1.15, besidePeer{goOnCPU, "ReduceTiles", true, sum(tiles, tiles)})
+	add("Go kernel: reduction by a grid stride of "+commas(n), 1.15, besidePeer{goOnCPU, "Reduce", true, sum(strides, strides)})
+	add("CUDA C++: saxpy of "+commas(n), 1.25, besidePeer{cudaOnCPU, "Saxpy", false, withLength(saxpy)})
+	add("CUDA C++: stencil of "+squared(side), 1.25, besidePeer{cudaOnCPU, "Stencil", false, stencil})
+	add("CUDA C++: reduction to a sum a thread of "+commas(n), 1.25, besidePeer{cudaOnCPU, "Partials", true, withLength(sum(tiles, 256*tiles))})
 }
 
-// barrierSets counts a thread's passing of a barrier as one operation, with the work between barriers included.
+// measureBarriers counts a thread's passing of a barrier as one operation, with the work between barriers included.
 // The time is that of one core: a round counts only one core's share of the passes, for the peer too.
-func (s sizes) barrierSets() (sets []set) {
+func (s sizes) measureBarriers(b *bench) {
 	add := func(name string, passes int, p besidePeer) {
 		prepare := func(b *bench) (action, error) {
 			do, err := p.prepare(name)(b)
 			return func(int) error { return do(1) }, err
 		}
-		sets = append(sets, set{7, []work{{name, passes / runtime.GOMAXPROCS(0), only(prepare), []target{under(20e-9), faster(name, pocl, 0)}}}})
+		b.measure(7, work{name, passes / runtime.GOMAXPROCS(0), only(prepare), []target{under(20e-9)}})
 	}
 	trees, n, tiles := blocksOf(s.leaves, 256), s.matrixSide, blocksOf(s.matrixSide, 16)
-	add("CUDA C++, a core's time for a thread at a barrier: tree sum", trees*256*8, besidePeer{cudaOnCPU, "Tree", false, func(in *inputs) launch {
+	add("CUDA C++, a thread at a barrier: tree sum of "+commas(s.leaves), trees*256*8, besidePeer{cudaOnCPU, "Tree", false, func(in *inputs) launch {
 		return launch{shape: kiln.Grid(trees).Block(256), results: trees, ours: []any{upload(in, pattern(s.leaves, 0)), s.leaves}}
 	}})
-	add("CUDA C++, a core's time for a thread at a barrier: matrix product", tiles*tiles*256*2*tiles, besidePeer{cudaOnCPU, "Product", false, func(in *inputs) launch {
+	add("CUDA C++, a thread at a barrier: matrix product of "+squared(n), tiles*tiles*256*2*tiles, besidePeer{cudaOnCPU, "Product", false, func(in *inputs) launch {
 		return launch{shape: kiln.Grid(tiles, tiles).Block(16, 16), results: n * n, ours: []any{upload(in, pattern(n*n, 0)), upload(in, pattern(n*n, 1)), n}}
 	}})
-	return sets
-}
-
-func latencySets() []set {
-	return []set{
-		{21, []work{
-			{"launch and wait, a tiny Go kernel", 5000, only(tinyLaunches(goOnCPU)), []target{under(3e-6)}},
-			{"launch and wait, a tiny CUDA C++ kernel", 5000, only(tinyLaunches(cudaOnCPU, tiny)), []target{under(3e-6)}},
-		}},
-		{15, []work{{"new small Go kernel", 1, only(newKernels(goSource, false)), []target{under(0.15)}}}},
-		{5, []work{{"new small CUDA C++ kernel", 1, only(newKernels(cudaSource(""), false)), nil}}},
-		{21, []work{{"hit on disk, a small Go kernel", 1, only(diskHits(goSource)), []target{under(2e-3)}}}},
-	}
-}
-
-const tiny = 256
-
-func tinyLaunches(source kiln.Source, more ...any) func(b *bench) (action, error) {
-	return func(b *bench) (action, error) {
-		in, ones := &inputs{dev: b.dev}, slices.Repeat([]float32{1}, tiny)
-		args := append([]any{2, upload(in, ones), upload(in, ones)}, more...)
-		do, results, err := b.kernelAction(source, "Saxpy", launch{shape: kiln.For(tiny), results: tiny}, args)
-		return repeated(func() error { return cmp.Or(do(1), b.dev.Stream().Wait(b.ctx)) }),
-			cmp.Or(in.err, err, agree(results, slices.Repeat([]float32{3}, tiny), goLoop, 1e-7))
-	}
 }

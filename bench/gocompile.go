@@ -10,20 +10,6 @@ import (
 	"github.com/kiln/kiln"
 )
 
-func goCompileSets() []set {
-	const small, many = "new small Go kernel", "64 new Go kernels on 16 threads"
-	return []set{
-		{41, []work{{small, 1, only(newKernels(goSource, false)), []target{faster(small, cupy, 3), faster(small, triton, 8)}}}},
-		{5, []work{{many, 1, only(manyKernels), []target{faster(many, floor, 6)}}}},
-		{101, []work{{"Go to PTX, a small kernel", 1, only(toPTX(goSource)), []target{under(2e-3)}}}},
-		{41, []work{{"Go to PTX, with a new mix of math functions", 1, only(toPTX(mixedSource)), []target{under(2e-3)}}}},
-		{5, []work{
-			{"Go to PTX, 1,000 statements", 1, only(toPTX(statements(1000))), nil},
-			{"Go to PTX, 10,000 statements", 1, only(toPTX(statements(10_000))), nil},
-		}},
-	}
-}
-
 const goHeader = `package k
 
 import (

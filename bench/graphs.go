@@ -9,11 +9,10 @@ import (
 )
 
 // A count is of launches, so that a figure is the time of one. In the last two, the first launch of each replay gets a new scalar.
-func graphSets() []set {
+func (b *bench) measureGraphs() {
 	var works []work
 	add := func(name string, length int, source func() kiln.Source, varying bool) {
-		name = fmt.Sprintf(name, length)
-		works = append(works, work{name, 20_000, only(replays(length, source, varying)), []target{faster(name, floor, 1/1.1)}})
+		works = append(works, work{fmt.Sprintf(name, length), 20_000, only(replays(length, source, varying)), []target{faster(1/1.1, bare)}})
 	}
 	for _, length := range []int{10, 100, 1000} {
 		add("launch in a graph of %d", length, cudaSource(""), false)
@@ -22,7 +21,8 @@ func graphSets() []set {
 	for _, length := range []int{10, 100} {
 		add("launch in a graph of %d, new scalar", length, cudaSource(""), true)
 	}
-	return []set{{21, works}, {11, []work{{"launch, traced", 16_000, only(tracedLaunches), nil}}}}
+	b.measure(21, works...)
+	b.measure(11, work{"launch, traced", 16_000, only(tracedLaunches), nil})
 }
 
 func replays(length int, source func() kiln.Source, varying bool) func(b *bench) (action, error) {

@@ -5,11 +5,12 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
+	"strings"
 	"sync"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/bench/kernels"
@@ -49,89 +50,122 @@ func (in *inputs) floats(n int) *kiln.Buffer[float32] {
 	return random(in, n, func() float32 { return 1 + rand.Float32() })
 }
 
-const (
-	long   = 1 << 26
-	side   = 1 << 13
-	blocks = 2048
-)
+const blocks = 2048
 
-// kernelLaunches have the sizes above, with each side divided by cut.
-var kernelLaunches = []struct {
-	name string
-	make func(in *inputs, cut int) launch
-}{
-	{"Saxpy", func(in *inputs, cut int) launch {
-		long := long / cut / cut
+// extent has the sizes of the nine kernels: the length of a line, the side of a grid, the number of bodies and the side of a matrix.
+type extent struct{ long, side, bodies, matrix int }
+
+// kernelRow is one of them at some size.
+type kernelRow struct {
+	kernel, size string
+	make         func(in *inputs) launch
+}
+
+func squared(side int) string { return commas(side) + "²" }
+
+func commas(n int) string { return humanize.Comma(int64(n)) }
+
+func (e extent) rows() []kernelRow {
+	long, side := e.long, e.side
+	return []kernelRow{{"Saxpy", commas(long), func(in *inputs) launch {
 		x, y := in.floats(long), in.floats(long)
 		return launch{kiln.For(long).Block(256), long, []any{2, x, y}, []any{int32(long), float32(2), x, y}}
-	}},
-	{"Reduce", func(in *inputs, cut int) launch {
-		long := long / cut / cut
+	}}, {"Reduce", commas(long), func(in *inputs) launch {
 		x := in.floats(long)
 		return launch{kiln.Grid(blocks).Block(256), blocks, []any{x}, []any{x, int32(long)}}
-	}},
-	{"Transpose", func(in *inputs, cut int) launch {
-		side := side / cut
+	}}, {"Transpose", squared(side), func(in *inputs) launch {
 		x := in.floats(side * side)
 		return launch{kiln.Grid(side/32, side/32).Block(32, 8), side * side, []any{x, side}, []any{x, int32(side)}}
-	}},
-	{"Stencil", func(in *inputs, cut int) launch {
-		side := side / cut
+	}}, {"Stencil", squared(side), func(in *inputs) launch {
 		x := in.floats(side * side)
 		return launch{kiln.For(side, side).Block(32, 8), side * side, []any{x, side}, []any{x, int32(side)}}
-	}},
-	{"Histogram", func(in *inputs, cut int) launch {
-		long := long / cut / cut
+	}}, {"Histogram", commas(long), func(in *inputs) launch {
 		words := random(in, long, rand.Uint32)
 		return launch{kiln.Grid(blocks).Block(256), blocks * 256, []any{words}, []any{words, int32(long)}}
-	}},
-	{"NBody", func(in *inputs, cut int) launch {
-		n := 1 << 16 / cut
-		bodies := random(in, n, func() kernels.Body {
-			return kernels.Body{X: rand.Float32(), Y: rand.Float32(), Z: rand.Float32(), M: rand.Float32() / float32(n)}
-		})
+	}}, {"NBody", commas(e.bodies), func(in *inputs) launch {
+		n := e.bodies
+		bodies := upload(in, randomBodies(n))
 		return launch{kiln.For(n).Block(256), 3 * n, []any{bodies}, []any{bodies, int32(n)}}
-	}},
-	{"MatMul", func(in *inputs, cut int) launch {
-		n := 1 << 12 / cut
+	}}, {"MatMul", squared(e.matrix), func(in *inputs) launch {
+		n := e.matrix
 		a, b := in.floats(n*n), in.floats(n*n)
 		return launch{kiln.Grid(n/64, n/64).Block(16, 16), n * n, []any{a, b, n}, []any{a, b, int32(n)}}
-	}},
-	{"MatVec4", func(in *inputs, cut int) launch {
-		side := side / cut
+	}}, {"MatVec4", commas(4*side) + " × " + commas(side), func(in *inputs) launch {
 		rows := 4 * side
 		weights, scales, x := random(in, rows*side/8, rand.Uint32), in.floats(rows*side/32), in.floats(side)
 		return launch{kiln.Grid(1, rows/8).Block(32, 8), rows, []any{weights, scales, x}, []any{weights, scales, x, int32(side)}}
-	}},
-	{"BlackScholes", func(in *inputs, cut int) launch {
-		long := long / cut / cut
+	}}, {"BlackScholes", commas(long), func(in *inputs) launch {
 		args := []any{in.floats(long), in.floats(long), in.floats(long), float32(0.02), float32(0.3)}
 		return launch{kiln.For(long).Block(256), long, args, append([]any{int32(long)}, args...)}
-	}},
+	}}}
 }
 
-// kernelSets times each Go kernel, with its checks, beside nvcc's. Kiln launches both.
-func kernelSets() (sets []set) {
-	var once sync.Once
-	var cubin string
-	var built error
-	for _, each := range kernelLaunches {
-		prepare := func(b *bench) (contest, error) {
-			once.Do(func() {
-				cubin = filepath.Join(b.dir, "kernels.cubin")
-				nvcc := filepath.Join(os.Getenv("CUDA_HOME"), "bin", "nvcc")
-				built = b.command(nvcc, "-O3", "-arch=native", "-cubin", "-o", cubin, "peers/kernels.cu").Run()
-			})
-			in := &inputs{dev: b.dev}
-			l := each.make(in, 1)
-			ours, ourResults, errOurs := b.kernelAction(kiln.Text("kernels.go", goKernels), each.name, l, l.ours)
-			theirs, theirResults, errTheirs := b.kernelAction(kiln.File(cubin), each.name, l, l.nvcc)
-			return contest{us: ours, floor: theirs}, cmp.Or(built, in.err, errOurs, errTheirs, agree(ourResults, theirResults, "nvcc", 1e-5))
-		}
-		name := "Go kernel " + each.name
-		sets = append(sets, set{11, []work{{name, 10, prepare, []target{faster(name, floor, 1/1.2)}}}})
+func randomBodies(n int) []kernels.Body {
+	bodies := make([]kernels.Body, n)
+	for i := range bodies {
+		bodies[i] = kernels.Body{X: rand.Float32(), Y: rand.Float32(), Z: rand.Float32(), M: rand.Float32() / float32(n)}
 	}
-	return sets
+	return bodies
+}
+
+// rival gives the peer's form of a kernel, and the results of one launch.
+type rival func(b *bench, kernel string, l launch) (action, []float32, error)
+
+// kernelSuite times each Go kernel, with its checks, beside the same in CUDA C++ or SYCL.
+func kernelSuite(b *bench) error {
+	if b.kind() == "cpu" {
+		b.measureOnCPU()
+		return nil
+	}
+	who, theirs, usual, count, slack := nvcc, nvccKernels(b), 11, 10, 1.2
+	if b.kind() == "sycl" {
+		who, theirs, usual, count, slack = byHand, new(syclPeer).kernel, 31, 1, 1.15
+	}
+	measure := func(title string, e extent, count int) {
+		// The kernels take whole tiles, and SYCL's whole blocks.
+		e = extent{b.size(e.long, 256), b.size(e.side, 32), b.size(e.bodies, 256), b.size(e.matrix, 64)}
+		var names []string
+		for _, row := range e.rows() {
+			names = append(names, row.kernel+" of "+row.size)
+			b.measure(usual, work{names[len(names)-1], count, row.beside(who, theirs), []target{faster(1 / slack)}})
+		}
+		b.mean(title, names, 1/1.05, who)
+	}
+	if b.Info.GPU {
+		measure("large kernels", extent{1 << 26, 1 << 13, 1 << 16, 1 << 12}, count)
+	} else {
+		measure("large kernels", extent{1 << 22, 1 << 11, 1 << 14, 1 << 10}, count)
+	}
+	if b.seeded() {
+		measure("small kernels", extent{50_000, 224, 768, 192}, 20*count)
+	}
+	return nil
+}
+
+func (row kernelRow) beside(who string, peer rival) preparation {
+	return func(b *bench) ([]entrant, error) {
+		in := &inputs{dev: b.dev}
+		l := row.make(in)
+		ours, ourResults, errOurs := b.kernelAction(kiln.Text("kernels.go", goKernels), row.kernel, l, l.ours)
+		if err := cmp.Or(in.err, errOurs); err != nil {
+			return nil, err
+		}
+		theirs, theirResults, err := peer(b, row.kernel, l)
+		return []entrant{b.timed(us, ours), b.timed(who, theirs)}, cmp.Or(err, agree(ourResults, theirResults, who, 1e-5))
+	}
+}
+
+// nvccKernels are launched by Kiln too.
+func nvccKernels(b *bench) rival {
+	cubin := filepath.Join(b.Dir, "kernels.cubin")
+	arch := "-arch=" + strings.TrimPrefix(b.Info.Target, "cuda:")
+	build := sync.OnceValue(b.command(cudaTool("nvcc"), "-O3", arch, "-cubin", "-o", cubin, "peers/kernels.cu").Run)
+	return func(b *bench, kernel string, l launch) (action, []float32, error) {
+		if err := build(); err != nil {
+			return nil, nil, fmt.Errorf("nvcc: %w", err)
+		}
+		return b.kernelAction(kiln.File(cubin), kernel, l, l.nvcc)
+	}
 }
 
 // kernelAction also returns the results of one launch.
@@ -147,19 +181,3 @@ func (b *bench) kernelAction(source kiln.Source, name string, l launch, args []a
 	results, errRead := out.Download()
 	return do, results, errors.Join(err, errRead)
 }
-
-func agree(ours, theirs []float32, who string, tolerance float64) error {
-	if len(ours) != len(theirs) {
-		return fmt.Errorf("there are %d results, and %s has %d", len(ours), who, len(theirs))
-	}
-	var difference, size float64
-	for i := range ours {
-		difference, size = difference+square(ours[i]-theirs[i]), size+square(theirs[i])
-	}
-	if relative := math.Sqrt(difference / size); !(relative < tolerance) {
-		return fmt.Errorf("the results differ from %s's by %.2g", who, relative)
-	}
-	return nil
-}
-
-func square(x float32) float64 { return float64(x) * float64(x) }

@@ -3,73 +3,124 @@ package main
 import (
 	"bufio"
 	"cmp"
-	"embed"
+	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 )
 
-//go:embed peers
-var peerFiles embed.FS
-
-// peer is a program that reads lines of a count and a work's name. It answers each
-// with a line of JSON: the seconds that each of its contestants took, if it has any.
+// peer is a program that reads lines of a count and a work's name. It answers each with a line of JSON: the seconds that
+// each of its columns took, if it has any. To a count of 0 it may answer with its results too, in the file "results".
 type peer struct {
-	cmd      *exec.Cmd
+	columns []string
+	// build, if there is one, makes the program.
+	build, cmd *exec.Cmd
+
 	requests io.WriteCloser
 	answers  *bufio.Scanner
 	failed   bool
 }
 
-func (b *bench) command(name string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(b.ctx, name, args...)
-	cmd.Dir, cmd.Stderr = b.dir, os.Stderr
-	return cmd
-}
-
-func (b *bench) gpuPeers() []*exec.Cmd {
-	cuda := os.Getenv("CUDA_HOME")
-	program, lib := filepath.Join(b.dir, "floor"), filepath.Join(cuda, "lib64")
-	err := b.command("g++", "-O2", "-std=c++17", "-pthread", "-o", program, "peers/floor.cc", "-I"+filepath.Join(cuda, "include"),
-		"-L"+lib, "-L"+filepath.Join(lib, "stubs"), "-Wl,-rpath,"+lib, "-lcuda", "-lnvrtc").Run()
-	if err != nil {
-		log.Print("building the C++ peer: ", err)
+// beside ends the suite's peers, and names new ones. They start with the next row, and one that cannot is left out, with the reason.
+func (b *bench) beside(peers ...*peer) {
+	for _, p := range b.peers {
+		_ = p.stop() // All its rows are done.
 	}
-	return []*exec.Cmd{b.command(program), b.command("python3", "peers/peers.py")}
+	b.peers = slices.DeleteFunc(peers, func(p *peer) bool { return p.columns[0] != us && !slices.ContainsFunc(p.columns, invited.MatchString) })
 }
 
-// startPeers returns a function that ends them.
-func (b *bench) startPeers() (stop func()) {
-	for _, cmd := range b.plan.peers(b) {
-		requests, inErr := cmd.StdinPipe()
-		answers, outErr := cmd.StdoutPipe()
-		if err := cmp.Or(inErr, outErr, cmd.Start()); err != nil {
-			log.Print("a peer is left out: ", err)
+func (b *bench) startPeers() {
+	for _, p := range b.peers {
+		if p.requests != nil || p.failed {
 			continue
 		}
-		b.peers = append(b.peers, &peer{cmd: cmd, requests: requests, answers: bufio.NewScanner(answers)})
-	}
-	return func() {
-		for _, p := range b.peers {
-			p.requests.Close()
-			_ = p.cmd.Wait() // A failure has shown on standard error.
+		if err := p.start(); err != nil {
+			log.Printf("%v is left out: %v", p.columns, err)
+			p.failed = true
 		}
 	}
 }
 
-// ask has the peer do one round, and adds its times.
-func (p *peer) ask(w work, times map[string]float64) {
-	if p.failed {
-		return
+func (p *peer) start() error {
+	if p.build != nil {
+		if err := p.build.Run(); err != nil {
+			return fmt.Errorf("building it: %w", err)
+		}
 	}
-	_, err := fmt.Fprintln(p.requests, w.count, w.name)
+	requests, inErr := p.cmd.StdinPipe()
+	answers, outErr := p.cmd.StdoutPipe()
+	p.requests, p.answers = requests, bufio.NewScanner(answers)
+	return cmp.Or(inErr, outErr, p.cmd.Start())
+}
+
+// ask has the peer do one round.
+func (p *peer) ask(work string, count int) (times map[string]float64) {
+	if p.failed {
+		return nil
+	}
+	_, err := fmt.Fprintln(p.requests, count, work)
 	p.answers.Scan()
 	if err := cmp.Or(err, json.Unmarshal(p.answers.Bytes(), &times)); err != nil {
-		log.Printf("%v is left out from %q on: %v", p.cmd, w.name, err)
+		log.Printf("%v is left out from %q on: %v", p.columns, work, cmp.Or(p.stop(), err))
 		p.failed = true
+	}
+	return times
+}
+
+func (p *peer) stop() error {
+	if p.requests == nil || p.failed {
+		return nil
+	}
+	p.requests.Close()
+	return p.cmd.Wait()
+}
+
+// compareWithPeers also waits until each has started.
+func (b *bench) compareWithPeers(work string, ours []float32, tolerance float64) (faults error) {
+	path := filepath.Join(b.Dir, "results")
+	for _, p := range b.peers {
+		p.ask(work, 0)
+		data, err := os.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		theirs := make([]float32, len(data)/4)
+		_, errDecode := binary.Decode(data, binary.NativeEndian, theirs)
+		faults = errors.Join(faults, cmp.Or(err, errDecode, os.Remove(path), agree(ours, theirs, p.columns[0], tolerance)))
+	}
+	return faults
+}
+
+// agree bounds the norm of the difference, as a share of the peer's.
+func agree(ours, theirs []float32, who string, tolerance float64) error {
+	if len(ours) != len(theirs) {
+		return fmt.Errorf("there are %d results, and %s has %d", len(ours), who, len(theirs))
+	}
+	var difference, size float64
+	for i := range ours {
+		difference, size = difference+square(ours[i]-theirs[i]), size+square(theirs[i])
+	}
+	if relative := math.Sqrt(difference / size); !(relative < tolerance) {
+		return fmt.Errorf("the results differ from %s's by %.2g", who, relative)
+	}
+	return nil
+}
+
+func square(x float32) float64 { return float64(x) * float64(x) }
+
+// besideCUDA names the bare driver, CuPy and Triton, if the device is theirs.
+func (b *bench) besideCUDA() {
+	if b.kind() == "cuda" {
+		build := b.command("g++", slices.Concat([]string{"-O2", "-std=c++17", "-pthread", "-o", "floor", "peers/floor.cc"}, cudaFlags())...)
+		b.beside(&peer{columns: []string{bare}, build: build, cmd: b.command("./floor")},
+			&peer{columns: []string{cupy, triton}, cmd: b.command(*python, "peers/peers.py")})
 	}
 }

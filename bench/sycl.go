@@ -5,54 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/cc"
 	"github.com/kiln/kiln/internal/ffi"
 )
 
-const launchRow = "launch of a tiny kernel"
-
-// syclPlan has peers/sycl.cpp in this process, where it uses the same threads and the same buffers.
-func syclPlan(info kiln.Info) plan {
-	p := &syclPeer{cut: 4}
-	if info.GPU {
-		p.cut = 1
-	}
-	sets := []set{{101, []work{{launchRow, 500, p.launches, nil}}}}
-	for _, each := range kernelLaunches {
-		name := "Go kernel " + each.name
-		prepare := func(b *bench) (contest, error) { return p.kernel(b, each.name, each.make) }
-		sets = append(sets, set{31, []work{{name, 1, prepare, []target{faster(name, byHand, 1/1.15)}}}})
-	}
-	sets = append(sets, set{5, []work{{"new small Go kernel", 1, only(newKernels(goSource, false)), nil}}})
-	return plan{
-		title: info.Model + ", " + info.Capability, method: "the best round of each", columns: []string{us, byHand}, sets: sets,
-		peers: func(*bench) []*exec.Cmd { return nil }, rest: time.Millisecond, finish: bestRounds,
-	}
-}
-
-// bestRounds keeps the rounds that other work on the machine disturbed least, and adds Kiln's share of a launch.
-func bestRounds(b *bench, done []work) ([]work, error) {
-	for c, rounds := range b.results {
-		b.results[c] = []float64{slices.Min(rounds)}
-	}
-	if ours := b.results[cell{launchRow, us}]; ours != nil {
-		share := work{name: "Kiln's share of that", targets: []target{under(1e-6)}}
-		b.results[cell{share.name, us}] = []float64{ours[0] - b.results[cell{launchRow, byHand}][0]}
-		done = slices.Insert(done, 1, share)
-	}
-	return done, nil
-}
-
+// syclPeer has peers/sycl.cpp in this process, where it uses the same threads and the same buffers.
 type syclPeer struct {
-	cut     int
 	once    sync.Once
 	library *ffi.Library
 	err     error
@@ -65,7 +29,7 @@ func (p *syclPeer) action(b *bench, name string, args ...any) (action, error) {
 		if tool, p.err = cc.Find(cc.SYCL); p.err != nil {
 			return
 		}
-		path := filepath.Join(b.dir, "sycl.so")
+		path := filepath.Join(b.Dir, "sycl.so")
 		// It has exact arithmetic, as Go does.
 		p.err = b.command(filepath.Join(tool.Home(), "bin", "icpx"), "-fsycl", "-O3", "-fp-model=precise", "-fPIC", "-shared",
 			"-Wl,-rpath,"+filepath.Join(tool.Home(), "lib"), "-o", path, "peers/sycl.cpp").Run()
@@ -100,25 +64,22 @@ func (p *syclPeer) action(b *bench, name string, args ...any) (action, error) {
 	}, nil
 }
 
-func (p *syclPeer) kernel(b *bench, name string, setUp func(in *inputs, cut int) launch) (contest, error) {
-	in := &inputs{dev: b.dev}
-	l := setUp(in, p.cut)
-	ours, ourResults, errOurs := b.kernelAction(kiln.Text("kernels.go", goKernels), name, l, l.ours)
-	out, errOut := kiln.Alloc[float32](b.dev, l.results)
-	if err := cmp.Or(in.err, errOurs, errOut); err != nil {
-		return nil, err
-	}
-	theirs, err := p.action(b, name, slices.Concat([]any{int32(l.results), out}, l.nvcc)...)
+func (p *syclPeer) kernel(b *bench, name string, l launch) (action, []float32, error) {
+	out, err := kiln.Alloc[float32](b.dev, l.results)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	err = theirs(1)
-	theirResults, errRead := out.Download()
-	return contest{us: ours, byHand: theirs}, errors.Join(err, errRead, agree(ourResults, theirResults, byHand, 1e-5))
+	do, err := p.action(b, name, slices.Concat([]any{int32(l.results), out}, l.nvcc)...)
+	if err != nil {
+		return nil, nil, err
+	}
+	err = do(1)
+	results, errRead := out.Download()
+	return do, results, errors.Join(err, errRead)
 }
 
 // launches has C++ give the same kernel to the same queue.
-func (p *syclPeer) launches(b *bench) (contest, error) {
+func (p *syclPeer) launches(b *bench) ([]entrant, error) {
 	const source = "package kernels\nimport \"github.com/kiln/kiln/gpu\"\nfunc Put(_ gpu.Thread, out *float32, x float32) { *out = x }"
 	module, errModule := b.dev.Compile(b.ctx, kiln.Text("put.go", source), kiln.Unchecked())
 	out, errOut := kiln.Alloc[float32](b.dev, 1)
@@ -130,5 +91,6 @@ func (p *syclPeer) launches(b *bench) (contest, error) {
 		return nil, err
 	}
 	theirs, err := p.action(b, "Launches", k.Handle(), out, float32(2))
-	return contest{us: repeated(func() error { return k.Launch(kiln.Grid(1).Block(1), out, float32(2)) }), byHand: theirs}, err
+	ours := repeated(func() error { return k.Launch(kiln.Grid(1).Block(1), out, float32(2)) })
+	return []entrant{b.timed(us, ours), b.timed(byHand, theirs)}, err
 }

@@ -2,28 +2,24 @@ package main
 
 import (
 	"cmp"
-	"fmt"
-	"testing"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/examples/typed/kernels"
 	"github.com/kiln/kiln/examples/typed/vec"
 )
 
-// typedSets times one kernel through Launch and through the function that kiln gen wrote for it.
+// measureTyped times one kernel through Launch and through the function that kiln gen wrote for it.
 // With no threads a launch does all but call the driver, which leaves Kiln's own part.
-func typedSets() (sets []set) {
+func (b *bench) measureTyped() {
 	for _, size := range []struct {
 		name    string
 		threads int
 	}{{"", 256}, {", no threads", 0}} {
 		plain := "untyped launch" + size.name
-		sets = append(sets, set{101, []work{
-			{plain, 2000, only(steps(size.threads, false)), nil},
-			{"typed launch" + size.name, 2000, only(steps(size.threads, true)), []target{{"of Launch's speed", cell{plain, us}, 1}}},
-		}})
+		b.measure(101,
+			work{plain, 2000, only(steps(size.threads, false)), nil},
+			work{"typed launch" + size.name, 2000, only(steps(size.threads, true)), []target{fasterThan(cell{plain, us}, 1, "Launch")}})
 	}
-	return sets
 }
 
 func steps(threads int, typed bool) func(b *bench) (action, error) {
@@ -38,15 +34,6 @@ func steps(threads int, typed bool) func(b *bench) (action, error) {
 		if typed {
 			step = func() error { return kernels.LaunchStep(stream, kiln.For(threads), particles, force, dt) }
 		}
-		// In the first pass, the CPU's queue grows to hold the launches that are ahead of it.
-		var count float64
-		for range 2 {
-			count = testing.AllocsPerRun(1000, func() { err = cmp.Or(err, step()) })
-			err = cmp.Or(err, stream.Wait(b.ctx))
-		}
-		if count > 0 {
-			return nil, fmt.Errorf("a launch makes %v allocations", count)
-		}
-		return repeated(step), err
+		return repeated(step), b.allocatesNothing(stream, step)
 	}
 }

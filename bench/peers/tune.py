@@ -1,4 +1,4 @@
-"""Compiles and times candidates one by one in CuPy, and then times winners again. bench/tune runs it."""
+"""Compiles and times candidates one by one in CuPy, and then times winners again. The suite tune runs it."""
 
 import itertools
 import json

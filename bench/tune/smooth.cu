@@ -1,5 +1,8 @@
 // A 5×5 binomial blur of a square image. A block has BX×BY threads, and each makes TX×TY pixels.
-constexpr int size = 4096, radius = 2;
+#ifndef SIZE
+#define SIZE 4096
+#endif
+constexpr int size = SIZE, radius = 2;
 
 __device__ constexpr float weight(int offset) { return offset == 0 ? 0.375f : offset * offset == 1 ? 0.25f : 0.0625f; }
 

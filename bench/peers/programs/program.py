@@ -1,4 +1,4 @@
-"""What the peers of examples/ share: their flags, inputs and outputs. bench/programs runs them.
+"""What the peers of examples/ share: their flags, inputs and outputs. The suite programs runs them.
 
 A peer is run as `with_LIBRARY.py PROGRAM FLAG...`, takes the example's flags, and prints what the example prints.
 """
@@ -21,7 +21,6 @@ SPOT, STRIKE, RATE, VOLATILITY = 100.0, 100.0, 0.05, 0.2
 MEAN, DEVIATION = (RATE - VOLATILITY**2 / 2) / DATES, VOLATILITY / math.sqrt(DATES)
 
 CLASSES, POINTS, BATCH = 5, 1 << 16, 256
-LAYERS = [(2, 128), (128, 128), (128, CLASSES)]
 STEPS = POINTS // BATCH
 LEARNING_RATE, BETA1, BETA2, EPSILON = 0.003, 0.9, 0.999, 1e-8
 
@@ -31,12 +30,14 @@ parser.add_argument("-tuned", action="store_true", help="spend time at the start
 parser.add_argument("-gate", action="store_true", help="wait for the end of the input after the first round")
 parser.add_argument("-in", dest="source")
 parser.add_argument("-sigma", type=float)
+parser.add_argument("-hidden", type=int, default=128)
 parser.add_argument("-repeat", "-epochs", type=int, default=1)
 for name in "out", "vectors", "listen":
     parser.add_argument("-" + name)
 for name in "width", "paths", "size", "frames", "steps":
     parser.add_argument("-" + name, type=int)
 flags = parser.parse_args()
+LAYERS = [(2, flags.hidden), (flags.hidden, flags.hidden), (flags.hidden, CLASSES)]
 
 
 def rounds() -> Iterator[int]:

@@ -17,15 +17,18 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"sync"
 
 	"github.com/kiln/kiln/npy"
 )
 
 // program is the work that every contestant does.
 type program struct {
-	name, binary string
-	flags        []string
-	writeInput   func() error
+	// title has its name and its size.
+	name, title string
+	flags       []string
+	// writeInput, if there is one, does so once.
+	writeInput func() error
 	// output names the file that it writes, if any.
 	output string
 	// queries holds a round of requests, if it is a server.
@@ -39,51 +42,69 @@ type program struct {
 	// launches says that they dominate the steady state.
 	launches bool
 
-	// read returns numbers that may differ from Kiln's by the tolerance.
+	// read returns numbers that may differ from Kiln's latest, the reference, by the tolerance.
 	read      func(*session) ([]float64, error)
+	reference []float64
 	tolerance float64
 }
 
 const (
-	vectors, dimensions, requests = 1_000_000, 128, 1024
-	frames, stepsInFrame          = 100, 20
-	stepsInEpoch                  = 256
+	requests             = 1024
+	frames, stepsInFrame = 100, 20
+	stepsInEpoch         = 256
 )
 
-// programs keeps their inputs in a folder. The sizes are the examples' defaults on a GPU.
-func programs(dir string) []*program {
-	vectorFile, photo := filepath.Join(dir, "vectors.npy"), filepath.Join(dir, "photo.jpg")
+// scale has the sizes of the five: the search's, the photo's and its result's, and so on.
+type scale struct{ vectors, dimensions, photo, width, paths, side, hidden int }
+
+// The first has the examples' defaults on a GPU.
+var (
+	gpuScale   = scale{1_000_000, 128, 4000, 1920, 1 << 24, 512, 128}
+	cpuScale   = scale{100_000, 128, 4000, 1920, 1 << 16, 256, 128}
+	smallScale = scale{5000, 40, 600, 300, 10_000, 64, 64}
+)
+
+// programs keeps their inputs in the suite's folder.
+func (s scale) programs(b *bench) []*program {
+	for _, n := range []*int{&s.vectors, &s.dimensions, &s.paths, &s.side, &s.hidden} {
+		*n = b.size(*n, 1)
+	}
+	s.photo, s.width = b.size(s.photo, 4), b.size(s.width, 4) // So both heights are whole.
+	vectorFile, photo := filepath.Join(b.Dir, fmt.Sprint(s.vectors, ".npy")), filepath.Join(b.Dir, fmt.Sprint(s.photo, ".jpg"))
 	search := &program{
-		name: "search", flags: []string{"-vectors", vectorFile, "-listen", "127.0.0.1:0"},
+		name: "search", title: fmt.Sprintf("search in %s × %d", commas(s.vectors), s.dimensions), flags: []string{"-vectors", vectorFile, "-listen", "127.0.0.1:0"},
 		repeats: 8, unit: "request", units: requests,
 		read: func(s *session) ([]float64, error) { return s.client.neighbours() }, tolerance: 1e-3,
 	}
-	search.writeInput = func() (err error) {
-		search.queries, err = writeVectors(vectorFile)
+	search.writeInput = sync.OnceValue(func() (err error) {
+		search.queries, err = writeVectors(vectorFile, s.vectors, s.dimensions)
 		return err
-	}
+	})
 	return []*program{search, {
-		name: "edges", flags: []string{"-in", photo, "-width", "1920", "-sigma", "1.5"}, output: "edges.png",
-		writeInput: func() error { return writePhoto(photo) },
+		name: "edges", title: fmt.Sprintf("edges of %d × %d", s.photo, s.photo/4*3), output: "edges.png",
+		flags:      []string{"-in", photo, "-width", strconv.Itoa(s.width), "-sigma", "1.5"},
+		writeInput: sync.OnceValue(func() error { return writePhoto(photo, s.photo) }),
 		repeatFlag: "-repeat", repeats: 50, unit: "picture", units: 1,
 		read: readPNG, tolerance: 2, // JPEG's decoders round differently.
 	}, {
-		name: "montecarlo", flags: []string{"-paths", strconv.Itoa(1 << 24)},
+		name: "montecarlo", title: "montecarlo of " + commas(s.paths), flags: []string{"-paths", strconv.Itoa(s.paths)},
 		repeatFlag: "-repeat", repeats: 10, unit: "pricing", units: 1,
-		read: printed("arithmetic", "geometric"), tolerance: 0.012, // That is over four standard errors of a difference.
+		// That is over four standard errors of a difference.
+		read: printed("arithmetic", "geometric"), tolerance: 0.012 * math.Sqrt(1<<24/float64(s.paths)),
 	}, {
-		name: "wave", flags: []string{"-size", "512", "-frames", strconv.Itoa(frames), "-steps", strconv.Itoa(stepsInFrame)}, output: "wave.gif",
+		name: "wave", title: "wave of " + squared(s.side), output: "wave.gif",
+		flags:      []string{"-size", strconv.Itoa(s.side), "-frames", strconv.Itoa(frames), "-steps", strconv.Itoa(stepsInFrame)},
 		repeatFlag: "-repeat", repeats: 10, unit: "step", units: frames * stepsInFrame, launches: true,
 		read: readGIF, tolerance: 2, // That is one colour.
 	}, {
-		name: "train", flags: []string{"-epochs", "8"},
+		name: "train", title: fmt.Sprint("train of width ", s.hidden), flags: []string{"-epochs", "8", "-hidden", strconv.Itoa(s.hidden)},
 		repeats: 8, unit: "step", units: stepsInEpoch, launches: true,
 		read: printed("loss", "accuracy"), tolerance: 0.02, // Each draws its own data and weights.
 	}}
 }
 
 // writeVectors also returns queries, each near one of the vectors.
-func writeVectors(path string) (queries [][]byte, err error) {
+func writeVectors(path string, vectors, dimensions int) (queries [][]byte, err error) {
 	random, values := rand.New(rand.NewPCG(1, 1)), make([]float32, vectors*dimensions)
 	for i := range values {
 		values[i] = 2*random.Float32() - 1
@@ -102,9 +123,9 @@ func writeVectors(path string) (queries [][]byte, err error) {
 	return queries, npy.WriteFile(path, npy.Of(values, vectors, dimensions))
 }
 
-// writePhoto makes 12 megapixels of shaded patches and grain, which take about as many bytes as a camera's.
-func writePhoto(path string) error {
-	random, photo := rand.New(rand.NewPCG(2, 2)), image.NewRGBA(image.Rect(0, 0, 4000, 3000))
+// writePhoto makes shaded patches and grain, which take about as many bytes as a camera's.
+func writePhoto(path string, width int) error {
+	random, photo := rand.New(rand.NewPCG(2, 2)), image.NewRGBA(image.Rect(0, 0, width, width/4*3))
 	for y := range photo.Rect.Dy() {
 		for x := range photo.Rect.Dx() {
 			u, v := float64(x)/150, float64(y)/150
@@ -136,7 +157,7 @@ func printed(words ...string) func(*session) ([]float64, error) {
 }
 
 func readPNG(s *session) ([]float64, error) {
-	file, err := os.ReadFile(filepath.Join(s.dir, s.output))
+	file, err := os.ReadFile(s.written)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +170,7 @@ func readPNG(s *session) ([]float64, error) {
 
 // readGIF returns the last picture shown. A frame may hold only the part that has changed.
 func readGIF(s *session) ([]float64, error) {
-	file, err := os.ReadFile(filepath.Join(s.dir, s.output))
+	file, err := os.ReadFile(s.written)
 	if err != nil {
 		return nil, err
 	}

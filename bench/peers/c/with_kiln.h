@@ -7,7 +7,7 @@
 
 static kiln_device device;
 
-static void our_open(void) { OK(kiln_open("cuda", 0, 0, &device)); }
+static void our_open(void) { OK(kiln_open(NULL, 0, 0, &device)); }
 
 static kiln_kernel our_build(const char *path, const char *name) {
   kiln_program program;

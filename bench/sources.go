@@ -1,5 +1,4 @@
-// Package sources writes CUDA C++ files for the benchmarks of compiling.
-package sources
+package main
 
 import (
 	"fmt"
@@ -8,15 +7,16 @@ import (
 	"regexp"
 )
 
-const common = `#pragma once
+// commonHeader is in all the CUDA C++ files that are built in numbers.
+const commonHeader = `#pragma once
 template <class T> __device__ T warpSum(T x) {
   for (int step = 16; step > 0; step /= 2) x += __shfl_xor_sync(~0u, x, step);
   return x;
 }
 `
 
-// kinds are the files' texts, each with a place for a number that makes it unlike the others. One has a heavy header.
-var kinds = []string{`#include "common.cuh"
+// sourceKinds are the files' texts, each with a place for a number that makes it unlike the others. One has a heavy header.
+var sourceKinds = []string{`#include "common.cuh"
 __global__ void activate(const float* x, float* y, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) y[i] = 0.5f * x[i] * (1 + tanhf(%d * x[i]));
@@ -59,15 +59,17 @@ __global__ void normalize(const __half2* x, __half2* y, int n) {
 
 var kernelName = regexp.MustCompile(`__global__ void (\w+)`)
 
-// Kernel returns the name of the kernel in the file of a number.
-func Kernel(number int) string { return kernelName.FindStringSubmatch(kinds[number%len(kinds)])[1] }
+// sourceKernel returns the name of the kernel in the file of a number.
+func sourceKernel(number int) string {
+	return kernelName.FindStringSubmatch(sourceKinds[number%len(sourceKinds)])[1]
+}
 
-// Write returns the names of the files to build, which all include common.cuh.
-func Write(dir string, count int) (names []string, err error) {
-	texts := map[string]string{"common.cuh": common}
+// writeSources returns the names of the files to build, which all include common.cuh.
+func writeSources(dir string, count int) (names []string, err error) {
+	texts := map[string]string{"common.cuh": commonHeader}
 	for i := range count {
 		names = append(names, fmt.Sprintf("k%d.cu", i))
-		texts[names[i]] = fmt.Sprintf(kinds[i%len(kinds)], i+3)
+		texts[names[i]] = fmt.Sprintf(sourceKinds[i%len(sourceKinds)], i+3)
 	}
 	for name, text := range texts {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {

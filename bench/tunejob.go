@@ -1,27 +1,26 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/tune"
 )
 
-// job is a search over macros, in a form that every contender takes.
-type job struct {
+// search is one over macros, in a form that every contender takes.
+type search struct {
 	// File is relative to the job's own.
 	File   string `json:"file"`
 	Kernel string `json:"kernel"`
 	// Vary may have single values, for macros that are fixed.
-	Vary []struct {
-		Name   string `json:"name"`
-		Values []int  `json:"values"`
-	} `json:"vary"`
+	Vary []parameter `json:"vary"`
 	// Axes name the parameters that are a block's threads, and a thread's elements.
 	Axes [2]struct {
 		Size  int    `json:"size"`
@@ -37,17 +36,44 @@ type job struct {
 	} `json:"arrays"`
 }
 
-func readJob(path string) (*job, error) {
-	j := new(job)
-	text, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(text, j)
-	}
+type parameter struct {
+	Name   string `json:"name"`
+	Values []int  `json:"values"`
+}
+
+// readSearch keeps two values of each parameter on the CPU, where a candidate takes far longer.
+func (b *bench) readSearch() (j search, err error) {
+	path, err := filepath.Abs(cmp.Or(*jobFile, filepath.Join(b.Dir, "tune", "smooth.json")))
+	text, errRead := os.ReadFile(path)
+	err = cmp.Or(err, errRead, json.Unmarshal(text, &j))
 	j.File = filepath.Join(filepath.Dir(path), j.File)
+	for i, p := range j.Vary {
+		if !b.Info.GPU {
+			j.Vary[i].Values = p.Values[:min(2, len(p.Values))]
+		}
+	}
 	return j, err
 }
 
-func (j *job) commandLine() []string {
+// resized is for smooth.cu, and another side of its image.
+func (j search) resized(side int) search {
+	j.Vary, j.Arrays = append(slices.Clone(j.Vary), parameter{"SIZE", []int{side}}), slices.Clone(j.Arrays)
+	j.Axes[0].Size, j.Axes[1].Size = side, side
+	for i := range j.Arrays {
+		j.Arrays[i].Length = side * side
+	}
+	return j
+}
+
+func (j search) candidates() int {
+	n := 1
+	for _, p := range j.Vary {
+		n *= len(p.Values)
+	}
+	return n
+}
+
+func (j search) commandLine() []string {
 	x, y := j.Axes[0], j.Axes[1]
 	args := []string{
 		"tune", j.File, j.Kernel, "--json", "--block", x.Block + "," + y.Block,
@@ -66,13 +92,13 @@ func (j *job) commandLine() []string {
 }
 
 // on puts the arrays on a device.
-func (j *job) on(dev *kiln.Device) (tune.Job, error) {
+func (j search) on(dev *kiln.Device) (tune.Job, error) {
 	x, y := j.Axes[0], j.Axes[1]
-	search := tune.Job{Source: kiln.File(j.File), Kernel: j.Kernel, Shape: func(c tune.Config) kiln.Shape {
+	job := tune.Job{Source: kiln.File(j.File), Kernel: j.Kernel, Shape: func(c tune.Config) kiln.Shape {
 		return kiln.For((x.Size-1)/c.Int(x.Tile)+1, (y.Size-1)/c.Int(y.Tile)+1).Block(c.Int(x.Block), c.Int(y.Block))
 	}}
 	for _, p := range j.Vary {
-		search.Params = append(search.Params, tune.Define(p.Name, p.Values...))
+		job.Params = append(job.Params, tune.Define(p.Name, p.Values...))
 	}
 	for _, a := range j.Arrays {
 		values := make([]float32, a.Length)
@@ -81,13 +107,13 @@ func (j *job) on(dev *kiln.Device) (tune.Job, error) {
 		}
 		buffer, err := kiln.Upload(dev, values)
 		if err != nil {
-			return search, err
+			return job, err
 		}
 		if a.Variable {
-			search.Arrays = append(search.Arrays, tune.Array{Buffer: buffer, Variable: a.Name})
+			job.Arrays = append(job.Arrays, tune.Array{Buffer: buffer, Variable: a.Name})
 		} else {
-			search.Args = append(search.Args, buffer)
+			job.Args = append(job.Args, buffer)
 		}
 	}
-	return search, nil
+	return job, nil
 }
