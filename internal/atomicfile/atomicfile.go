@@ -18,7 +18,7 @@ const TempSuffix = ".tmp"
 // whatever path names. After a failure that is as it was. To outlast a loss of power too, fill syncs the file.
 //
 // On most of Linux's local file systems the file has no name while it is filled, so a process that is
-// killed leaves nothing. Elsewhere it leaves a file beside path, whose name starts as that does.
+// killed meanwhile leaves nothing. Elsewhere it leaves a file beside path, whose name starts as that does.
 func Replace(path string, mode fs.FileMode, fill func(*os.File) error) error {
 	err := replace(path, mode, fill, createNameless)
 	// Their paths are the temporary file's.
@@ -55,7 +55,10 @@ func replace(path string, mode fs.FileMode, fill func(*os.File) error, nameless 
 		}
 	}
 	if err = fill(file); err == nil && name != nil {
-		err = name(temp)
+		if name(path) == nil {
+			return file.Close()
+		}
+		err = name(temp) // Only a rename takes another file's place.
 	}
 	if err = cmp.Or(err, file.Close()); err == nil {
 		err = os.Rename(temp, path)

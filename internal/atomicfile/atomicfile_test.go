@@ -47,6 +47,14 @@ func TestWholeOrNotAtAll(t *testing.T) {
 	}
 }
 
+func TestANewFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	if err := Write(path, []byte("new"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	holdsAlone(t, path, "new")
+}
+
 func TestErrorsNameThePath(t *testing.T) {
 	file := old(t, "file")
 	for _, path := range []string{filepath.Join(file, "below"), filepath.Dir(file)} {
