@@ -3,12 +3,11 @@
 //
 //	go run ./capi/install -prefix /usr/local
 //
-// It imports only the standard library, since a module that runs it may have the sums of nothing else.
+// It imports no other module, since one that runs it may have the sums of nothing else.
 package main
 
 import (
 	"embed"
-	"errors"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -17,6 +16,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/kiln/kiln/internal/atomicfile"
+	"github.com/kiln/kiln/internal/scratch"
 )
 
 // tree has the files that are only for an installation, in their places.
@@ -48,7 +50,7 @@ func install(prefix string) error {
 		return fmt.Errorf("finding %s, from within a module that has it: %w", library, err)
 	}
 	source := strings.TrimSpace(string(found))
-	stage, err := os.MkdirTemp("", "kiln-install")
+	stage, err := scratch.Make(os.TempDir())
 	if err != nil {
 		return err
 	}
@@ -115,14 +117,10 @@ func put(path string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".kiln-install")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(content)
-	if err := errors.Join(err, file.Chmod(0o644), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return atomicfile.Replace(path, 0o644, func(file *os.File) error {
+		if _, err := file.Write(content); err != nil {
+			return err
+		}
+		return file.Sync()
+	})
 }

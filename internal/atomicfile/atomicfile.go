@@ -1,4 +1,5 @@
-// Package atomicfile writes files that appear whole or not at all.
+// Package atomicfile writes files that appear whole or not at all. Like package scratch, it imports only the standard
+// library, since the C library's installer runs in modules that have no sums for more.
 package atomicfile
 
 import (

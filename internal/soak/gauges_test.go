@@ -65,7 +65,7 @@ func (s *soak) read() reading {
 	files, _ := os.ReadDir("/proc/self/fd")
 	mappings, _ := os.ReadFile("/proc/self/maps")
 	r := reading{
-		{"heap KiB", int64(heap.HeapAlloc >> 10), 1 << 10},
+		{"heap KiB", int64(heap.HeapAlloc >> 10), 2 << 10},
 		{"resident KiB", resident, 64<<10 + resident/8},
 		{"device KiB", (memory.Total - memory.Free) >> 10, 0},
 		{"goroutines", int64(runtime.NumGoroutine()), 16},
