@@ -2,14 +2,13 @@ package cxx
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/kiln/kiln/driver"
 )
 
-// Limits on a source. Compilers recurse over expressions and statements, and
-// the last two keep that within a stack of 1 GiB. They are checked before macros
-// are expanded.
+// Limits on a source. They are checked before macros are expanded.
 const (
 	// MaxSize is the most bytes in a source and its headers together.
 	MaxSize = 64 << 20
@@ -17,11 +16,16 @@ const (
 	MaxLookups = 50_000
 	// MaxAnswers is the most pairs of a __has_include of a macro and a name that it may stand for.
 	MaxAnswers = 100_000
-	// MaxNesting is the most open brackets, plus links in a chain of "else".
-	MaxNesting = 25_000
-	// MaxStatement is the most tokens in a statement, or in one element of a braced list.
-	MaxStatement = 250_000
 )
+
+// MaxNesting is the most open brackets, plus links in a chain of "else". MaxStatement is the most tokens in a statement,
+// or in one element of a braced list. They keep a compiler's recursion within its stack: 1 GiB, or on Windows 63 MiB.
+var MaxNesting, MaxStatement = func() (int, int) {
+	if runtime.GOOS == "windows" {
+		return 10_000, 20_000
+	}
+	return 25_000, 250_000
+}()
 
 func pastLimit(file string, line int, format string, args ...any) error {
 	return &driver.CompileError{File: file, Line: line, Message: fmt.Sprintf(format, args...) + ", which is the limit"}

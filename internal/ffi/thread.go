@@ -25,7 +25,7 @@ var threadEntry = sync.OnceValue(func() Func {
 // Spawn calls f on a new native thread, and does not wait for it. Native
 // functions that f calls get a stack of the given size in bytes, the C locale
 // and the default floating-point environment, whatever the host has set. Only
-// the part of the stack that is used takes memory, until f returns.
+// the part of the stack that is used takes memory, until f returns. On Windows it has at most 63 MiB.
 func Spawn(stack int, f func()) error {
 	id := lastThread.Add(1)
 	waiting.Store(id, f)

@@ -4,9 +4,12 @@ import "golang.org/x/sys/windows"
 
 var createThread = windows.NewLazySystemDLL("kernel32.dll").NewProc("CreateThread")
 
+// largestStack is under the 64 MiB past which Go's runtime ends the process, when the thread calls it.
+const largestStack = 63 << 20
+
 func startThread(stack int, entry, argument uintptr) error {
 	const stackSizeIsReservation = 0x10000
-	thread, _, err := createThread.Call(0, uintptr(stack), entry, argument, stackSizeIsReservation, 0)
+	thread, _, err := createThread.Call(0, uintptr(min(stack, largestStack)), entry, argument, stackSizeIsReservation, 0)
 	if thread == 0 {
 		return err
 	}

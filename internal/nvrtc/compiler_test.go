@@ -321,8 +321,8 @@ func TestDeepSource(t *testing.T) {
 		return driver.Job{Text: "__global__ void k(int* y, int x) { " + expression + "; }", Format: driver.PTX}
 	}
 	nested := func(n int) string { return "*y = " + strings.Repeat("(", n) + "x" + strings.Repeat(")", n) }
-	c.must(body(nested(20_000)), nil)
-	c.must(body("*y = "+strings.Repeat("!", 20_000)+"1"), nil)
+	c.must(body(nested(cxx.MaxNesting*4/5)), nil)
+	c.must(body("*y = "+strings.Repeat("!", cxx.MaxNesting*4/5)+"1"), nil)
 	wantText(t, c.refused(body(nested(cxx.MaxNesting)), nil).Message, "limit")
 	wantText(t, c.refused(body("*y = x"+strings.Repeat("+x", cxx.MaxStatement)), nil).Message, "limit")
 	wantText(t, c.refused(body("if (x) {}"+strings.Repeat(" else if (x) {}", cxx.MaxNesting)), nil).Message, "limit")
