@@ -141,7 +141,7 @@ func (p *Program) addTo(unit *bundle.Unit) error {
 // relativeSites names files from the folder of a Go source, which is a file or that folder.
 func relativeSites(sites []driver.Site, source string) []driver.Site {
 	if isGo(source) {
-		source = path.Dir(source)
+		source = filepath.Dir(source)
 	}
 	sites = slices.Clone(sites)
 	for i, s := range sites {
@@ -171,7 +171,7 @@ func trimPaths(r *build.Request) error {
 	if err := resolveIncludeDirs(r); err != nil {
 		return err
 	}
-	r.Files.Dir, r.Job.Name = path.Dir(r.Job.Name), path.Base(r.Job.Name)
+	r.Files.Dir, r.Job.Name = filepath.ToSlash(filepath.Dir(r.Job.Name)), path.Base(r.Job.Name)
 	// The operating system follows ".." from where a link leads.
 	from, err := filepath.EvalSymlinks(r.Files.Dir)
 	if err != nil {

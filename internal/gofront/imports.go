@@ -4,7 +4,7 @@ import (
 	"errors"
 	"go/ast"
 	"io/fs"
-	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -64,37 +64,41 @@ func (l *loader) candidates(from, importPath string) (dirs []string) {
 	}
 	if root, module, found := l.module(from); found {
 		if rest, inside := strings.CutPrefix(importPath+"/", module+"/"); inside {
-			return []string{path.Join(root, rest)}
+			return []string{join(root, rest)}
 		}
 		return nil
 	}
 	bases := []string{"."}
-	if !fs.ValidPath(from) {
+	if !fs.ValidPath(from) || filepath.IsAbs(from) {
 		// The operating system's files have no root of their own.
-		bases = []string{from, path.Dir(from)}
+		bases = []string{from, parent(from)}
 	}
 	// A path of one element is of the standard library.
 	for suffix, more := importPath, strings.Contains(importPath, "/"); more; _, suffix, more = strings.Cut(suffix, "/") {
 		for _, base := range bases {
-			dirs = append(dirs, path.Join(base, suffix))
+			dirs = append(dirs, join(base, suffix))
 		}
 	}
 	return dirs
 }
 
+// join and parent keep the drive or the server of a Windows path, which package path would not.
+func join(dir, name string) string { return filepath.ToSlash(filepath.Join(dir, name)) }
+func parent(name string) string    { return filepath.ToSlash(filepath.Dir(name)) }
+
 var moduleLine = regexp.MustCompile(`(?m)^\s*module[\s(]+"?([^\s"]+)`)
 
 // module finds the nearest go.mod, and returns its folder and the module's path.
 func (l *loader) module(dir string) (root, module string, found bool) {
-	for ; ; dir = path.Dir(dir) {
-		text, err := l.files.ReadFile(path.Join(dir, "go.mod"))
+	for ; ; dir = parent(dir) {
+		text, err := l.files.ReadFile(join(dir, "go.mod"))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			l.err = err
 		}
 		if match := moduleLine.FindStringSubmatch(text); match != nil {
 			return dir, match[1], true
 		}
-		if dir == path.Dir(dir) {
+		if dir == parent(dir) {
 			return "", "", false
 		}
 	}
