@@ -19,7 +19,7 @@ import (
 const Name = "kiln/math.cuh"
 
 // generator stands for the code that makes the header. TestGenerator gives the new value whenever that changes.
-const generator = "827998632697a1bd"
+const generator = "01d9e236e8e4d232"
 
 var (
 	//go:embed promote.h
