@@ -45,6 +45,14 @@ func start(version byte, header string) []byte {
 	return slices.Concat([]byte("\x93NUMPY"), []byte{version, 0}, length, []byte(header))
 }
 
+// columnMajor returns the place of an element where the first axis varies fastest.
+func columnMajor(i int, shape []int) (at int) {
+	for _, n := range slices.Backward(shape) {
+		at, i = at*n+i%n, i/n
+	}
+	return at
+}
+
 // FuzzLayouts saves an array in each version, byte order and axis order, element by element.
 func FuzzLayouts(f *testing.F) {
 	kinds := strings.Fields("i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16")
@@ -70,11 +78,8 @@ func FuzzLayouts(f *testing.F) {
 			data := make([]byte, len(want))
 			for i := range count {
 				at := i
-				if rest := i; fortran {
-					at = 0
-					for _, n := range slices.Backward(shape) {
-						at, rest = at*n+rest%n, rest/n
-					}
+				if fortran {
+					at = columnMajor(i, shape)
 				}
 				for b := range size {
 					to := b

@@ -48,7 +48,7 @@ func FuzzGather(f *testing.F) {
 		} else if err != nil {
 			t.Fatal(err)
 		}
-		added, given := 0, map[string]bool{"cuda_fp16.h": true}
+		added := 0
 		if u.input.OnDisk {
 			added = 1
 		}
@@ -58,29 +58,34 @@ func FuzzGather(f *testing.F) {
 		if head := u.Text[:u.Preamble.Size]; added == 0 && head != "" && !strings.HasSuffix(head, "\n") {
 			t.Errorf("the preamble %q ends inside a line", head)
 		}
-		for _, h := range u.Headers(false) {
-			if given[h.Name] {
-				t.Errorf("%q is given twice", h.Name)
-			}
-			given[h.Name] = true
+		checkIncludes(t, u)
+	})
+}
+
+func checkIncludes(t *testing.T, u *Unit) {
+	given := map[string]bool{"cuda_fp16.h": true}
+	for _, h := range u.Headers(false) {
+		if given[h.Name] {
+			t.Errorf("%q is given twice", h.Name)
 		}
-		for _, h := range append(u.headers, Header{u.Name, u.Text}) {
-			if strings.HasPrefix(h.Name, sitePrefix) {
+		given[h.Name] = true
+	}
+	for _, h := range append(u.headers, Header{u.Name, u.Text}) {
+		if strings.HasPrefix(h.Name, sitePrefix) {
+			continue
+		}
+		if strings.ContainsAny(h.Name, "\"\\\n") || strings.Contains(h.Name, "??") || u.input.OnDisk && h.Name != u.Name && !filepath.IsLocal(h.Name) {
+			t.Errorf("a file is named %q", h.Name)
+		}
+		for _, l := range directives(h.Text) {
+			if word := l.next().text; word != "include" && word != "include_next" {
 				continue
 			}
-			if strings.ContainsAny(h.Name, "\"\\\n") || strings.Contains(h.Name, "??") || added == 1 && h.Name != u.Name && !filepath.IsLocal(h.Name) {
-				t.Errorf("a file is named %q", h.Name)
-			}
-			for _, l := range directives(h.Text) {
-				if word := l.next().text; word != "include" && word != "include_next" {
-					continue
-				}
-				if spelt, ok := l.headerName(); ok && !given[spelt.text[1:len(spelt.text)-1]] && !strings.HasPrefix(spelt.text[1:], missingPrefix) {
-					t.Errorf("%s is left for the compiler to find in %q", spelt.text, h.Text)
-				}
+			if spelt, ok := l.headerName(); ok && !given[spelt.text[1:len(spelt.text)-1]] && !strings.HasPrefix(spelt.text[1:], missingPrefix) {
+				t.Errorf("%s is left for the compiler to find in %q", spelt.text, h.Text)
 			}
 		}
-	})
+	}
 }
 
 type anyTarget struct{}

@@ -40,13 +40,14 @@ func seeds(t testing.TB) []string {
 	return append(texts, difftest.Group(1), difftest.Group(2))
 }
 
-// lone cuts a folder into a file for each kernel, with the declarations that it may need.
-func lone(t testing.TB, folder fs.FS) (texts []string) {
-	type declaration struct {
-		text string
-		uses []string
-	}
-	byName, kernels := map[string][]*declaration{}, []string(nil)
+type declaration struct {
+	text string
+	uses []string
+}
+
+// declarations returns those of a folder by their names, and the names of its kernels.
+func declarations(t testing.TB, folder fs.FS) (byName map[string][]*declaration, kernels []string) {
+	byName = map[string][]*declaration{}
 	names, _ := fs.Glob(folder, "*.go")
 	for _, name := range slices.DeleteFunc(names, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {
 		text, _ := fs.ReadFile(folder, name)
@@ -70,6 +71,12 @@ func lone(t testing.TB, folder fs.FS) (texts []string) {
 			}
 		}
 	}
+	return byName, kernels
+}
+
+// lone cuts a folder into a file for each kernel, with the declarations that it may need.
+func lone(t testing.TB, folder fs.FS) (texts []string) {
+	byName, kernels := declarations(t, folder)
 	for _, kernel := range kernels {
 		text, taken := header+`import ("cmp"; "iter")`, map[*declaration]bool{}
 		for wanted := []string{kernel}; len(wanted) > 0; wanted = wanted[1:] {
