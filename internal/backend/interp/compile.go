@@ -349,7 +349,9 @@ func (c *compiler) access(in *ir.Instr) {
 	s = c.withOperands(s, in.Args[1:])
 	switch s.d = c.result(in); in.Op {
 	case ir.Load:
-		s.do = actions.load
+		if s.do = actions.load; in.Type == ir.Bool {
+			s.do = asTruth(actions.load)
+		}
 	case ir.Store:
 		s.do, s.once = actions.store, !c.variance.instrs[in.ID]
 	default:

@@ -134,7 +134,9 @@ func (m *machine) inputValue(in *ir.Instr) uint64 {
 	switch in.Op {
 	case ir.Param, ir.Length:
 		var word [8]byte
-		copy(word[:], m.call.Args[in.N:])
+		if copy(word[:], m.call.Args[in.N:]); in.Type == ir.Bool {
+			word[0] = min(word[0], 1)
+		}
 		return binary.LittleEndian.Uint64(word[:])
 	case ir.BlockSize:
 		return uint64(m.call.Block[in.N])

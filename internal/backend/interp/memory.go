@@ -96,6 +96,17 @@ func load[T unsigned, I index](m *machine, s *step, lanes []lane) int {
 	return len(lanes)
 }
 
+// asTruth makes 0 or 1 of the bytes that an action loads, which may have been written as numbers.
+func asTruth(load action) action {
+	return func(m *machine, s *step, lanes []lane) {
+		load(m, s, lanes)
+		d := elements[uint8](m, s.d)
+		for _, i := range lanes {
+			d[i] = min(d[i], 1)
+		}
+	}
+}
+
 func store[T unsigned, I index](m *machine, s *step, lanes []lane) int {
 	memory, bias := window[T](m, s)
 	a, index, scale := read[T](m, s.a), read[I](m, s.index), s.scale

@@ -191,3 +191,15 @@ func LargeLocals(t gpu.Thread, out []int64, in []int32, a int) {
 	t.Barrier()
 	out[id(t)] = int64(cells[in[id(t)]+50] + cells[7] + shared[0])
 }
+
+// Truth reads as bools some bytes that are neither 0 nor 1.
+func Truth(t gpu.Thread, out []int64, in []int32, a int) {
+	i := t.BlockIdx().X*t.BlockThreads() + t.Rank()
+	flags := gpu.Reinterpret[bool](in)
+	if flags[4*i] {
+		out[i] = 1
+	}
+	if flags[4*i] == flags[8] || !flags[4*i+1] {
+		out[i] += 2
+	}
+}
