@@ -15,7 +15,7 @@ import (
 )
 
 // generator stands for the code of the compiler. TestGenerator gives the new value whenever that changes.
-const generator = "27f82f929b9a71d1"
+const generator = "b81200acf380f3ab"
 
 // Target checks a job, and says how its kernels are lowered and then printed.
 type Target func(job *driver.Job) (lower.Config, Emit, error)

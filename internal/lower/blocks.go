@@ -17,7 +17,7 @@ func versionBlocks(k *ir.Kernel, onCPU bool) bool {
 	if size == 0 || size > maxVersioned {
 		return false
 	}
-	body, b := k.Body, &bounder{group: group{Builder: ir.NewBuilder(k)}, known: map[*ir.Instr]*bounds{}, counters: map[*ir.Instr]counted{}}
+	body, b := k.Body, &bounder{group: group{Builder: ir.NewBuilder(k)}, known: map[*ir.Instr]*bounds{}, counters: map[*ir.Instr]counted{}, tests: map[edge]*ir.Instr{}}
 	b.findCounters(body, ir.Homes(k))
 	k.Body, b.Pos = nil, body[0].Pos
 	safe, copies, checks := b.Bool(true), map[*ir.Instr]*ir.Instr{}, false
@@ -41,7 +41,7 @@ func versionBlocks(k *ir.Kernel, onCPU bool) bool {
 	if onCPU && Meets(body) {
 		body = slices.Insert(body, 0, b.New(ir.Barrier, ir.Void))
 	}
-	choice := b.Op(ir.If, ir.Void, safe)
+	choice := b.Op(ir.If, ir.Void, b.flatten(safe, b.Bool(true), map[*ir.Instr]bool{}))
 	b.Into(&choice.Body, func() { clone(b.Builder, body, copies) })
 	choice.Else = rarely(body)
 	return true
@@ -69,9 +69,16 @@ const (
 // bounds are I64s that hold an integer in every thread of a block, if valid is true.
 type bounds struct {
 	lo, hi, valid *ir.Instr
-	// bits bounds their size, so that nothing overflows.
-	bits int
-	from origins
+	// limits then holds both in every launch, which spares tests and shows that nothing overflows.
+	limits span
+	from   origins
+}
+
+// edge is a test that a bound is no less than a number, or if it is an upper one, no more.
+type edge struct {
+	bound *ir.Instr
+	n     int64
+	upper bool
 }
 
 // counted is the counter of a loop, and its first value.
@@ -85,6 +92,7 @@ type bounder struct {
 	group
 	known    map[*ir.Instr]*bounds
 	counters map[*ir.Instr]counted
+	tests    map[edge]*ir.Instr
 }
 
 func (b *bounder) findCounters(body, homes []*ir.Instr) {
@@ -112,6 +120,17 @@ func (b *bounder) long(n int64) *ir.Instr { return b.Const(ir.I64, n) }
 
 func (b *bounder) both(x, y *ir.Instr) *ir.Instr { return b.Op(ir.And, ir.Bool, x, y) }
 
+// flatten adds to a conjunction the terms of another that have not been seen. Proofs have most of theirs in common.
+func (b *bounder) flatten(c, to *ir.Instr, seen map[*ir.Instr]bool) *ir.Instr {
+	if seen[c] {
+		return to
+	}
+	if seen[c] = true; c.Op != ir.And {
+		return b.both(to, c)
+	}
+	return b.flatten(c.Args[1], b.flatten(c.Args[0], to, seen), seen)
+}
+
 // prove returns a condition under which another has a value throughout the block, or nil.
 func (b *bounder) prove(c *ir.Instr, value bool) (*ir.Instr, origins) {
 	switch {
@@ -138,7 +157,20 @@ func (b *bounder) prove(c *ir.Instr, value bool) (*ir.Instr, origins) {
 
 // within makes bounds valid only between two numbers.
 func (b *bounder) within(x bounds, lo, hi int64) *bounds {
-	x.valid = b.both(x.valid, b.both(b.Op(ir.Le, ir.Bool, b.long(lo), x.lo), b.Op(ir.Le, ir.Bool, x.hi, b.long(hi))))
+	require := func(e edge, less, more *ir.Instr) {
+		if b.tests[e] == nil {
+			b.tests[e] = b.Op(ir.Le, ir.Bool, less, more)
+		}
+		x.valid = b.both(x.valid, b.tests[e])
+	}
+	if x.limits.lo < lo {
+		require(edge{x.lo, lo, false}, b.long(lo), x.lo)
+	}
+	if x.limits.hi > hi {
+		require(edge{x.hi, hi, true}, x.hi, b.long(hi))
+	}
+	// Limits that miss the range belong to bounds that are never valid.
+	x.limits = span{min(max(x.limits.lo, lo), hi), max(min(x.limits.hi, hi), lo)}
 	return &x
 }
 
@@ -151,7 +183,7 @@ func (b *bounder) of(x *ir.Instr) *bounds {
 	if seen || !x.Type.IsInt() {
 		return found
 	}
-	if found = b.unwrapped(x); found != nil && found.bits >= 62 {
+	if found = b.unwrapped(x); found != nil && !found.limits.within(span{-1 << 61, 1 << 61}) {
 		found = nil
 	} else if least, greatest := ir.Limits(x.Type); found != nil && x.Type != ir.I64 && x.Op.Info().Effect != ir.Input {
 		found = b.within(*found, least, int64(min(greatest, 1<<62)))
@@ -164,10 +196,10 @@ func (b *bounder) of(x *ir.Instr) *bounds {
 func (b *bounder) unwrapped(x *ir.Instr) *bounds {
 	switch c := b.counters[x]; {
 	case x.Op == ir.ThreadIndex:
-		return &bounds{b.long(0), b.Convert(ir.I64, b.Op(ir.Sub, ir.U32, b.size(x.N), b.u32(1))), b.Bool(true), 32, ofThread}
+		return &bounds{b.long(0), b.Convert(ir.I64, b.Op(ir.Sub, ir.U32, b.size(x.N), b.u32(1))), b.Bool(true), spanOfInput(b.Kernel(), x), ofThread}
 	case x.Op.Info().Effect == ir.Input && x.Op != ir.Lane:
 		n := b.Convert(ir.I64, b.OpN(x.Op, x.Type, x.N))
-		exact := bounds{n, n, b.Bool(true), termBits, ofBlock * origins(truth(x.Op == ir.BlockIndex))}
+		exact := bounds{n, n, b.Bool(true), spanOfInput(b.Kernel(), x), ofBlock * origins(truth(x.Op == ir.BlockIndex))}
 		if x.Op != ir.Const && x.Op != ir.Param {
 			return &exact
 		}
@@ -183,12 +215,10 @@ func (b *bounder) unwrapped(x *ir.Instr) *bounds {
 	if p == nil || q == nil {
 		return nil
 	}
-	bits, low, high := max(p.bits, q.bits), q.lo, q.hi
+	low, high := q.lo, q.hi
 	switch x.Op {
-	case ir.Add:
-		bits++
 	case ir.Sub:
-		bits, low, high = bits+1, high, low
+		low, high = high, low
 	case ir.Mul:
 		p, q = b.within(*p, 0, factorLimit), b.within(*q, 0, factorLimit)
 	case ir.Div:
@@ -196,12 +226,12 @@ func (b *bounder) unwrapped(x *ir.Instr) *bounds {
 	case ir.Shr:
 		p, low, high = b.within(*p, 0, 1<<62), b.Convert(ir.U32, high), b.Convert(ir.U32, low)
 	}
-	result := bounds{b.Op(x.Op, ir.I64, p.lo, low), b.Op(x.Op, ir.I64, p.hi, high), b.both(p.valid, q.valid), bits, p.from | q.from}
+	limits := spanOf(x.Op, ir.I64, ir.I64, [3]span{p.limits, q.limits}, 2)
+	result := bounds{b.Op(x.Op, ir.I64, p.lo, low), b.Op(x.Op, ir.I64, p.hi, high), b.both(p.valid, q.valid), limits, p.from | q.from}
 	if p.lo == p.hi && q.lo == q.hi {
 		result.hi = result.lo
 	}
 	if x.Op == ir.Mul {
-		result.bits = termBits
 		return b.within(result, 0, 1<<termBits)
 	}
 	return &result
@@ -219,5 +249,6 @@ func (b *bounder) ofCounter(c counted) *bounds {
 		last = b.Op(ir.Sub, ir.I64, last, b.Op(ir.Rem, ir.I64, b.Op(ir.Sub, ir.I64, last, start.lo), step.lo))
 	}
 	valid := b.both(b.both(start.valid, end.valid), b.within(*step, 1, 1<<termBits).valid)
-	return &bounds{start.lo, b.Op(ir.Max, ir.I64, last, start.lo), valid, max(start.bits, end.bits) + 1, start.from | end.from | ofLoop}
+	limits := span{start.limits.lo, max(start.limits.hi, end.limits.hi+factorLimit)}
+	return &bounds{start.lo, b.Op(ir.Max, ir.I64, last, start.lo), valid, limits, start.from | end.from | ofLoop}
 }

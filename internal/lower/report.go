@@ -65,7 +65,7 @@ func lowerReports(k *ir.Kernel, config Config) (changed bool, failed *ir.Instr) 
 		r.Pos = r.failed.Pos
 		r.Op(ir.Return, ir.Void)
 		r.failed.Body, k.Body = k.Body, []*ir.Instr{r.failed}
-		r.fail(config.Converge)
+		r.fail(config)
 		failed = r.failed
 	}
 	return true, failed
@@ -168,7 +168,8 @@ func (r *reporter) store(p *ir.Instr, offset int64, x *ir.Instr) {
 // fail fills in the stream's fault, if no other thread has. It looks before it swaps, since all may come at once.
 // A compiler that runs threads in the lanes of vectors goes through a branch that no lane takes, and
 // through each atomic once for every lane. It skips such a loop, if that starts with a plain load.
-func (r *reporter) fail(inLoop bool) {
+// For a compare-and-swap, Intel's gives each lane a variable in memory, which every block of a kernel with barriers then sets up.
+func (r *reporter) fail(config Config) {
 	fault, free := r.OpN(ir.Aligned, ir.Ptr, maxVector, r.param(ir.Ptr, "Fault")), r.Const(ir.U64, 0)
 	store := func(field string, values ...*ir.Instr) {
 		for i, x := range values {
@@ -179,15 +180,21 @@ func (r *reporter) fail(inLoop bool) {
 		return []*ir.Instr{r.OpN(op, ir.U32, 0), r.OpN(op, ir.U32, 1), r.OpN(op, ir.U32, 2)}
 	}
 	isFree := func(load ir.Op) *ir.Instr { return r.Op(ir.Eq, ir.Bool, r.Op(load, ir.U64, fault), free) }
+	claim := func() *ir.Instr {
+		if config.Masks {
+			return r.Op(ir.AtomicSwap, ir.U64, fault, r.Const(ir.U64, 1))
+		}
+		return r.Op(ir.AtomicCAS, ir.U64, fault, free, r.Const(ir.U64, 1))
+	}
 	take := func() {
-		r.If(r.Op(ir.Eq, ir.Bool, r.Op(ir.AtomicCAS, ir.U64, fault, free, r.Const(ir.U64, 1)), free), func() {
+		r.If(r.Op(ir.Eq, ir.Bool, claim(), free), func() {
 			store("Step", r.param(ir.U64, "Step"), r.param(ir.U64, "Kernel"))
 			store("Values", r.Get(r.values[0]), r.Get(r.values[1]))
 			site := r.Get(r.site)
 			store("Site", slices.Concat([]*ir.Instr{site}, along(ir.BlockIndex), along(ir.ThreadIndex), []*ir.Instr{site})...)
 		}, nil)
 	}
-	if !inLoop {
+	if !config.Converge {
 		r.If(isFree(ir.AtomicLoad), take, nil)
 		return
 	}

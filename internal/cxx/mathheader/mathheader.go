@@ -19,7 +19,7 @@ import (
 const Name = "kiln/math.cuh"
 
 // generator stands for the code that makes the header. TestGenerator gives the new value whenever that changes.
-const generator = "01d9e236e8e4d232"
+const generator = "ffe87a047cff8122"
 
 var (
 	//go:embed promote.h
