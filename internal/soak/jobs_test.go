@@ -164,7 +164,7 @@ func (w *worker) failedCheck() {
 	}
 	reported := func(err error) {
 		if e, ok := errors.AsType[*kiln.CheckError](err); !ok || e.Kernel != "Poke" || !strings.Contains(e.Message, fmt.Sprintf("[%d] with length %d", at, n)) {
-			failAt(1, fmt.Errorf("index %d of %d gave the error %w", at, n, err))
+			fail(fmt.Errorf("index %d of %d gave the error %w", at, n, err))
 		}
 	}
 	if w.sometimes() {

@@ -42,21 +42,21 @@ func recoverFailure(err *error) {
 	}
 }
 
-// failAt names the line so many calls above it.
-func failAt(depth int, err error) {
-	_, _, line, _ := runtime.Caller(depth + 1)
+// fail names the line that has called its caller.
+func fail(err error) {
+	_, _, line, _ := runtime.Caller(2)
 	panic(failure{fmt.Errorf("line %d: %w", line, err)})
 }
 
 func check(err error) {
 	if err != nil {
-		failAt(1, err)
+		fail(err)
 	}
 }
 
 func must[T any](value T, err error) T {
 	if err != nil {
-		failAt(1, err)
+		fail(err)
 	}
 	return value
 }
@@ -64,11 +64,11 @@ func must[T any](value T, err error) T {
 // expect checks each element.
 func expect[T comparable](got []T, n int, want func(i int) T) {
 	if len(got) != n {
-		failAt(1, fmt.Errorf("got %d elements, want %d", len(got), n))
+		fail(fmt.Errorf("got %d elements, want %d", len(got), n))
 	}
 	for i, value := range got {
 		if value != want(i) {
-			failAt(1, fmt.Errorf("element %d of %d is %v, want %v", i, n, value, want(i)))
+			fail(fmt.Errorf("element %d of %d is %v, want %v", i, n, value, want(i)))
 		}
 	}
 }
@@ -95,7 +95,7 @@ func (w *worker) leave(things ...io.Closer) {
 	for _, thing := range things {
 		if w.sometimes() {
 			if err := thing.Close(); err != nil {
-				failAt(1, err)
+				fail(err)
 			}
 		}
 	}
@@ -107,7 +107,7 @@ func (w *worker) hurried(within time.Duration, f func(context.Context) error) bo
 	defer cancel()
 	err := f(ctx)
 	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
-		failAt(1, err)
+		fail(err)
 	}
 	if err != nil {
 		w.cancelled.Add(1)
