@@ -28,7 +28,7 @@ type function struct {
 	number uint64
 	prints bool
 	// encoders holds, for each parameter, a plan for each Go type that it has been given.
-	encoders []atomic.Pointer[[]encoder]
+	encoders []atomic.Pointer[encoder]
 	settings settings
 	*fits
 	// plans are the launches that have been dumped. The module's mu guards them.
@@ -54,7 +54,7 @@ func functionOf(native driver.Function, description *driver.Kernel) *function {
 		layout.Sites = make([]driver.Site, 1)
 	}
 	f.offsets, f.argsSize = layout.Layout()
-	f.encoders = make([]atomic.Pointer[[]encoder], len(description.Params))
+	f.encoders = make([]atomic.Pointer[encoder], len(description.Params))
 	f.number = lastFunction.Add(1)
 	f.prints = slices.ContainsFunc(description.Sites, func(s driver.Site) bool { return s.Print })
 	return f

@@ -59,8 +59,14 @@ func (k *Kernel) launch(shape *Shape, args []any) error {
 
 // reset lets go of the buffers, which the frame has kept reachable until now.
 func (l *launch) reset() {
-	clear(l.frame.Buffers)
-	clear(l.uses)
+	// So few are quicker to clear by hand.
+	for i := range l.frame.Buffers {
+		v := &l.frame.Buffers[i].Header
+		v.owner, v.host, v.home = nil, nil, nil
+	}
+	for i := range l.uses {
+		l.uses[i].resource = nil
+	}
 	l.frame.Buffers, l.uses, l.stream, l.scalars, l.label = l.frame.Buffers[:0], l.uses[:0], nil, nil, ""
 }
 
@@ -146,12 +152,15 @@ func (l *launch) encode(k *Kernel, args []any) error {
 	f.Bytes = slices.Grow(f.Bytes[:0], k.argsSize)[:k.argsSize]
 	clear(f.Bytes)
 	for i, arg := range args {
-		from := reflect.TypeOf(arg)
-		e, err := k.encoder(i, from)
+		var err error
+		e := k.encoders[i].Load().find(abi.TypeOf(arg))
+		if e == nil {
+			e, err = k.addEncoder(i, reflect.TypeOf(arg), abi.TypeOf(arg))
+		}
 		switch {
 		case err != nil:
 		case e.ofVar:
-			err = l.encodeVar(e.Encoder, k.offsets[i], bridge.VariableOf(reflect.ValueOf(arg)))
+			err = l.encodeVar(&e.Encoder, k.offsets[i], bridge.VariableOf(reflect.ValueOf(arg)))
 		default:
 			err = e.Encode(f, k.offsets[i], reflect.ValueOf(arg))
 		}
@@ -159,7 +168,7 @@ func (l *launch) encode(k *Kernel, args []any) error {
 			err = l.addBuffer(&f.Buffers[j], &k.description.Params[i])
 		}
 		if err != nil {
-			return fmt.Errorf("%s, given %v: %w", k.parameter(i), from, err)
+			return fmt.Errorf("%s, given %v: %w", k.parameter(i), reflect.TypeOf(arg), err)
 		}
 	}
 	return nil
@@ -230,21 +239,21 @@ func (f *function) parameter(i int) string {
 
 // encoder is the plan for passing a Go type as a parameter. For a Var it is that of the value.
 type encoder struct {
-	*abi.Encoder[view]
-	from  reflect.Type
+	from abi.Type
+	// next is for another type.
+	next  *encoder
 	ofVar bool
+	abi.Encoder[view]
 }
 
-func (f *function) encoder(i int, from reflect.Type) (*encoder, error) {
-	var known []encoder
-	if list := f.encoders[i].Load(); list != nil {
-		known = *list
+func (e *encoder) find(from abi.Type) *encoder {
+	for e != nil && e.from != from {
+		e = e.next
 	}
-	for j := range known {
-		if known[j].from == from {
-			return &known[j], nil
-		}
-	}
+	return e
+}
+
+func (f *function) addEncoder(i int, from reflect.Type, key abi.Type) (*encoder, error) {
 	value := bridge.ValueType(from)
 	if value != nil && abi.CheckElement(value) != nil {
 		return nil, errors.New("a Var holds a number, or a struct or an array of numbers; Graph.Bind changes a buffer")
@@ -254,7 +263,7 @@ func (f *function) encoder(i int, from reflect.Type) (*encoder, error) {
 		return nil, err
 	}
 	// A plan that is lost in a race is only made again.
-	known = append(slices.Clip(known), encoder{e, from, value != nil})
-	f.encoders[i].Store(new(known))
-	return &known[len(known)-1], nil
+	added := &encoder{key, f.encoders[i].Load(), value != nil, *e}
+	f.encoders[i].Store(added)
+	return added, nil
 }

@@ -174,11 +174,16 @@ func (q *queue) claim(uses []use) (*queue, error) {
 	d := q.dev
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	inherits := false
 	for _, u := range uses {
+		inherits = inherits || len(u.causes) > 0
 		if kept := u.lingers && uses[0].access == replays; u.access != releases && !kept {
 			if err := u.usableOn(d); err != nil {
 				return nil, err
 			}
+		}
+		if q.alone(u.resource) {
+			continue
 		}
 		if other := q.conflict(u); other != nil {
 			return other, nil
@@ -186,10 +191,23 @@ func (q *queue) claim(uses []use) (*queue, error) {
 	}
 	step := q.queued.Add(1)
 	for _, u := range uses {
-		q.stamp(u, step)
+		i := 0
+		if !q.alone(u.resource) {
+			i = q.stampOn(u)
+		}
+		if u.stamps[i].used = step; u.access != reads {
+			u.stamps[i].wrote = step
+		}
 	}
-	d.reports.inherit(uses)
+	if inherits {
+		d.reports.inherit(uses)
+	}
 	return nil, nil
+}
+
+// alone reports the usual case, which needs no search: an ordered queue has the resource's only stamp.
+func (q *queue) alone(r *resource) bool {
+	return len(r.stamps) == 1 && r.stamps[0].q == q && !q.unordered
 }
 
 func (q *queue) conflict(u use) *queue {
@@ -212,7 +230,8 @@ func (q *queue) behind(other *queue, step uint64) bool {
 	return other != q && step != 0 && step > other.passed.Load() && step > q.seen[other]
 }
 
-func (q *queue) stamp(u use, step uint64) {
+// stampOn makes room for the queue's stamp on a resource, and returns its index.
+func (q *queue) stampOn(u use) int {
 	r := u.resource
 	i := slices.IndexFunc(r.stamps, func(s stamp) bool { return s.q == q })
 	switch {
@@ -224,9 +243,7 @@ func (q *queue) stamp(u use, step uint64) {
 		r.stamps = slices.DeleteFunc(r.stamps, func(s stamp) bool { return s.used <= s.q.passed.Load() })
 		r.stamps, i = append(r.stamps, stamp{q: q}), len(r.stamps)
 	}
-	if r.stamps[i].used = step; u.access != reads {
-		r.stamps[i].wrote = step
-	}
+	return i
 }
 
 // follow makes the queue wait for all that another has queued. Both are locked. The other may be of a peer.

@@ -87,3 +87,9 @@ static kiln_status launch(kiln_thread *t, kiln_kernel kernel, int in_threads, co
 
 kiln_status kiln_launch(kiln_kernel kernel, const int64_t grid[3], const int64_t block[3], int64_t shared) IN_GO(launch(t, kernel, 0, grid, block, shared))
 kiln_status kiln_launch_for(kiln_kernel kernel, const int64_t threads[3], const int64_t block[3], int64_t shared) IN_GO(launch(t, kernel, 1, threads, block, shared))
+
+uintptr_t kiln_call_launch(uintptr_t function, uintptr_t frame) {
+  typedef uintptr_t word;
+  const word *a = (const word *)frame;
+  return ((word(*)(word, word, word, word, word, word, word, word, word, word, word))function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10]);
+}

@@ -12,7 +12,15 @@ import (
 	"unsafe"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/ffi"
 )
+
+func init() {
+	ffi.CallLaunch = func(f ffi.Func, frame *ffi.LaunchFrame) uintptr {
+		// The frame is part of a stream, which the caller holds.
+		return uintptr(C.kiln_call_launch(C.uintptr_t(f), C.uintptr_t(ffi.Address(frame[:]))))
+	}
+}
 
 // kiln_go_launch takes the last so many of the thread's arguments.
 //
@@ -27,10 +35,6 @@ func launch(t *thread, h C.kiln_kernel, count C.size_t, inThreads C.int, size, b
 	if err != nil {
 		return err
 	}
-	s, err := e.device.current(t)
-	if err != nil {
-		return err
-	}
 	k := e.kernel.current.Load()
 	var space [8]any
 	args := slices.Grow(space[:0], len(e.kernel.params))[:len(e.kernel.params)]
@@ -41,15 +45,28 @@ func launch(t *thread, h C.kiln_kernel, count C.size_t, inThreads C.int, size, b
 		return errors.New("launch: the grid, or the number of threads, is NULL")
 	}
 	n := unsafe.Slice(size, 3)
-	shape := kiln.Grid(int(n[0]), int(n[1]), int(n[2]))
+	// Each method copies the shape twice, so only those are called that change it.
+	var shape kiln.Shape
 	if inThreads != 0 {
 		shape = kiln.For(int(n[0]), int(n[1]), int(n[2]))
+	} else {
+		shape = kiln.Grid(int(n[0]), int(n[1]), int(n[2]))
 	}
 	if block != nil {
 		n = unsafe.Slice(block, 3)
 		shape = shape.Block(int(n[0]), int(n[1]), int(n[2]))
 	}
-	return k.Launch(shape.Shared(int(shared)).On(s), args...)
+	if shared != 0 {
+		shape = shape.Shared(int(shared))
+	}
+	if t.stream != 0 {
+		s, err := e.device.current(t)
+		if err != nil {
+			return err
+		}
+		shape = shape.On(s)
+	}
+	return k.Launch(shape, args...)
 }
 
 // arrange puts each argument that has been set in its place.

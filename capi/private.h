@@ -44,4 +44,6 @@ kiln_status kiln_fail(kiln_status status, const char *format, ...) __attribute__
 // kiln_gather moves a kernel's arguments to the end of the list, and counts them. kiln_drop removes so many from there.
 size_t kiln_gather(kiln_thread *thread, uint64_t kernel);
 void kiln_drop(kiln_thread *thread, size_t count);
+// kiln_call_launch calls a driver's function with the words of an ffi.LaunchFrame.
+uintptr_t kiln_call_launch(uintptr_t function, uintptr_t frame);
 #pragma GCC visibility pop

@@ -42,6 +42,13 @@ func (f Func) CallFrame(args []uintptr) uintptr {
 	return result
 }
 
+// LaunchFrame has room for the arguments of cuLaunchKernel. A function that takes fewer ignores the rest.
+type LaunchFrame [11]uintptr
+
+// CallLaunch is CallFrame for the one call that must be quickest. The C library replaces it as it is loaded,
+// since purego moves 32 arguments three times, and cgo need not.
+var CallLaunch = func(f Func, frame *LaunchFrame) uintptr { return f.CallFrame(frame[:]) }
+
 // Callback returns a Go function as a C one. Its parameters are integers or pointers, and its
 // result is a uintptr. It is never released, and a process has room for about 2,000.
 func Callback[F any](f F) Func { return Func(purego.NewCallback(f)) }

@@ -140,15 +140,12 @@ func (amdWays) launch(s *stream, _ *kernel, call *driver.Call) error {
 	if threads := uint64(call.Grid[0]) * uint64(call.Block[0]); threads > math.MaxUint32 {
 		return fmt.Errorf("an AMD GPU runs fewer than 2^32 threads along x, not %d", threads)
 	}
-	entry, frame := &d.launch, s.frame[:]
+	entry := &d.launch
 	if call.Cooperative {
-		entry, frame = &d.launchTogether, frame[:len(frame)-1]
-	}
-	if d.alone {
-		return d.checked(entry, frame)
+		entry = &d.launchTogether
 	}
 	// From ROCm 7, the stream's device must be current.
-	return d.within(func() error { return d.checked(entry, frame) })
+	return s.send(entry, !d.alone)
 }
 
 // limit follows the runtime's own count, which knows threads, registers and shared memory.

@@ -77,11 +77,6 @@ func (a *api) call(f *function, args ...uintptr) error {
 	return a.check(f, f.address.CallPinned(args...))
 }
 
-// checked is call for arguments that are in the heap already.
-func (a *api) checked(f *function, frame []uintptr) error {
-	return a.check(f, f.address.CallFrame(frame))
-}
-
 // check turns a function's status into an error.
 func (a *api) check(f *function, result uintptr) error {
 	if code := status(result); code != success {

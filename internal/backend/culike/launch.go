@@ -27,15 +27,25 @@ func (w *wideLaunch) describe(call *driver.Call, stream uintptr, early bool) {
 
 func (s *stream) Launch(f driver.Function, call *driver.Call) error {
 	k := f.(*kernel)
-	if err := k.AllowShared(call.Shared); err != nil {
-		return err
+	if call.Shared > 0 {
+		if err := k.AllowShared(call.Shared); err != nil {
+			return err
+		}
 	}
-	s.frame = [...]uintptr{
+	s.frame = ffi.LaunchFrame{
 		k.handle, uintptr(call.Grid[0]), uintptr(call.Grid[1]), uintptr(call.Grid[2]),
 		uintptr(call.Block[0]), uintptr(call.Block[1]), uintptr(call.Block[2]),
 		uintptr(call.Shared), s.handle, s.pack(k, call.Args), 0,
 	}
 	return s.dev.vendor.launch(s, k, call)
+}
+
+// send calls a launching function with the frame.
+func (s *stream) send(entry *function, inContext bool) error {
+	if inContext {
+		return s.dev.within(func() error { return s.send(entry, false) })
+	}
+	return s.dev.check(entry, ffi.CallLaunch(entry.address, &s.frame))
 }
 
 // pack returns the list of pointers to a kernel's arguments, which lasts until the next call.

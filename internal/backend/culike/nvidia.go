@@ -121,8 +121,7 @@ func (nvidiaWays) resolve(k *kernel) (err error) {
 }
 
 func (nvidiaWays) launch(s *stream, k *kernel, call *driver.Call) error {
-	d := s.dev
-	entry, frame := &d.launch, s.frame[:]
+	entry := &s.dev.launch
 	if call.Cooperative || call.Cluster[0] != 0 || s.early {
 		if err := k.allowCluster(call.Cluster); err != nil {
 			return err
@@ -131,13 +130,10 @@ func (nvidiaWays) launch(s *stream, k *kernel, call *driver.Call) error {
 		for axis := 0; k.countsClusters && axis < 3; axis++ {
 			s.wide[0].config.grid[axis] /= uint32(k.attributes.Cluster[axis])
 		}
-		entry, frame = &d.launchWith, append(frame[:0], ffi.Address(s.wide), k.handle, ffi.Address(s.pointers), 0)
-	}
-	if s.handle == streamLegacy || k.adopted() {
-		return d.within(func() error { return d.checked(entry, frame) })
+		entry, s.frame = &s.dev.launchWith, ffi.LaunchFrame{ffi.Address(s.wide), k.handle, ffi.Address(s.pointers)}
 	}
 	// A CUkernel takes its context from an explicit stream, so none need be current.
-	return d.checked(entry, frame)
+	return s.send(entry, s.handle == streamLegacy || k.adopted())
 }
 
 // limit goes by the units in which cuda_occupancy.h says that resources are handed out, since the driver only counts blocks.

@@ -26,7 +26,7 @@ type stream struct {
 	wide     []wideLaunch
 	result   []driver.Pointer
 	// frame holds the arguments of the launching function itself.
-	frame [11]uintptr
+	frame ffi.LaunchFrame
 }
 
 func (d *device) NewStream() (driver.Stream, error) {
