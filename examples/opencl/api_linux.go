@@ -25,6 +25,7 @@ const (
 	deviceName             = 0x102B
 	driverVersion          = 0x102D
 	deviceVersion          = 0x102F
+	deviceDoubleFPConfig   = 0x1032
 	deviceSVMCapabilities  = 0x1053
 
 	fpCorrectlyRoundedDivideSqrt                       = 1 << 7

@@ -99,6 +99,7 @@ func describe(id uintptr, svm uint64) (*hardware, error) {
 		DriverVersion:   text(driverVersion),
 		Memory:          int64(numbers(deviceGlobalMemSize)[0]),
 		Multiprocessors: numbers(deviceMaxComputeUnits)[0],
+		NoFloat64:       numbers(deviceDoubleFPConfig)[0] == 0,
 		WarpSize:        1,
 		SharedMemory:    numbers(deviceLocalMemSize)[0] - leastShared - ownShared,
 		MaxThreads:      min(numbers(deviceMaxWorkGroupSize)[0], 1024),
