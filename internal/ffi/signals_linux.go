@@ -66,10 +66,10 @@ func byHost(signal int, now action) bool {
 		return false
 	case now.fromSignal(signal) && now.handler == was.handler:
 		return false
-	case now.handler <= sigIgnore:
-		return !was.fromGo()
+	case was.fromGo() && (now.handler <= sigIgnore || now.flags&saOnstack == 0): // Go could not go on with it.
+		return false
 	}
-	return isHostCode(now.handler)
+	return now.handler <= sigIgnore || isHostCode(now.handler)
 }
 
 func restoreSignals() {
