@@ -34,11 +34,11 @@ func upload(name string, at kiln.Place, t Type, data []byte, given []int) *Array
 	if w.checkCount(len(data), t, shape); w.err != nil {
 		return w.failed()
 	}
-	b, err := kiln.Upload(w.home.stream, data)
+	v, err := lazy.Upload(w.home.lazy(), data, scalar.Type(t), shape)
 	if w.fail(err); err != nil {
 		return w.failed()
 	}
-	return w.finish(lazy.Own(w.home.lazy(), b, scalar.Type(t), shape))
+	return w.finish(v)
 }
 
 func (w *work) checkCount(bytes int, t Type, shape []int) {

@@ -182,14 +182,23 @@ func (c *cell) weaken() bool {
 
 // collect closes all the cells that no value reaches. It lets go of the lock meanwhile.
 func (e *engine) collect() {
+	e.collectBy(func() {
+		e.mu.Unlock()
+		defer e.mu.Lock()
+		runtime.GC()
+	})
+}
+
+// reclaim is collect for one who has run out of memory. It keeps the lock, or others would take what it frees, and drop that too.
+func (e *engine) reclaim() { e.collectBy(runtime.GC) }
+
+func (e *engine) collectBy(gc func()) {
 	start := time.Now()
 	for _, c := range e.cells {
 		c.weaken()
 	}
 	e.collecting++
-	e.mu.Unlock()
-	runtime.GC()
-	e.mu.Lock()
+	gc()
 	e.collecting--
 	e.closeDead()
 	const share = 20

@@ -96,7 +96,7 @@ func (e *engine) eval(ctx context.Context, stream *kiln.Stream, list func() ([]j
 		case collected || !isOutOfMemory(err):
 			return err
 		default:
-			e.collect()
+			e.reclaim()
 			collected = true
 		}
 	}

@@ -80,15 +80,23 @@ func (w *watch) BeforeWrite(on *kiln.Stream, start kiln.Pointer, size int64) err
 	return e.protect(context.Background(), on, func() []*node { return w.readers(span{start, start + kiln.Pointer(size)}) }, false)
 }
 
-// Own takes over a buffer that nobody else has.
-func Own(h Home, b *kiln.Buffer[byte], t scalar.Type, shape []int) Value {
-	e := engineOf(b.Device())
+// Upload copies some data to memory of its own.
+func Upload(h Home, data []byte, t scalar.Type, shape []int) (Value, error) {
+	b, err := kiln.Upload(h.Stream, data)
+	e := engineOf(h.Stream.Device())
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if isOutOfMemory(err) { // The device cannot free dropped arrays while another goroutine has the lock.
+		e.reclaim()
+		b, err = kiln.Upload(h.Stream, data)
+	}
+	if err != nil {
+		return Value{}, err
+	}
 	v := e.hold(e.blankNode(operation{t: t, shape: shape}), h.Scope)
 	e.fill(v.ticket.node, b)
 	e.pace()
-	return v
+	return v, nil
 }
 
 // Wrap views a buffer of the user's, which it never frees. A write to that, or closing it, first evaluates what reads it.

@@ -1,0 +1,28 @@
+package array_test
+
+import (
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/array"
+)
+
+// Each has two arrays in use, and there is room for five.
+func TestGoroutinesThatDropArraysAllFindRoom(t *testing.T) {
+	const goroutines, n = 8, 64
+	dev, err := kiln.Open(kiln.Named("interp"), kiln.WithMemoryLimit(5*goroutines*4*n))
+	succeed(t, err)
+	defer dev.Close()
+	var group errgroup.Group
+	for range goroutines {
+		group.Go(func() (err error) {
+			for i := 0; i < 40 && err == nil; i++ {
+				err = array.Eval(t.Context(), array.From(dev, make([]float32, n)).Add(1))
+			}
+			return err
+		})
+	}
+	succeed(t, group.Wait())
+}
