@@ -99,19 +99,12 @@ func (t *arrayTable) measure(b *bench) error {
 
 // invite leaves the rows and the patterns where the peers read them.
 func (t *arrayTable) invite(b *bench) error {
-	type row struct {
-		Name       string   `json:"name"`
-		Expression string   `json:"expression"`
-		Type       string   `json:"type"`
-		Axis       int      `json:"axis"`
-		Views      [2]view  `json:"views"`
-		Stored     [3][]int `json:"stored"`
-		Gradients  int      `json:"gradients"`
-		New        bool     `json:"new"`
-	}
-	rows := []row{}
+	var rows []map[string]any
 	for _, r := range t.rows {
-		rows = append(rows, row{r.name(), r.expression, r.t.String(), r.axis, r.views, r.stored(), r.gradients, r.class == fresh})
+		rows = append(rows, map[string]any{
+			"name": r.name(), "expression": r.expression, "type": r.t.String(), "axis": r.axis,
+			"views": r.views, "stored": r.stored(), "gradients": r.gradients, "new": r.class == fresh,
+		})
 	}
 	text, err := json.Marshal(rows)
 	device := map[bool]string{true: "cuda", false: "cpu"}[t.gpu]

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/bench/internal/report"
@@ -28,7 +27,7 @@ func measureCopy(b *bench) (perByte float64, err error) {
 		_, err = b.round(w, copier, round > 0)
 	}
 	perByte = b.seconds(cell{w.name, us}) / (2 * size)
-	b.header.Notes = append(b.header.Notes, fmt.Sprintf("A copy moves %.0f GB/s.", 1e-9/perByte))
+	b.note("A copy moves %.0f GB/s.", 1e-9/perByte)
 	return perByte, err
 }
 

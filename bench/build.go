@@ -78,9 +78,10 @@ func (b *bench) measureInspection(path string) {
 	}
 	b.measure(3, work{fmt.Sprintf("kiln inspect of %s, %d MB", info.Name(), info.Size()/1e6), 1, func(b *bench) ([]entrant, error) {
 		kiln, err := b.tool(kilnTool)
-		return []entrant{
-			b.whole(us, us, false, func() *exec.Cmd { return b.command(kiln, "inspect", path) }),
-			b.whole(who, who, false, func() *exec.Cmd { return b.command(cudaTool(who), "-res-usage", path) }),
-		}, err
+		entrants := []entrant{b.whole(us, us, false, func() *exec.Cmd { return b.command(kiln, "inspect", path) })}
+		if invited.MatchString(who) {
+			entrants = append(entrants, b.whole(who, who, false, func() *exec.Cmd { return b.command(cudaTool(who), "-res-usage", path) }))
+		}
+		return entrants, err
 	}, nil})
 }

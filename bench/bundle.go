@@ -25,7 +25,6 @@ const (
 	}
 }
 `
-	goHeading = "package k\nimport (\n\"github.com/kiln/kiln/gpu\"\n\"github.com/kiln/kiln/gpu/gmath\"\n)\n"
 )
 
 func (b *bench) measureBundles() {

@@ -24,22 +24,23 @@ func (b *bench) copySizes() []copySize {
 	return all
 }
 
-// copySuite moves bytes between the device and ordinary memory, and waits. Where the device is the host, the peer is Go's copy.
+// copySuite moves bytes between the device and ordinary memory, and waits.
 func copySuite(b *bench) error {
 	b.besideCUDA()
+	sycl := newSYCLPeer(b)
 	for _, size := range b.copySizes() {
 		var targets []target
 		if size.count == 1 {
 			targets = []target{faster(2.5, bare)}
 		}
 		b.measure(7,
-			work{fmt.Sprintf("upload %d KiB", size.kib), size.count, copies(size.kib<<10, true), targets},
-			work{fmt.Sprintf("download %d KiB", size.kib), size.count, copies(size.kib<<10, false), targets})
+			work{fmt.Sprintf("upload %d KiB", size.kib), size.count, copies(size.kib<<10, true, sycl), targets},
+			work{fmt.Sprintf("download %d KiB", size.kib), size.count, copies(size.kib<<10, false, sycl), targets})
 	}
 	return nil
 }
 
-func copies(size int, up bool) preparation {
+func copies(size int, up bool, sycl syclPeer) preparation {
 	return func(b *bench) ([]entrant, error) {
 		src, dst := make([]byte, size), make([]byte, size)
 		_, _ = rand.NewChaCha8([32]byte{}).Read(src) // It never fails.
@@ -50,14 +51,18 @@ func copies(size int, up bool) preparation {
 		if err == nil && !bytes.Equal(src, dst) {
 			err = errors.New("the bytes came back changed")
 		}
-		step := func() error { return buffer.Read(b.ctx, dst) }
+		step, places := func() error { return buffer.Read(b.ctx, dst) }, []any{dst, buffer}
 		if up {
-			step = func() error { return cmp.Or(buffer.Write(b.ctx, src), b.dev.Stream().Wait(b.ctx)) }
+			step, places = func() error { return cmp.Or(buffer.Write(b.ctx, src), b.dev.Stream().Wait(b.ctx)) }, []any{buffer, src}
 		}
-		entrants := []entrant{b.timed(us, repeated(step))}
-		if !b.Info.GPU {
-			entrants = append(entrants, stopwatch(goLoop, repeated(func() error { copy(dst, src); return nil })))
+		ours := b.timed(us, repeated(step))
+		switch {
+		case err == nil && b.kind() == "sycl":
+			theirs, err := sycl.action(b, "Copies", append(places, uintptr(size))...)
+			return []entrant{ours, b.timed(byHand, theirs)}, err
+		case b.kind() == "cpu":
+			return []entrant{ours, stopwatch(goLoop, repeated(func() error { copy(dst, src); return nil }))}, err
 		}
-		return entrants, err
+		return []entrant{ours}, err
 	}
 }

@@ -102,8 +102,7 @@ func (b *bench) mean(title string, rows []string, bound float64, of string, colu
 		}
 	}
 	if count > 1 {
-		note := fmt.Sprintf("The geometric mean of %d %s is %s.", count, title, verdict(math.Exp(sum/float64(count)), of, bound))
-		b.header.Notes = append(b.header.Notes, note)
+		b.note("The geometric mean of %d %s is %s.", count, title, verdict(math.Exp(sum/float64(count)), of, bound))
 	}
 }
 

@@ -119,7 +119,7 @@ func kernelSuite(b *bench) error {
 	}
 	who, theirs, usual, count, slack := nvcc, nvccKernels(b), 11, 10, 1.2
 	if b.kind() == "sycl" {
-		who, theirs, usual, count, slack = byHand, new(syclPeer).kernel, 31, 1, 1.15
+		who, theirs, usual, count, slack = byHand, newSYCLPeer(b).kernel, 31, 1, 1.15
 	}
 	measure := func(title string, e extent, count int) {
 		// The kernels take whole tiles, and SYCL's whole blocks.

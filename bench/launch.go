@@ -14,7 +14,7 @@ import (
 
 func launchSuite(b *bench) error {
 	if b.kind() == "sycl" {
-		b.measure(101, work{"launch of a tiny kernel", 500, new(syclPeer).launches, []target{addsUnder(1e-6)}})
+		b.measure(101, work{"launch of a tiny kernel", 500, newSYCLPeer(b).launches, []target{addsUnder(1e-6)}})
 		return nil
 	}
 	b.besideCUDA()

@@ -144,7 +144,7 @@ func (b *bench) measureFrom(first, usual int, works []work) {
 
 // round returns the entrants that are still in. A peer that fails loses its times.
 func (b *bench) round(w work, entrants []entrant, counted bool) (still []entrant, err error) {
-	note := func(who string, seconds float64) {
+	add := func(who string, seconds float64) {
 		if counted {
 			b.record(w.name, who, seconds/float64(w.count))
 		}
@@ -153,13 +153,13 @@ func (b *bench) round(w work, entrants []entrant, counted bool) (still []entrant
 		seconds, err := e.turn(w.count)
 		switch {
 		case err == nil:
-			note(e.who, seconds)
+			add(e.who, seconds)
 			still = append(still, e)
 		case e.who == us:
 			return nil, err
 		default:
 			log.Printf("%s is left out of %s: %v", e.who, w.name, err)
-			b.header.Notes = append(b.header.Notes, fmt.Sprintf("%s failed in the row %q.", e.who, w.name))
+			b.note("%s failed in the row %q.", e.who, w.name)
 			delete(b.times, cell{w.name, e.who})
 		}
 		time.Sleep(b.rest)
@@ -171,7 +171,7 @@ func (b *bench) round(w work, entrants []entrant, counted bool) (still []entrant
 		}
 		for _, who := range p.columns {
 			if seconds, ok := times[who]; ok {
-				note(who, seconds)
+				add(who, seconds)
 			}
 		}
 	}
@@ -183,6 +183,11 @@ func (b *bench) record(work, who string, seconds float64) {
 	if !slices.Contains(b.header.Columns, who) {
 		b.header.Columns = append(b.header.Columns, who)
 	}
+}
+
+// note adds a line under the table.
+func (b *bench) note(format string, args ...any) {
+	b.header.Notes = append(b.header.Notes, fmt.Sprintf(format, args...))
 }
 
 // fault fails the run in the end, unless the error is nil.

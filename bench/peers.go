@@ -1,13 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"log"
 	"math"
@@ -23,42 +20,38 @@ type peer struct {
 	columns []string
 	// build, if there is one, makes the program.
 	build, cmd *exec.Cmd
-
-	requests io.WriteCloser
-	answers  *bufio.Scanner
-	failed   bool
+	// running is nil before the start, and after a failure.
+	running *child
+	failed  bool
 }
 
 // beside ends the suite's peers, and names new ones. They start with the next row, and one that cannot is left out, with the reason.
 func (b *bench) beside(peers ...*peer) {
 	for _, p := range b.peers {
-		_ = p.stop() // All its rows are done.
+		if p.running != nil {
+			_ = p.running.dismiss() // All its rows are done.
+		}
 	}
 	b.peers = slices.DeleteFunc(peers, func(p *peer) bool { return p.columns[0] != us && !slices.ContainsFunc(p.columns, invited.MatchString) })
 }
 
 func (b *bench) startPeers() {
 	for _, p := range b.peers {
-		if p.requests != nil || p.failed {
+		if p.running != nil || p.failed {
 			continue
 		}
-		if err := p.start(); err != nil {
+		var err error
+		if p.build != nil {
+			err = p.build.Run()
+		}
+		if err == nil {
+			p.running, err = spawn(p.cmd)
+		}
+		if err != nil {
 			log.Printf("%v is left out: %v", p.columns, err)
-			p.failed = true
+			p.running, p.failed = nil, true
 		}
 	}
-}
-
-func (p *peer) start() error {
-	if p.build != nil {
-		if err := p.build.Run(); err != nil {
-			return fmt.Errorf("building it: %w", err)
-		}
-	}
-	requests, inErr := p.cmd.StdinPipe()
-	answers, outErr := p.cmd.StdoutPipe()
-	p.requests, p.answers = requests, bufio.NewScanner(answers)
-	return cmp.Or(inErr, outErr, p.cmd.Start())
 }
 
 // ask has the peer do one round.
@@ -66,21 +59,12 @@ func (p *peer) ask(work string, count int) (times map[string]float64) {
 	if p.failed {
 		return nil
 	}
-	_, err := fmt.Fprintln(p.requests, count, work)
-	p.answers.Scan()
-	if err := cmp.Or(err, json.Unmarshal(p.answers.Bytes(), &times)); err != nil {
-		log.Printf("%v is left out from %q on: %v", p.columns, work, cmp.Or(p.stop(), err))
-		p.failed = true
+	_, err := fmt.Fprintln(p.running.orders, count, work)
+	if err := cmp.Or(err, p.running.hear(&times)); err != nil {
+		log.Printf("%v is left out from %q on: %v", p.columns, work, cmp.Or(p.running.dismiss(), err))
+		p.running, p.failed = nil, true
 	}
 	return times
-}
-
-func (p *peer) stop() error {
-	if p.requests == nil || p.failed {
-		return nil
-	}
-	p.requests.Close()
-	return p.cmd.Wait()
 }
 
 // compareWithPeers also waits until each has started.

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
+	"encoding/json"
 	"io"
 	"os"
 	"os/exec"
@@ -58,6 +60,31 @@ func (b *bench) command(name string, args ...string) *exec.Cmd {
 func with(cmd *exec.Cmd, settings ...string) *exec.Cmd {
 	cmd.Env = append(cmd.Env, settings...)
 	return cmd
+}
+
+// child is a process that reads orders, and answers in lines.
+type child struct {
+	cmd    *exec.Cmd
+	orders io.WriteCloser
+	lines  *bufio.Scanner
+}
+
+func spawn(cmd *exec.Cmd) (*child, error) {
+	orders, errIn := cmd.StdinPipe()
+	answers, errOut := cmd.StdoutPipe()
+	return &child{cmd, orders, bufio.NewScanner(answers)}, cmp.Or(errIn, errOut, cmd.Start())
+}
+
+// hear decodes the next line as JSON.
+func (c *child) hear(into any) error {
+	c.lines.Scan()
+	return json.Unmarshal(c.lines.Bytes(), into)
+}
+
+// dismiss ends its input, and waits for it.
+func (c *child) dismiss() error {
+	c.orders.Close()
+	return c.cmd.Wait()
 }
 
 // whole times a process from outside, with the caches of a home, which is first emptied if cold is set. Its output goes into a pipe.

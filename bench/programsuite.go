@@ -135,7 +135,7 @@ func (r *runner) turn(int) (_ float64, err error) {
 	s, times := r.waiting, make([]float64, r.repeats-1)
 	r.waiting = nil
 	s.watchdog.Reset(patience)
-	s.gate.Close()
+	s.orders.Close()
 	for i := range times {
 		if times[i], err = s.round(); err != nil {
 			return 0, err

@@ -2,11 +2,7 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
-	"os/exec"
-	"slices"
 	"sync"
 	"time"
 )
@@ -23,8 +19,11 @@ func (b *bench) measureRanks(withKiln []string) error {
 	ranks, count, jobs := 4, 8, []*job{{who: us, program: "rank-kiln"}}
 	jobs[0].build = sync.OnceValue(b.gcc("rank-kiln", append([]string{"peers/c/rank.c"}, withKiln...)).Run)
 	if b.Info.GPU {
+		ranks, count = 16, 30
+	}
+	if b.Info.GPU && invited.MatchString(bareDriver) {
 		build := b.gcc("rank-bare", append([]string{"-DBARE", "peers/c/rank.c"}, cudaFlags()...))
-		ranks, count, jobs = 16, 30, append(jobs, &job{who: bareDriver, program: "rank-bare", build: sync.OnceValue(build.Run)})
+		jobs = append(jobs, &job{who: bareDriver, program: "rank-bare", build: sync.OnceValue(build.Run)})
 	}
 	names, err := writeSources(b.Dir, b.size(count, 1))
 	if err != nil {
@@ -63,58 +62,30 @@ func (b *bench) measureRanks(withKiln []string) error {
 	return nil
 }
 
-type rank struct {
-	*exec.Cmd
-	orders  io.WriteCloser
-	reports io.Reader
-}
-
 // run times from when all ranks have opened the device until all have built everything.
 func (j *job) run(b *bench, cold bool, count int, args []string) (seconds float64, err error) {
 	if cold {
-		if err := b.empty(j.who); err != nil {
-			return 0, err
-		}
+		err = b.empty(j.who)
 	}
-	var ranks []rank
-	defer func() {
+	var ranks []*child
+	for len(ranks) < count && err == nil {
+		var r *child
+		r, err = spawn(with(b.command("./"+j.program, args...), append(b.caches(j.who), fmt.Sprint("OMPI_COMM_WORLD_LOCAL_SIZE=", count))...))
+		ranks = append(ranks, r)
+	}
+	each := func(f func(r *child) error) {
 		for _, r := range ranks {
-			r.orders.Close()
+			err = cmp.Or(err, f(r))
 		}
-		for _, r := range ranks {
-			err = errors.Join(err, r.Wait())
-		}
-	}()
-	for range count {
-		cmd := with(b.command("./"+j.program, args...), slices.Concat(b.caches(j.who), []string{fmt.Sprint("OMPI_COMM_WORLD_LOCAL_SIZE=", count)})...)
-		orders, errIn := cmd.StdinPipe()
-		reports, errOut := cmd.StdoutPipe()
-		if err := cmp.Or(errIn, errOut, cmd.Start()); err != nil {
-			return 0, err
-		}
-		ranks = append(ranks, rank{cmd, orders, reports})
 	}
-	if _, err := hear(ranks); err != nil {
-		return 0, err
-	}
+	var busy float64
+	each(func(r *child) error { return r.hear(&busy) })
 	opened := time.Now()
-	for _, r := range ranks {
-		if _, err := fmt.Fprintln(r.orders); err != nil {
-			return 0, err
-		}
-	}
-	j.busy, err = hear(ranks)
-	return time.Since(opened).Seconds(), err
-}
-
-// hear adds up the next number of each rank.
-func hear(ranks []rank) (sum float64, err error) {
-	for _, r := range ranks {
-		var seconds float64
-		if _, err := fmt.Fscanln(r.reports, &seconds); err != nil {
-			return 0, err
-		}
-		sum += seconds
-	}
-	return sum, nil
+	each(func(r *child) error { _, err := fmt.Fprintln(r.orders); return err })
+	j.busy = 0
+	each(func(r *child) error { err := r.hear(&busy); j.busy += busy; return err })
+	seconds = time.Since(opened).Seconds()
+	each(func(r *child) error { return r.orders.Close() })
+	each((*child).dismiss)
+	return seconds, err
 }

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -20,11 +18,9 @@ import (
 type session struct {
 	*program
 	who   string
-	cmd   *exec.Cmd
 	began time.Time
-	// Closing gate lets a peer go on from its first round.
-	gate  io.Closer
-	lines *bufio.Scanner
+	// The end of its input lets a peer go on from its first round.
+	*child
 	// printed holds the lines so far, and written is the path of the output.
 	printed, written string
 	client           *client
@@ -59,12 +55,10 @@ func (p *program) start(b *bench, who string, cold, steady bool) (*session, erro
 		return nil, err
 	}
 	// By default JAX takes most of the GPU's memory, and keeps only what was slow to compile. Several of PyTorch compile at once.
-	s.cmd = with(b.command(command[0], command[1:]...), append(b.caches(owner), "XLA_PYTHON_CLIENT_PREALLOCATE=false",
+	cmd := with(b.command(command[0], command[1:]...), append(b.caches(owner), "XLA_PYTHON_CLIENT_PREALLOCATE=false",
 		"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0", "JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES=-1", "TORCHINDUCTOR_COMPILE_THREADS=1")...)
-	gate, inErr := s.cmd.StdinPipe()
-	output, outErr := s.cmd.StdoutPipe()
-	s.gate, s.lines, s.began = gate, bufio.NewScanner(output), time.Now()
-	if err := cmp.Or(inErr, outErr, s.cmd.Start()); err != nil {
+	s.began = time.Now()
+	if s.child, err = spawn(cmd); err != nil {
 		return nil, err
 	}
 	s.watchdog = time.AfterFunc(patience, s.stop)

@@ -9,38 +9,36 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"unsafe"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/cc"
 	"github.com/kiln/kiln/internal/ffi"
 )
 
-// syclPeer has peers/sycl.cpp in this process, where it uses the same threads and the same buffers.
-type syclPeer struct {
-	once    sync.Once
-	library *ffi.Library
-	err     error
+// syclPeer has peers/sycl.cpp in this process, where it uses the same threads and the same buffers. It has exact arithmetic, as Go does.
+type syclPeer func() (*ffi.Library, error)
+
+func newSYCLPeer(b *bench) syclPeer {
+	return sync.OnceValues(func() (*ffi.Library, error) {
+		tool, err := cc.Find(cc.SYCL)
+		if err != nil {
+			return nil, err
+		}
+		errBuild := b.command(filepath.Join(tool.Home(), "bin", "icpx"), "-fsycl", "-O3", "-fp-model=precise", "-fPIC", "-shared",
+			"-Wl,-rpath,"+filepath.Join(tool.Home(), "lib"), "-o", "sycl.so", "peers/sycl.cpp").Run()
+		library, err := ffi.Open(filepath.Join(b.Dir, "sycl.so"))
+		return library, cmp.Or(errBuild, err)
+	})
 }
 
 // action calls a function of the peer, which takes a queue, a count and a word for each argument.
-func (p *syclPeer) action(b *bench, name string, args ...any) (action, error) {
-	p.once.Do(func() {
-		var tool *cc.Tool
-		if tool, p.err = cc.Find(cc.SYCL); p.err != nil {
-			return
-		}
-		path := filepath.Join(b.Dir, "sycl.so")
-		// It has exact arithmetic, as Go does.
-		p.err = b.command(filepath.Join(tool.Home(), "bin", "icpx"), "-fsycl", "-O3", "-fp-model=precise", "-fPIC", "-shared",
-			"-Wl,-rpath,"+filepath.Join(tool.Home(), "lib"), "-o", path, "peers/sycl.cpp").Run()
-		if p.err == nil {
-			p.library, p.err = ffi.Open(path)
-		}
-	})
-	if p.err != nil {
-		return nil, fmt.Errorf("building the SYCL peer: %w", p.err)
+func (p syclPeer) action(b *bench, name string, args ...any) (action, error) {
+	library, err := p()
+	if err != nil {
+		return nil, fmt.Errorf("building the SYCL peer: %w", err)
 	}
-	words, f := make([]uint64, len(args)), p.library.Func(name)
+	words, f := make([]uint64, len(args)), library.Func(name)
 	for i, arg := range args {
 		switch x := arg.(type) {
 		case interface{ Pointer() kiln.Pointer }:
@@ -49,6 +47,8 @@ func (p *syclPeer) action(b *bench, name string, args ...any) (action, error) {
 			words[i] = uint64(x)
 		case float32:
 			words[i] = uint64(math.Float32bits(x))
+		case []byte:
+			words[i] = uint64(uintptr(unsafe.Pointer(&x[0])))
 		case uintptr:
 			words[i] = uint64(x)
 		}
@@ -64,7 +64,7 @@ func (p *syclPeer) action(b *bench, name string, args ...any) (action, error) {
 	}, nil
 }
 
-func (p *syclPeer) kernel(b *bench, name string, l launch) (action, []float32, error) {
+func (p syclPeer) kernel(b *bench, name string, l launch) (action, []float32, error) {
 	out, err := kiln.Alloc[float32](b.dev, l.results)
 	if err != nil {
 		return nil, nil, err
@@ -79,7 +79,7 @@ func (p *syclPeer) kernel(b *bench, name string, l launch) (action, []float32, e
 }
 
 // launches has C++ give the same kernel to the same queue.
-func (p *syclPeer) launches(b *bench) ([]entrant, error) {
+func (p syclPeer) launches(b *bench) ([]entrant, error) {
 	const source = "package kernels\nimport \"github.com/kiln/kiln/gpu\"\nfunc Put(_ gpu.Thread, out *float32, x float32) { *out = x }"
 	module, errModule := b.dev.Compile(b.ctx, kiln.Text("put.go", source), kiln.Unchecked())
 	out, errOut := kiln.Alloc[float32](b.dev, 1)

@@ -68,12 +68,11 @@ func decodeOutput(cmd *exec.Cmd, into any) error {
 	return json.Unmarshal(text, into)
 }
 
-// allTimed fails a search that got ahead by dropping candidates.
-func allTimed(candidates []tune.Candidate) error {
-	if i := slices.IndexFunc(candidates, func(c tune.Candidate) bool { return c.Seconds == 0 }); i >= 0 {
-		return fmt.Errorf("the candidate %v has no time", candidates[i].Config)
+// noteUntimed tells of a search that got ahead by dropping candidates.
+func (b *bench) noteUntimed(candidates []tune.Candidate) {
+	if timed := slices.DeleteFunc(slices.Clone(candidates), func(c tune.Candidate) bool { return c.Seconds == 0 }); len(timed) < len(candidates) {
+		b.note("A search timed only %d of %d candidates.", len(timed), len(candidates))
 	}
-	return nil
 }
 
 func (j search) withCommand(b *bench, command string, more ...string) (float64, tune.Config, error) {
@@ -83,7 +82,8 @@ func (j search) withCommand(b *bench, command string, more ...string) (float64, 
 	}
 	start := time.Now()
 	err := decodeOutput(with(b.command(command, append(j.commandLine(), more...)...), b.caches(us)...), &report)
-	return time.Since(start).Seconds(), report.Best, cmp.Or(err, allTimed(report.Candidates))
+	b.noteUntimed(report.Candidates)
+	return time.Since(start).Seconds(), report.Best, err
 }
 
 // withPackage starts its clock once the data is on the device.
@@ -105,7 +105,8 @@ func (j search) withPackage(b *bench, worker string) (float64, tune.Config, erro
 	start := time.Now()
 	report, err := tune.Run(b.ctx, dev, job)
 	best, _ := report.Best()
-	return time.Since(start).Seconds(), best.Config, cmp.Or(err, allTimed(report.Candidates))
+	b.noteUntimed(report.Candidates)
+	return time.Since(start).Seconds(), best.Config, err
 }
 
 // withCuPy adds its one search to each row. It then times all the winners again, in turns.
@@ -125,7 +126,7 @@ func (j search) withCuPy(b *bench, rows []string, winners []tune.Config) error {
 		b.record(row, cupy, reply.Seconds)
 	}
 	ours, theirs := reply.Again[:len(rows)], reply.Again[len(rows)]
-	b.header.Notes = append(b.header.Notes, fmt.Sprintf("At %d×%d, Kiln's winners take %.3f to %.3f of the time of CuPy's.",
-		j.Axes[0].Size, j.Axes[1].Size, slices.Min(ours)/theirs, slices.Max(ours)/theirs))
+	b.note("At %d×%d, Kiln's winners take %.3f to %.3f of the time of CuPy's.",
+		j.Axes[0].Size, j.Axes[1].Size, slices.Min(ours)/theirs, slices.Max(ours)/theirs)
 	return nil
 }

@@ -171,3 +171,8 @@ extern "C" void Launches(sycl::queue* q, long count, Words words) {
     });
   }
 }
+
+// Copies takes where to, where from, and the bytes. It waits for each.
+extern "C" void Copies(sycl::queue* q, long count, Words words) {
+  while (count-- > 0) q->memcpy((void*)words[0], (const void*)words[1], words[2]).wait();
+}

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -30,7 +31,7 @@ func Time(seconds float64) string {
 func Times(ratio float64) string {
 	switch {
 	case ratio < 0.01:
-		return fmt.Sprintf("%.1gx", ratio)
+		return fmt.Sprintf("%.*fx", 1-int(math.Log10(ratio)), ratio)
 	case ratio < 2:
 		return fmt.Sprintf("%.2fx", ratio)
 	}
