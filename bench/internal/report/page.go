@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -15,17 +16,21 @@ import (
 var block = regexp.MustCompile(`(?s)<!-- (\w+) -->\n.*?<!-- end -->\n`)
 
 // Publish adds tables to the results in base.json, and from those writes the blocks of base.md, and base.svg.
-// A table replaces those of its suite and kind of device that had fixed sizes, or drawn ones, as it has.
+// A table replaces those of its suite and kind of device that had fixed sizes, or drawn ones, as it has. One with a fault is left out, with an error.
 func Publish(base string, fresh []Table) error {
 	tables, errTables := Read(base + ".json")
 	page, errPage := os.ReadFile(base + ".md")
 	if err := cmp.Or(errTables, errPage); err != nil {
 		return err
 	}
-	for _, f := range fresh {
-		if len(f.Faults) > 0 {
-			return fmt.Errorf("the run of %s had a fault: %s", f.label(), f.Faults[0])
+	var refused error
+	fresh = slices.DeleteFunc(slices.Clone(fresh), func(t Table) bool {
+		if len(t.Faults) > 0 {
+			refused = errors.Join(refused, fmt.Errorf("the run of %s is left out, for its fault: %s", t.label(), t.Faults[0]))
 		}
+		return len(t.Faults) > 0
+	})
+	for _, f := range fresh {
 		tables = slices.DeleteFunc(tables, func(t Table) bool {
 			return t.Suite == f.Suite && t.Device == f.Device && (t.Sizes == "") == (f.Sizes == "")
 		})
@@ -43,7 +48,7 @@ func Publish(base string, fresh []Table) error {
 		name := block.FindStringSubmatch(old)[1]
 		return "<!-- " + name + " -->\n" + content(name, tables) + "<!-- end -->\n"
 	})
-	return cmp.Or(Write(base+".json", tables), atomicfile.Write(base+".md", []byte(text), 0o644), atomicfile.Write(base+".svg", []byte(Chart(tables)), 0o644))
+	return cmp.Or(Write(base+".json", tables), atomicfile.Write(base+".md", []byte(text), 0o644), atomicfile.Write(base+".svg", []byte(Chart(tables)), 0o644), refused)
 }
 
 func content(name string, tables []Table) (text string) {

@@ -72,7 +72,7 @@ func Write(path string, tables []Table) error {
 }
 
 // Merge joins the tables of one suite, machine and sizes. Of a row that several have, it keeps the one with the median speed,
-// or with no peer the median time. The notes are those of the latest table that has any.
+// or with no peer the median time. The notes are those of the latest table that has any. A sound run replaces faulty ones before it.
 func Merge(tables []Table) (merged []Table) {
 	for _, t := range tables {
 		i := slices.IndexFunc(merged, func(m Table) bool { return m.Suite == t.Suite && m.Title() == t.Title() })
@@ -81,6 +81,10 @@ func Merge(tables []Table) (merged []Table) {
 			continue
 		}
 		m := &merged[i]
+		if len(m.Faults) > 0 && len(t.Faults) == 0 {
+			*m = t
+			continue
+		}
 		m.Rows, m.Faults = slices.Concat(m.Rows, t.Rows), slices.Concat(m.Faults, t.Faults)
 		m.Columns = slices.Concat(m.Columns, slices.DeleteFunc(slices.Clone(t.Columns), func(c string) bool { return slices.Contains(m.Columns, c) }))
 		if len(t.Notes) > 0 {

@@ -22,8 +22,11 @@ func row(work string, speed float64) report.Row {
 }
 
 func ExampleMerge() {
+	faulty := table("copy", "seed 7", row("download", 99))
+	faulty.Faults = []string{"the bytes came back changed"}
 	tables := report.Merge([]report.Table{
 		table("copy", "", row("upload", 0.9), row("download", 3)),
+		faulty,
 		table("copy", "seed 7", row("upload", 0.2)),
 		table("copy", "", row("upload", 0.4)),
 		table("copy", "", row("upload", 0.5), report.Row{Work: "download"}),
