@@ -12,10 +12,12 @@ type graph struct {
 	// pointed are the functions that any kernel may be given a pointer to.
 	pointed []*objfile.HostSymbol
 	sizes   map[*objfile.HostSymbol]int
+	// isVariable tells the module's state from constants.
+	isVariable func(*objfile.HostSymbol) bool
 }
 
-func newGraph(object *objfile.HostObject) *graph {
-	g := &graph{sizes: map[*objfile.HostSymbol]int{}}
+func newGraph(object *objfile.HostObject, isVariable func(*objfile.HostSymbol) bool) *graph {
+	g := &graph{isVariable: isVariable, sizes: map[*objfile.HostSymbol]int{}}
 	for _, s := range object.Symbols {
 		if s.Function && s.Pointed && s.Align != kernelAlign {
 			g.pointed = append(g.pointed, s)
@@ -40,6 +42,8 @@ func (g *graph) measure(function *objfile.HostSymbol) kernel {
 	}
 	for s := range reach(seen, g.pointed...) {
 		switch {
+		case g.isVariable(s):
+			k.stateful = true
 		case isDynamicShared(s):
 			k.dynamic = true
 		case s.Name == "__kiln::__converged", strings.HasPrefix(s.Name, "__tsan_") && strings.Contains(s.Name, "volatile"):

@@ -29,7 +29,7 @@ const (
 // The source's macros are in force there, so every name is a reserved one.
 func (b *build) launchers(s *survey, kernels []kernel) string {
 	var text strings.Builder
-	if len(s.image.Variables) > 0 {
+	if len(s.variables) > 0 || s.statics {
 		text.WriteString(b.instances())
 	}
 	fmt.Fprintf(&text, "#line 1 %q\n", launchersFile)

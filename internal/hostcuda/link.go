@@ -79,27 +79,43 @@ func (b *build) secondPass(ctx context.Context, s *survey, kernels []kernel, wra
 	return code, err
 }
 
-// objects compiles the kernels. Lockstep slows all the code of an object, so other kernels get their own where they can.
+// part is the kernels of one object.
+type part struct {
+	kernels []kernel
+	flags   []string
+}
+
+// divide returns the part that has the variables, and one that may be empty. Lockstep slows all the code of an object, so other
+// kernels get their own, unless they must share variables with it, or wrappers.
+func (b *build) divide(s *survey, wrapped bool) (owner, other part) {
+	stepped, optimised := part{flags: b.stepped()}, part{flags: append(b.optimised(), b.descriptors()...)}
+	shares := slices.ContainsFunc(s.kernels, func(k kernel) bool { return k.mode == lockstep && k.stateful })
+	for _, k := range s.kernels {
+		if k.mode == lockstep || shares && k.stateful || wrapped && s.has(lockstep) {
+			stepped.kernels = append(stepped.kernels, k)
+		} else {
+			optimised.kernels = append(optimised.kernels, k)
+		}
+	}
+	if shares || len(optimised.kernels) == 0 {
+		return stepped, optimised
+	}
+	return optimised, stepped
+}
+
+// objects compiles the kernels.
 func (b *build) objects(ctx context.Context, s *survey, wrappers string) ([][]byte, error) {
-	stepped, others := s.kernels, []kernel(nil)
-	switch {
-	case !s.has(lockstep):
-		stepped, others = nil, s.kernels
-	case len(s.image.Variables) == 0 && wrappers == "":
-		stepped = slices.DeleteFunc(slices.Clone(s.kernels), func(k kernel) bool { return k.mode != lockstep })
-		others = slices.DeleteFunc(slices.Clone(s.kernels), func(k kernel) bool { return k.mode == lockstep })
-	}
-	var private []string
-	if len(stepped) > 0 && len(others) > 0 {
-		private = []string{"-D__KILN_PRIVATE__"}
-	}
+	owner, other := b.divide(s, wrappers != "")
 	var objects [2][]byte
 	var errs [2]error
 	var group sync.WaitGroup
-	for i, kernels := range [][]kernel{stepped, others} {
-		if flags := [][]string{b.stepped(), append(b.optimised(), b.descriptors()...)}[i]; len(kernels) > 0 {
-			group.Go(func() { objects[i], errs[i] = b.secondPass(ctx, s, kernels, wrappers, append(flags, private...)...) })
-		}
+	if len(owner.kernels) > 0 {
+		group.Go(func() { objects[0], errs[0] = b.secondPass(ctx, s, owner.kernels, wrappers, owner.flags...) })
+	}
+	if len(other.kernels) > 0 {
+		bare := *s
+		bare.variables, bare.statics = nil, false
+		objects[1], errs[1] = b.secondPass(ctx, &bare, other.kernels, "", append(other.flags, "-D__KILN_PRIVATE__")...)
 	}
 	group.Wait()
 	return slices.DeleteFunc(objects[:], func(o []byte) bool { return o == nil }), cmp.Or(errs[:]...)

@@ -113,19 +113,44 @@ func TestLockstep(t *testing.T) {
 	prefix := func(_, t, _ int) int { return (t/32*32 + t) * (t%32 + 1) / 2 }
 	eachCompiler(t, func(t *testing.T) {
 		dev := open(t)
-		// With a variable, all kernels are in one object.
-		for _, macro := range []string{"NOTHING", "VARIABLE"} {
-			m := must(dev.Compile(t.Context(), kiln.File("testdata/lockstep.cu"), kiln.Define(macro, 1)))(t)
-			for name, want := range map[string]func(b, t, n int) int{
-				"reduce": func(b, _, _ int) int { return 63*32 + 64*b },
-				"scan":   prefix, "sklansky": prefix,
-				"rotate": func(_, t, _ int) int { return t/32*32 + (t+1)%32 },
-				"active": func(_, t, _ int) int { return 32 + 800*(1-min(t%4, 1)) },
-				"relay":  turns["relay"],
-				"locked": func(_, t, n int) int { return n + t/32*32 + 5 },
-				"plain":  func(_, t, n int) int { return t + n },
-			} {
-				expect(t, dev, m, name, [3]int{2, 1, 1}, [3]int{64, 1, 1}, want)
+		m := must(dev.Compile(t.Context(), kiln.File("testdata/lockstep.cu")))(t)
+		for name, want := range map[string]func(b, t, n int) int{
+			"reduce": func(b, _, _ int) int { return 63*32 + 64*b },
+			"scan":   prefix, "sklansky": prefix,
+			"rotate": func(_, t, _ int) int { return t/32*32 + (t+1)%32 },
+			"active": func(_, t, _ int) int { return 32 + 800*(1-min(t%4, 1)) },
+			"relay":  turns["relay"],
+			"locked": func(_, t, n int) int { return n + t/32*32 + 5 },
+			"plain":  func(_, t, n int) int { return t + n },
+		} {
+			expect(t, dev, m, name, [3]int{2, 1, 1}, [3]int{64, 1, 1}, want)
+		}
+	})
+}
+
+// Each kernel also tells whether it is optimised.
+func TestLockstepSlowsOnlyTheKernelsThatShareVariablesWithIt(t *testing.T) {
+	const source = `
+		#ifdef __OPTIMIZE__
+		#define FAST 1000
+		#else
+		#define FAST 0
+		#endif
+		__device__ int total;
+		static __constant__ int step = 1;
+		__global__ void stepped(volatile int* out) { *out = FAST + SEEN; }
+		__global__ void stateful(int* out) { *out = FAST + (total += step); }
+		__global__ void pure(int* out) { *out = FAST; }`
+	eachCompiler(t, func(t *testing.T) {
+		dev, one := open(t), [3]int{1, 1, 1}
+		for seen, results := range map[string][3]int{"0": {1005, 0, 1000}, "total": {5, 5, 1000}} {
+			m := must(dev.Compile(t.Context(), kiln.Text("k.cu", strings.Replace(source, "SEEN", seen, 1))))(t)
+			check(t, must(kiln.Variable[int32](m, "step"))(t).Fill(5))
+			for i, name := range []string{"stateful", "stepped", "pure"} {
+				expect(t, dev, m, name, one, one, func(_, _, _ int) int { return results[i] })
+			}
+			if total := must(must(kiln.Variable[int32](m, "total"))(t).Download())(t); total[0] != 5 {
+				t.Errorf("the host sees a total of %d", total[0])
 			}
 		}
 	})

@@ -38,6 +38,8 @@ type kernel struct {
 	// shared is the size of its static shared memory, and bound its __launch_bounds__ or 0.
 	shared, bound int
 	dynamic       bool
+	// stateful says that it may reach a variable.
+	stateful bool
 	// size is that of its code, if every call were inlined and nothing optimised.
 	size int
 }
@@ -115,7 +117,8 @@ func (b *build) survey(ctx context.Context) (*survey, error) {
 		return nil, err
 	}
 	s := &survey{image: &driver.Image{Format: cmp.Or(b.job.Format, driver.Shared), Log: strings.TrimSpace(b.restore(log))}}
-	aliases, graph, paths := b.aliases(object), newGraph(object), map[string]int{}
+	aliases, paths := b.aliases(object), map[string]int{}
+	graph := newGraph(object, func(s *objfile.HostSymbol) bool { return b.isVariable(s, len(aliases[s]) > 0) })
 	for _, symbol := range object.Symbols {
 		switch {
 		case symbol.Function && symbol.Align == kernelAlign:
@@ -131,7 +134,7 @@ func (b *build) survey(ctx context.Context) (*survey, error) {
 			s.image.Kernels, s.kernels = append(s.image.Kernels, described), append(s.kernels, k)
 		case isDynamicShared(symbol):
 			s.dynamic = append(s.dynamic, symbol.Symbol)
-		case !b.isVariable(symbol, len(aliases[symbol]) > 0):
+		case !graph.isVariable(symbol):
 		case strings.HasPrefix(symbol.Symbol, "_ZZ"):
 			s.statics = s.statics || symbol.Writes
 		default:

@@ -76,6 +76,4 @@ __global__ void locked(int* out) {
 
 __global__ void plain(int* out) { OUT = T + __syncthreads_count(1); }
 extern "C" const int in_both_objects = 1;
-#ifdef VARIABLE
 __device__ int variable;
-#endif
