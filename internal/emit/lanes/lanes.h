@@ -14,34 +14,13 @@
 #define KILN_VECTOR(T, n) __typeof__(T __attribute__((vector_size(n * sizeof(T)))))
 #define KILN_VECTOR_AT(T, n, p) ((struct __attribute__((packed, may_alias)) { KILN_VECTOR(T, n) lanes; } *)(p))->lanes
 
-/* Vector types have no FMA. Each compiler has its own way to the instruction, and gcc one for each size. */
-#define kiln_vector_fma(T, n, x, y, z) __extension__({ KILN_VECTOR(T, n) a = x, b = y, c = z; KILN_FMA(T, n) c; })
-#define KILN_BY_LANES(n) for (int i = 0; i < n; i++) c[i] = sizeof c[i] == 4 ? __builtin_fmaf(a[i], b[i], c[i]) : __builtin_fma(a[i], b[i], c[i]);
-#if !defined __FMA__ && !defined __aarch64__
-#define KILN_FMA(T, n) KILN_BY_LANES(n)
-#elif defined __clang__
-#define KILN_FMA(T, n) { _Pragma("STDC FP_CONTRACT ON") c = a * b + c; }
+/* Vector types have no FMA. gcc makes one of a loop over the lanes, and clang of a sum that it is let to contract. */
+#if defined __clang__ && (defined __FMA__ || defined __aarch64__)
+#define KILN_FMA(n) { _Pragma("STDC FP_CONTRACT ON") c = a * b + c; }
 #else
-#define KILN_FMA(T, n) KILN_FMA_##T##_##n
-#if defined __aarch64__
-#define KILN_FMA_f32_4 c = __builtin_aarch64_fmav4sf(a, b, c);
-#define KILN_FMA_f64_2 c = __builtin_aarch64_fmav2df(a, b, c);
-#define KILN_FMA_f32_8 KILN_BY_LANES(8)
-#define KILN_FMA_f64_4 KILN_BY_LANES(4)
-#else
-#define KILN_FMA_f32_4 c = __builtin_ia32_vfmaddps(a, b, c);
-#define KILN_FMA_f64_2 c = __builtin_ia32_vfmaddpd(a, b, c);
-#define KILN_FMA_f32_8 c = __builtin_ia32_vfmaddps256(a, b, c);
-#define KILN_FMA_f64_4 c = __builtin_ia32_vfmaddpd256(a, b, c);
+#define KILN_FMA(n) for (int i = 0; i < n; i++) c[i] = sizeof c[i] == 4 ? __builtin_fmaf(a[i], b[i], c[i]) : __builtin_fma(a[i], b[i], c[i]);
 #endif
-#if defined __AVX512F__
-#define KILN_FMA_f32_16 c = __builtin_ia32_vfmaddps512_mask(a, b, c, -1, 4);
-#define KILN_FMA_f64_8 c = __builtin_ia32_vfmaddpd512_mask(a, b, c, -1, 4);
-#else
-#define KILN_FMA_f32_16 KILN_BY_LANES(16)
-#define KILN_FMA_f64_8 KILN_BY_LANES(8)
-#endif
-#endif
+#define kiln_vector_fma(T, n, x, y, z) __extension__({ KILN_VECTOR(T, n) a = x, b = y, c = z; KILN_FMA(n) c; })
 
 /* The threads from rank lo up to hi, which are in one row of the block. */
 typedef struct { u16 lo, hi, y, z; } kiln_run;
