@@ -137,13 +137,20 @@ func (w *work) product(x, y lazy.Value, tf32 bool) (v lazy.Value) {
 			y.Layout, _ = y.Reshape([]int{k, n})
 		}
 	}
-	if op.Fuses(w.home.stream.Device()) {
+	if op.Fuses() && (!op.BeatsFusion(w.home.stream.Device()) || !isFactor(x, op.Batch) || !isFactor(y, op.Batch)) {
 		v = w.fusedProduct(x, y)
 	} else {
 		v = w.tiledProduct(op, batch, x, y)
 	}
 	v.Layout = lazy.Layout{Shape: append(slices.Clip(batch), m, n)}
 	return v
+}
+
+// isFactor reports whether an operator can take an operand of so many products with no conversion, and with one stride for the batch.
+func isFactor(v lazy.Value, batch int) bool {
+	own, rows, columns := matrices(v.Shape)
+	_, even := v.Reshape([]int{sizeOf(own), rows, columns})
+	return even && typeOf(v) != Bool && (sizeOf(own) == 1 || sizeOf(own) == batch)
 }
 
 // fusedProduct is a sum of products, which is fused with the work around it.

@@ -189,6 +189,16 @@ func TestLargeProductsHaveGradientsAndCopyNothing(t *testing.T) {
 	}
 }
 
+// A copy of the matrices for each vector would be far larger than the result.
+func TestThinProductsOfBroadcastBatchesCopyNothing(t *testing.T) {
+	scope := array.NewScope(sharedDevice(t))
+	defer scope.Close()
+	kernels, err := array.Explain(small(scope, array.Float32, 3, 1, 40, 50).MatMul(small(scope, array.Float32, 4, 50, 1)))
+	if succeed(t, err); len(kernels) != 1 {
+		t.Errorf("it takes %v", kernels)
+	}
+}
+
 func TestOperatorsInAGraph(t *testing.T) {
 	dev := privateDevice(t)
 	for _, s := range productSizes() {

@@ -55,13 +55,12 @@ func (c MatMul) count(t tile) int {
 func (c MatMul) terms() int { return c.Batch * c.M * c.N * c.K }
 
 // Fuses reports whether a fused reduction is the better way: where little is read twice, or a launch costs more than the work.
-// The device cpu has kernels for the thin products too.
-func (c MatMul) Fuses(dev *kiln.Device) bool {
-	if isCPU(dev) {
-		return c.K <= 1 || c.terms() <= 1<<11
-	}
+func (c MatMul) Fuses() bool {
 	return min(c.M, c.N, c.K) <= 1 || min(c.M*c.N, c.M*c.K, c.N*c.K) <= 64 || c.terms() <= 1<<17
 }
+
+// BeatsFusion reports whether the device's kernels are faster all the same, if no operand must be copied for them.
+func (c MatMul) BeatsFusion(dev *kiln.Device) bool { return isCPU(dev) && c.K > 1 && c.terms() > 1<<11 }
 
 // wantsLibrary reports whether cuBLAS is enough faster to be worth loading.
 func (c MatMul) wantsLibrary() bool {

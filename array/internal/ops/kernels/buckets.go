@@ -14,9 +14,10 @@ const (
 	bucketBits = 12
 	// smallBucket is the most entries that are left in one. A whole list may have twice as many.
 	smallBucket = 24
-	// settled is how many entries are placed at a time, and Glance how many elements are tested at a time against a limit.
+	// settled is how many entries are placed at a time.
 	settled = 256
-	Glance  = 64
+	// Glance is how many elements are tested at a time against a limit.
+	Glance = 64
 	// sampled elements of a row decide how it is divided among blocks.
 	sampled = 512
 )
@@ -215,9 +216,7 @@ func SortBuckets[E Entry[E, K], K, U Bits](t gpu.Thread, values []U, indices []i
 			if s.sort(count); next >= r.N {
 				break
 			}
-			for j, e := range s.sorted[:r.Kept] {
-				s.loose[j] = e
-			}
+			copy(s.loose, s.sorted[:r.Kept])
 			count, next = collectBelow[E, K](s.loose, row, r, r.Kept, next, keyOf(s.sorted[r.Kept-1]))
 		}
 		for j := range min(count, r.Kept-first) {

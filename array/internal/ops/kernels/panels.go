@@ -89,11 +89,15 @@ func (to *strip[F, I, S, O]) turn(from []I, f Factor, columns, depth int) {
 // patch is some sums.
 type patch[S, O gpu.Number] [PatchRows][patchColumns]S
 
-// multiply sets the sums to those of a step.
-func (sums *patch[S, O]) multiply(depth int, a, b func(line, k int) S) {
+func (sums *patch[S, O]) reset() {
 	for i := range PatchRows {
 		across(func(j int) { sums[i][j] = 0 })
 	}
+}
+
+// multiply sets the sums to those of a step.
+func (sums *patch[S, O]) multiply(depth int, a, b func(line, k int) S) {
+	sums.reset()
 	var y [patchColumns]S
 	for k := range depth {
 		across(func(j int) { y[j] = b(j, k) })

@@ -57,18 +57,7 @@ func MultiplyDots[F Converter[I, S, O], I any, S, O gpu.Number](t gpu.Thread, ou
 			x := func(i, k int) S { return format.load(line(a, job.a+done, i, rows, p.A)[k]) }
 			y := func(j, k int) S { return format.load(line(b, job.b+done, left+j*apart, width, p.B)[k]) }
 			depth := min(job.depth-done, size.Step)
-			for i := range PatchRows {
-				across(func(j int) { sums[i][j] = 0 })
-			}
-			for k := 0; k < depth&-Lanes; k += Lanes {
-				for i := range PatchRows {
-					for lane := range Lanes {
-						for j := range PatchVectors {
-							sums[i][j*Lanes+lane] += x(i, k+lane) * y(j, k+lane)
-						}
-					}
-				}
-			}
+			sums.alongLanes(depth&-Lanes, x, y)
 			for i := range rows {
 				for j := 0; j < PatchVectors && left+j*apart < width; j++ {
 					sum := total(sums[i][j*Lanes:])
@@ -80,6 +69,20 @@ func MultiplyDots[F Converter[I, S, O], I any, S, O gpu.Number](t gpu.Thread, ou
 					} else {
 						*to += O(sum)
 					}
+				}
+			}
+		}
+	}
+}
+
+// alongLanes sets each vector of the sums to the parts of one dot product.
+func (sums *patch[S, O]) alongLanes(depth int, a, b func(line, k int) S) {
+	sums.reset()
+	for k := 0; k < depth; k += Lanes {
+		for i := range PatchRows {
+			for lane := range Lanes {
+				for j := range PatchVectors {
+					sums[i][j*Lanes+lane] += a(i, k+lane) * b(j, k+lane)
 				}
 			}
 		}
