@@ -121,8 +121,9 @@ func (c MatMul) choosePatch(info *kiln.Info) patch {
 	}
 	best, least := p, math.MaxInt
 	for p.vectors = 4; p.vectors > 0; p.vectors-- {
-		// Beside its sums, a patch needs a row of the strip and an element of A. Each row of A takes a general register.
-		p.rows = min((unit.registers-p.vectors-1)/p.vectors, 8)
+		// Beside its sums, a patch needs a row of the strip, an element of A and a register to spare, or gcc spills.
+		// Each row of A takes a general register.
+		p.rows = min((unit.registers-p.vectors-2)/p.vectors, 8)
 		// A product and a load take about the same time, and the time of the loads is not all hidden.
 		time := ceilDiv(c.M, p.rows) * ceilDiv(c.N, p.columns()) * (4*p.rows*p.vectors + p.rows + p.vectors)
 		if p.columns()%4 == 0 && p.rows >= 4 && time < least {
