@@ -58,7 +58,7 @@ const (
 	// fewRows of A make too little use of a strip to pay for packing it.
 	fewRows = 4
 	// longDot is the least K that is worth adding up the lanes of a vector for.
-	longDot = 48
+	longDot = 16
 	// stripBytes fit in the nearest cache.
 	stripBytes = 32 << 10
 )
