@@ -18,14 +18,20 @@ const (
 	MaxAnswers = 100_000
 )
 
-// MaxNesting is the most open brackets, plus links in a chain of "else". MaxStatement is the most tokens in a statement,
-// or in one element of a braced list. They keep a compiler's recursion within its stack: 1 GiB, or on Windows 63 MiB.
-var MaxNesting, MaxStatement = func() (int, int) {
+// These keep a compiler's recursion within its stack: 1 GiB, or on Windows 63 MiB.
+var (
+	// MaxNesting is the most open brackets, plus links in a chain of "else".
+	MaxNesting = unlessWindows(25_000, 10_000)
+	// MaxStatement is the most tokens in a statement, or in one element of a braced list.
+	MaxStatement = unlessWindows(250_000, 20_000)
+)
+
+func unlessWindows(usual, there int) int {
 	if runtime.GOOS == "windows" {
-		return 10_000, 20_000
+		return there
 	}
-	return 25_000, 250_000
-}()
+	return usual
+}
 
 func pastLimit(file string, line int, format string, args ...any) error {
 	return &driver.CompileError{File: file, Line: line, Message: fmt.Sprintf(format, args...) + ", which is the limit"}

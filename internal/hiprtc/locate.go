@@ -21,7 +21,7 @@ import (
 
 // generator stands for the code that prepares source for hiprtc and describes its output.
 // TestGenerator gives the new value whenever that code changes.
-const generator = "73c3b94dc24b95bf"
+const generator = "06f01874c23b4354"
 
 func hostLayout() rtc.Layout {
 	l := amdgpu.Layout()
