@@ -2,9 +2,7 @@
 package cudatool
 
 import (
-	"bytes"
 	"context"
-	"debug/elf"
 	"errors"
 	"fmt"
 	"os"
@@ -19,6 +17,7 @@ import (
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/child"
+	"github.com/kiln/kiln/internal/objfile"
 	"github.com/kiln/kiln/internal/scratch"
 )
 
@@ -175,7 +174,7 @@ func (w *workshop) result() (cubin []byte, log string, err error) {
 		return nil, "", err
 	}
 	// The tools report success although a write has failed. A cubin ends with its tables, so one that is cut short lacks them.
-	if _, err := elf.NewFile(bytes.NewReader(cubin)); err != nil {
+	if err := objfile.CheckWhole(cubin); err != nil {
 		return nil, "", fmt.Errorf("the assembler or linker wrote only a part of its output, as on a full disk; make room in %s, or set TMPDIR: %w", filepath.Dir(w.dir), err)
 	}
 	return cubin, w.log, nil

@@ -12,7 +12,15 @@ import (
 
 // On a full disk ptxas leaves the start of a cubin, and exits with 0.
 func TestOutputThatIsCutShortIsAnError(t *testing.T) {
-	kit := &Toolkit{ptxas: testenv.Tool(t, "ptxas")}
+	for _, variable := range []string{"CUDA_HOME", "KILN_TEST_CUDA12"} {
+		t.Run(variable, func(t *testing.T) {
+			t.Setenv("CUDA_HOME", testenv.Dir(t, variable))
+			cutShort(t, &Toolkit{ptxas: testenv.Tool(t, "ptxas")})
+		})
+	}
+}
+
+func cutShort(t *testing.T, kit *Toolkit) {
 	const ptx = ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry k() { ret; }\n"
 	whole, _, err := kit.Assemble(t.Context(), driver.LinkInput{Name: "k.ptx", Format: driver.PTX, Code: []byte(ptx)}, "sm_90", nil)
 	if err != nil {

@@ -21,7 +21,7 @@ import (
 
 // generator stands for the code that prepares source for hiprtc and describes its output.
 // TestGenerator gives the new value whenever that code changes.
-const generator = "06f01874c23b4354"
+const generator = "cccbe3f068f4773e"
 
 func hostLayout() rtc.Layout {
 	l := amdgpu.Layout()

@@ -16,7 +16,7 @@ import (
 
 // generator stands for the code that prepares source for NVRTC and describes its output.
 // TestGenerator gives the new value whenever that code changes.
-const generator = "9fb47acbc83df6a6"
+const generator = "043f0880ba62f8dd"
 
 const installAdvice = "install the CUDA toolkit 12 or 13, or conda's cuda-nvrtc, or pip's nvidia-cuda-nvrtc; KILN_NVRTC can name the library"
 

@@ -84,6 +84,12 @@ func openELF(code []byte) (f *elfFile, err error) {
 	return f, err
 }
 
+// CheckWhole fails if a cubin lacks some of what its tables list. Package debug/elf would refuse the version of those from CUDA 12.
+func CheckWhole(cubin []byte) error {
+	_, err := openELF(cubin)
+	return err
+}
+
 func readTables(code []byte) (*elfFile, error) {
 	if err := checkHeader(code); err != nil {
 		return nil, err
