@@ -39,8 +39,10 @@ func shareCounters(b *ir.Builder, body []*ir.Instr, l lower.Liveness) {
 	starts := map[*ir.Var]*ir.Instr{}
 	for _, in := range body {
 		if in.Op == ir.Loop {
+			// A variable that is read later is set as the loop is left, and one that fills a vector is printed without its exit.
+			setsAtExit := !onlyComputes(in) && in.N <= 1
 			for _, v := range counters(in) {
-				if set := starts[v]; set != nil && (!onlyComputes(in) || !l.After(in, v)) {
+				if set := starts[v]; set != nil && (setsAtExit || !l.After(in, v)) {
 					shareCounter(b, in, set, l)
 				}
 			}

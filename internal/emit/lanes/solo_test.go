@@ -44,6 +44,8 @@ func TestShortLoopsOfOneThread(t *testing.T) {
 	for _, body := range shortLoops {
 		source += fmt.Sprintf("\nfor l := range 16 { %s }", body)
 	}
+	// These read their counters afterwards.
+	source += "\nl := 0\nfor ; l < 16; l++ { u[l] += x[l] }\nm := 2\nfor ; m < 18; m++ { u[m] += uint32(m) }\nu[31] += uint32(100*l + m)"
 	source += "\n}\nfor i := range 16 { x[64+3*i], x[65+3*i], x[66+3*i] = math.Float32bits(f[i]+g[i]), u[i]+u[i+16], uint32(b[i]) }\n}"
 	var results [][]uint32
 	for _, device := range []string{"interp", "cpu"} {
