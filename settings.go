@@ -94,8 +94,8 @@ func (k *Kernel) With(list ...Setting) (with *Kernel, err error) {
 		if s.maxShared != unlimited && s.maxShared > d.info.SharedMemory-k.attributes.StaticShared {
 			return k.deviceShared()
 		}
-		return d.makingRoom(func() error {
-			return k.holding(func() (err error) {
+		return k.holding(func() error {
+			return d.makingRoom(func() (err error) {
 				with, err = k.with(s)
 				return err
 			})

@@ -163,9 +163,11 @@ func (s suite) measurePace(parent *testing.T) int {
 		return least
 	}
 	rounds := 20_000
-	least := took(rounds)
-	for ; least < 2*time.Millisecond && rounds < 1<<26; least = took(rounds) {
+	before, least := took(rounds/4), took(rounds)
+	// A time that has not grown with the rounds is that of waiting for a core.
+	for (least < 2*time.Millisecond || least < 3*before) && least < 100*time.Millisecond && rounds < 1<<26 {
 		rounds *= 4
+		before, least = least, took(rounds)
 	}
 	check(t, t.dev.Close())
 	return int(least) / rounds
