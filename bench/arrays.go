@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/array"
@@ -43,7 +44,9 @@ type arrayTable struct {
 // onArrays makes a suite of some rows.
 func onArrays(rows func(gpu bool, seed uint64) []arrayRow) func(b *bench) error {
 	run := onDevice(func(b *bench) error {
-		b.seeded()
+		if b.seeded(); b.Suite == "operators" && !b.Info.GPU {
+			b.rest = 150 * time.Millisecond // For about so long after a product, OpenBLAS's threads keep a core busy.
+		}
 		return newArrayTable(b.Info.GPU, rows(b.Info.GPU, *seed)).measure(b)
 	})
 	// The peers' caches on disk are off too.
