@@ -34,40 +34,37 @@ func (s *stream) Record(target driver.Event) error {
 	return s.dev.queue(&s.dev.eventRecord, e.handle, s.handle)
 }
 
-// orphaned reports whether the driver must not be asked about the event. It is then done, since only idle streams are closed.
-func (e *event) orphaned() bool {
-	s := e.stream.Load()
-	return s != nil && s.closed.Load()
+// ask calls f while the event's stream cannot be destroyed. If that has been, the event is done, since only idle streams are closed.
+func (e *event) ask(f func() error) error {
+	if s := e.stream.Load(); s != nil {
+		s.life.RLock()
+		defer s.life.RUnlock()
+		if s.closed {
+			return nil
+		}
+	}
+	return f()
 }
 
 func (s *stream) Await(target driver.Event) error {
 	e := target.(*event)
-	if e.orphaned() {
-		return nil
-	}
-	return s.dev.queue(&s.dev.streamAwait, s.handle, e.handle, 0)
+	return e.ask(func() error { return s.dev.queue(&s.dev.streamAwait, s.handle, e.handle, 0) })
 }
 
-func (e *event) Done() (done bool, err error) {
-	if e.orphaned() {
-		return true, nil
-	}
-	d := e.dev
-	err = d.Do(func() error {
-		code := status(d.eventQuery.address.CallPinned(e.handle))
-		if done = code == success; done || code == notReady {
+func (e *event) Done() (bool, error) {
+	d, code := e.dev, success
+	query := func() error {
+		if code = status(d.eventQuery.address.CallPinned(e.handle)); code == success || code == notReady {
 			return nil
 		}
 		return d.failure(&d.eventQuery, code)
-	})
-	return done, err
+	}
+	err := e.ask(func() error { return d.Do(query) })
+	return err == nil && code == success, err
 }
 
 func (e *event) Wait() error {
-	if e.orphaned() {
-		return nil
-	}
-	return e.dev.do(&e.dev.eventWait, e.handle)
+	return e.ask(func() error { return e.dev.do(&e.dev.eventWait, e.handle) })
 }
 
 func (e *event) Since(start driver.Event) (time.Duration, error) {

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"sync/atomic"
+	"sync"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/ffi"
@@ -14,7 +14,9 @@ type stream struct {
 	dev     *device
 	handle  uintptr
 	adopted bool
-	closed  atomic.Bool
+	// life guards closed, for the events that read the stream.
+	life   sync.RWMutex
+	closed bool
 	// early says that the next launch may begin while the one before it ends. Only a graph sets it.
 	early bool
 
@@ -116,7 +118,9 @@ func (s *stream) Fill(dst driver.Pointer, pattern uint32, width int, count int64
 func (s *stream) Handle() uintptr { return s.handle }
 
 func (s *stream) Close() error {
-	s.closed.Store(true)
+	s.life.Lock()
+	s.closed = true
+	s.life.Unlock()
 	closeArena(s.arena)
 	if s.adopted {
 		return nil
