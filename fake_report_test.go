@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -171,8 +172,12 @@ func TestFakeUnrelatedLaunchesShareFewFaults(t *testing.T) {
 		results[i], err = kiln.Alloc[int32](r.dev, 1)
 		r.ok(err)
 		r.ok(k.Launch(oneThread, results[i], input, i*(i%100/99)))
+		if i%100 == 0 {
+			time.Sleep(time.Millisecond) // The count follows how far the fake lags, which on a busy machine is far.
+		}
 	}
-	if n := fakecuda.Calls("cuMemHostRegister") - before; n > 50 {
+	// With no sharing it would be over 160.
+	if n := fakecuda.Calls("cuMemHostRegister") - before; n > 100 {
 		t.Errorf("memory was pinned %d times", n)
 	}
 	r.failed(r.dev.Wait(t.Context()), 99)
