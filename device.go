@@ -186,7 +186,7 @@ func (d *Device) Check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer d.abandon(s.q)
+	defer s.owner.close()
 	return s.call("check", func(q *queue) error {
 		// A full device is healthy, and making room could outlast ctx.
 		if o, err := q.tryAllocate(4, true); err == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"testing"
 	"time"
@@ -183,4 +184,32 @@ func TestFakeClosedDeviceIsCollected(t *testing.T) {
 			t.Fatal("a closed Device stays in memory")
 		}
 	}
+}
+
+func TestFakeDroppedStreamsDoNotPileUp(t *testing.T) {
+	const most = 200
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	r := newRig(t)
+	for range 10 * most {
+		r.stream()
+	}
+	for start := time.Now(); fakecuda.Live().Streams > most; time.Sleep(time.Millisecond) {
+		if time.Since(start) > 20*time.Second {
+			t.Fatalf("%d streams are open", fakecuda.Live().Streams)
+		}
+	}
+}
+
+func TestFakeGraphsHoldNoStreams(t *testing.T) {
+	r := newRig(t)
+	x, before := r.ints(1), fakecuda.Live()
+	for range 20 {
+		g := must(kiln.Record(r.dev, func(s *kiln.Stream) error { return x.On(s).Fill(2) }))
+		defer g.Close()
+		r.ok(g.Replay(r.dev))
+	}
+	if live := fakecuda.Live(); live.Streams > before.Streams+1 || live.Graphs < before.Graphs+20 {
+		t.Errorf("20 graphs took the driver from %+v to %+v", before, live)
+	}
+	r.holds(x, 2)
 }

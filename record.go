@@ -35,7 +35,7 @@ func Record(dev *Device, f func(*Stream) error) (*Graph, error) {
 			dev.note(r.graph.Close())
 		}
 	}()
-	if err := f(&Stream{r.q}); err != nil {
+	if err := f(&Stream{q: r.q}); err != nil {
 		return nil, err
 	}
 	complete = true
@@ -67,10 +67,13 @@ func (v *view) location() location { return location{v.owner, v.address, v.size}
 
 var errRecording = errors.New("the stream is being recorded, so nothing on it runs until a replay")
 
+// graphBurden is about what a driver holds for a small graph.
+const graphBurden = 32 << 10
+
 func (d *Device) newRecording() *recording {
 	d.keepPace()
 	kept := &keepsakes{holds: map[*resource]int{}}
-	g := &Graph{kept: kept, owner: d.track(&resource{noun: "graph", closing: func() error { return kept.dropAll(d) }, release: kept.release})}
+	g := &Graph{kept: kept, owner: d.track(&resource{noun: "graph", burden: graphBurden, closing: func() error { return kept.dropAll(d) }, release: kept.release})}
 	g.own = []use{{g.owner.resource, replays}}
 	r := &recording{
 		graph: g, known: map[location]*operand{}, following: map[*bridge.Variable]*follower{},

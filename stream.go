@@ -16,6 +16,8 @@ import (
 // A stream that becomes unreachable is closed, once its work is done.
 type Stream struct {
 	q *queue
+	// owner is nil for a device's own streams, and for that of a recording.
+	owner *owner
 }
 
 // Place is where work is queued: a [*Stream], or a [*Device] for its own stream.
@@ -72,11 +74,15 @@ func (d *Device) AdoptStream(handle uintptr, options ...StreamOption) (*Stream, 
 	return d.addStream("adopt stream", func() (driver.Stream, error) { return d.native.AdoptStream(handle) }, options)
 }
 
+// streamBurden is what NVIDIA's driver takes of an H100's memory for a stream. It keeps that for later streams, and never gives it back.
+const streamBurden = 512 << 10
+
 // addStream makes a stream that is closed once it is unreachable.
 func (d *Device) addStream(subject string, create func() (driver.Stream, error), options []StreamOption) (s *Stream, err error) {
 	err = d.call(subject, func() (err error) {
+		d.keepPace()
 		if s, err = d.newStream(create, options); err == nil {
-			runtime.AddCleanup(s, d.abandon, s.q)
+			s.owner = d.track(&resource{noun: "stream", burden: streamBurden, closing: s.q.abandon})
 		}
 		return err
 	})
@@ -99,15 +105,15 @@ func (d *Device) newStream(create func() (driver.Stream, error), options []Strea
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.queues[q] = struct{}{}
-	return &Stream{q}, nil
+	return &Stream{q: q}, nil
 }
 
 // abandon closes a queue in the background. Its failures are left to the device's next wait.
-func (d *Device) abandon(q *queue) {
-	if d.gate.enter() {
-		defer d.gate.leave()
+func (q *queue) abandon() error {
+	if d := q.dev; !q.ended.Load() {
 		d.gate.spawn(func() { d.note(q.close()) })
 	}
+	return nil
 }
 
 // call is Device.call for a method that uses the stream.
@@ -151,7 +157,7 @@ func (s *Stream) Close() error {
 		return nil
 	}
 	defer d.gate.leave()
-	if err := errors.Join(d.diagnose(s.q.close()), d.takeFailures(s.q, anyStep, true)); err != nil {
+	if err := errors.Join(d.diagnose(s.q.close()), s.owner.close(), d.takeFailures(s.q, anyStep, true)); err != nil {
 		return fmt.Errorf("kiln: close stream: %w", err)
 	}
 	return nil

@@ -22,6 +22,8 @@ type device struct {
 	alone bool
 	// admitted has, for the ordinal of each other GPU, the device that was last given access to this one.
 	admitted sync.Map
+	// captors are the idle streams on which graphs are captured.
+	captors chan *stream
 }
 
 // numbers are out-parameters that cost no allocation.
@@ -148,8 +150,11 @@ func (d *device) Trim() error {
 
 func (d *device) Close() error {
 	var err error
+	for len(d.captors) > 0 {
+		err = errors.Join(err, (<-d.captors).Close())
+	}
 	if d.pool != 0 {
-		err = d.do(&d.poolDestroy, d.pool)
+		err = errors.Join(err, d.do(&d.poolDestroy, d.pool))
 	}
 	return errors.Join(err, d.call(&d.contextRelease, d.ordinal))
 }

@@ -142,7 +142,7 @@ func (f *family) Open(index int) (driver.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &device{api: a, alone: count == 1}
+	d := &device{api: a, alone: count == 1, captors: make(chan *stream, 4)}
 	if d.ordinal, err = a.ordinal(index); err != nil {
 		return nil, err
 	}

@@ -19,10 +19,12 @@ type graphAPI struct {
 	instantiate, execLaunch, execKernel, execChild, execEnd          function
 }
 
-// graph is nodes, made by capturing a stream of its own. That is how other libraries' work
+// graph is nodes, made by capturing a stream that has no other work. That is how other libraries' work
 // gets in, and it makes the same calls as a stream does. The capture is relaxed, so it restricts other threads as little as can be.
 type graph struct {
-	*stream
+	dev *device
+	// stream is borrowed for one call.
+	stream       *stream
 	source, exec uintptr
 	// nodes has that of each launch, and of each step that moves: a child graph, which can be captured again.
 	nodes []uintptr
@@ -48,30 +50,46 @@ func (d *device) NewGraph(steps []*driver.Step) (g driver.Graph, err error) {
 	return g, err
 }
 
-// newGraph starts with a new stream: one of HIP's whose capture was spoilt still points to the nodes that went with that.
 func (d *device) newGraph(steps []*driver.Step) (driver.Graph, error) {
-	s, err := d.NewStream()
-	if err != nil {
-		return nil, err
-	}
-	g := &graph{stream: s.(*stream), nodes: make([]uintptr, len(steps)), params: make([]uintptr, nodeParamsWords), pins: openArena()}
+	g := &graph{dev: d, nodes: make([]uintptr, len(steps)), params: make([]uintptr, nodeParamsWords), pins: openArena()}
 	ffi.Slice(g.pins, g.params)
-	if err := d.Do(func() error { return g.build(steps) }); err != nil {
+	if err := g.withStream(func() error { return g.build(steps) }); err != nil {
 		_ = g.Close() // The capture's error is the cause.
 		return nil, err
 	}
 	return g, nil
 }
 
+// withStream calls f in the context, with one of the device's streams for captures. A graph keeps none, since one takes far more
+// memory than it does. None is used again after a failure: one of HIP's whose capture was spoilt still points to the nodes that went with that.
+func (g *graph) withStream(f func() error) (err error) {
+	select {
+	case g.stream = <-g.dev.captors:
+	default:
+		if g.stream, err = g.dev.newStream(); err != nil {
+			return err
+		}
+	}
+	defer func() { g.stream = nil }()
+	if err = g.dev.Do(f); err == nil {
+		select {
+		case g.dev.captors <- g.stream:
+			return nil
+		default:
+		}
+	}
+	return cmp.Or(err, g.stream.Close())
+}
+
 // capture returns a graph of what a function queues. It needs the context, as do build, branch and append.
 func (g *graph) capture(queue func(driver.Stream) error) (made uintptr, err error) {
 	d := g.dev
 	err = capture.During(func() (err error) {
-		if err := d.call(&d.captureBegin, g.handle, captureRelaxed); err != nil {
+		if err := d.call(&d.captureBegin, g.stream.handle, captureRelaxed); err != nil {
 			return err
 		}
 		failure := queue(g.stream)
-		made, err = ffi.Out[uintptr](func(result uintptr) error { return d.call(&d.captureEnd, g.handle, result) })
+		made, err = ffi.Out[uintptr](func(result uintptr) error { return d.call(&d.captureEnd, g.stream.handle, result) })
 		if failure != nil && err == nil {
 			g.discard(made)
 		}
@@ -97,12 +115,12 @@ func (g *graph) build(steps []*driver.Step) error {
 	}
 	source, err := g.capture(func(driver.Stream) (err error) {
 		for i := 0; i < len(steps) && err == nil; i++ {
-			g.early = startsEarly(steps, i)
+			g.stream.early = startsEarly(steps, i)
 			if err = g.branch(steps[i].After); err == nil {
 				g.nodes[i], err = g.append(steps[i], children[i])
 			}
 		}
-		g.early = false
+		g.stream.early = false
 		return err
 	})
 	if err == nil {
@@ -134,7 +152,7 @@ func (g *graph) branch(after []int) error {
 	for i, index := range after {
 		nodes[i] = g.nodes[index]
 	}
-	return g.dev.call(&g.dev.captureAfter, g.handle, ffi.Slice(&arena, nodes), uintptr(len(nodes)), captureReplace)
+	return g.dev.call(&g.dev.captureAfter, g.stream.handle, ffi.Slice(&arena, nodes), uintptr(len(nodes)), captureReplace)
 }
 
 // frontier is what a capture has made so far, and the nodes that its next will follow.
@@ -153,7 +171,7 @@ func (g *graph) append(step *driver.Step, child uintptr) (uintptr, error) {
 	var arena ffi.Arena
 	defer arena.Release()
 	d, at := g.dev, new(frontier)
-	err := d.call(&d.captureInfo, g.handle, ffi.Ref(&arena, &at.status), 0, ffi.Ref(&arena, &at.graph), ffi.Ref(&arena, &at.last), ffi.Ref(&arena, &at.count))
+	err := d.call(&d.captureInfo, g.stream.handle, ffi.Ref(&arena, &at.status), 0, ffi.Ref(&arena, &at.graph), ffi.Ref(&arena, &at.last), ffi.Ref(&arena, &at.count))
 	switch {
 	case err != nil:
 		return 0, err
@@ -166,7 +184,7 @@ func (g *graph) append(step *driver.Step, child uintptr) (uintptr, error) {
 	if err != nil {
 		return 0, err
 	}
-	return node, d.call(&d.captureAfter, g.handle, ffi.Ref(&arena, &node), 1, captureReplace)
+	return node, d.call(&d.captureAfter, g.stream.handle, ffi.Ref(&arena, &node), 1, captureReplace)
 }
 
 func (g *graph) Launch(on driver.Stream) error {
@@ -181,7 +199,7 @@ func (g *graph) Update(index int, step *driver.Step) error {
 	if g.updates++; node == 0 || d.vendor.updatesLeak && g.updates > max(leastUpdates, updatesOfNode*len(g.nodes)) {
 		return errors.ErrUnsupported
 	}
-	return d.Do(func() error {
+	return g.withStream(func() error {
 		if step.Work != nil {
 			child, err := g.capture(step.Queue)
 			if err != nil {
@@ -193,7 +211,7 @@ func (g *graph) Update(index int, step *driver.Step) error {
 		if err := d.call(&d.nodeParams, node, ffi.Address(g.params)); err != nil {
 			return err
 		}
-		g.params[d.vendor.nodeArguments/8] = g.pack(step.Function.(*kernel), step.Call.Args)
+		g.params[d.vendor.nodeArguments/8] = g.stream.pack(step.Function.(*kernel), step.Call.Args)
 		return d.call(&d.execKernel, g.exec, node, ffi.Address(g.params))
 	})
 }
@@ -207,5 +225,5 @@ func (g *graph) Close() (err error) {
 		err = cmp.Or(err, d.do(&d.graphDestroy, g.source))
 	}
 	closeArena(g.pins)
-	return cmp.Or(err, g.stream.Close())
+	return err
 }

@@ -32,6 +32,14 @@ type stream struct {
 }
 
 func (d *device) NewStream() (driver.Stream, error) {
+	s, err := d.newStream()
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (d *device) newStream() (*stream, error) {
 	handle, err := get[uintptr](d, &d.streamCreate, streamNonBlocking)
 	if err != nil {
 		return nil, err
