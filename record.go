@@ -67,8 +67,8 @@ func (v *view) location() location { return location{v.owner, v.address, v.size}
 
 var errRecording = errors.New("the stream is being recorded, so nothing on it runs until a replay")
 
-// graphBurden is about what a driver holds for a small graph.
-const graphBurden = 32 << 10
+// graphBurden is what NVIDIA's driver takes of an H100's memory for a small graph.
+const graphBurden = 128 << 10
 
 func (d *Device) newRecording() *recording {
 	d.keepPace()

@@ -112,18 +112,18 @@ func scatterAs[S kernels.Sum](r *run, c Scatter, out *kiln.Buffer[byte], inputs 
 
 // moves are the rows of the source, in the order of those of the result that they go to.
 type moves struct {
-	to     kiln.Memory
-	from   *kiln.Buffer[int]
-	starts *kiln.Buffer[uint32]
+	to    kiln.Memory
+	from  *kiln.Buffer[int]
+	ofRow *kiln.Buffer[kernels.Moves]
 }
 
 func arrange[K uint32 | uint64](r *run, c Scatter, indices *kiln.Buffer[byte]) moves {
 	p := c.scatterer()
 	rows, to := scratch[K](r, c.M), scratch[K](r, c.M)
-	m := moves{to, scratch[int](r, c.M), scratch[uint32](r, c.N+1)}
-	r.launch(p, 0, kiln.For(c.M), rows, as[int](r, indices), c.N)
+	m := moves{to, scratch[int](r, c.M), scratch[kernels.Moves](r, c.N)}
+	r.launch(p, 0, kiln.For(max(c.M, c.N)), rows, m.ofRow, as[int](r, indices))
 	c.sort().queue(r, as[byte](r, to), m.from, as[byte](r, rows))
-	r.launch(p, 1, kiln.For(c.N+1), m.starts, to)
+	r.launch(p, 1, kiln.For(c.M), m.ofRow, to)
 	return m
 }
 
@@ -141,7 +141,7 @@ func gather[S kernels.Sum](r *run, c Scatter, out, source *kiln.Buffer[byte], ba
 		r.launch(p, 2, kiln.For(count*threads), chunks, terms, m.to, m.from, all, level, row, below)
 		row, below = row+count, row
 	}
-	r.launch(p, 3, kiln.For(c.N*threads), as[S](r, out), base, chunks, terms, m.from, m.starts, all, zero)
+	r.launch(p, 3, kiln.For(c.N*threads), as[S](r, out), base, chunks, terms, m.from, m.ofRow, all, zero)
 }
 
 // Unsort is the gradient of [Sort]. Its inputs are floats and int64 indices, in rows of Kept. No index repeats in a row,

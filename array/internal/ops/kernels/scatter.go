@@ -16,9 +16,16 @@ const (
 // in all: first those of level 1, and so on up to Levels.
 type Terms struct{ Columns, Levels, Stored int }
 
-// List checks the indices into a result of n rows, and counts them from the first.
-func List[K uint32 | uint64](t gpu.Thread, rows []K, indices []int, n int) {
-	if i := t.Index(); i < len(rows) {
+// Moves are those that go to one row.
+type Moves struct{ Start, End uint32 }
+
+// List checks the indices into a result, and counts them from the first. It leaves each of the result's rows without moves.
+func List[K uint32 | uint64](t gpu.Thread, rows []K, moves []Moves, indices []int) {
+	i, n := t.Index(), len(moves)
+	if i < n {
+		moves[i] = Moves{}
+	}
+	if i < len(rows) {
 		row := indices[i]
 		if row < 0 {
 			row += n
@@ -30,18 +37,16 @@ func List[K uint32 | uint64](t gpu.Thread, rows []K, indices []int, n int) {
 	}
 }
 
-// Bound finds where the moves to each row start.
-func Bound[K uint32 | uint64](t gpu.Thread, starts []uint32, to []K) {
-	for row := range t.Stride(len(starts)) {
-		low, high := uint32(0), uint32(len(to))
-		for low < high {
-			if middle := (low + high) / 2; to[middle] < K(row) {
-				low = middle + 1
-			} else {
-				high = middle
-			}
+// Bound has the first and the last move to a row note their places.
+func Bound[K uint32 | uint64](t gpu.Thread, moves []Moves, to []K) {
+	if i, last := t.Index(), len(to)-1; i <= last {
+		before, row, after := to[max(i-1, 0)], to[i], to[min(i+1, last)]
+		if before != row {
+			moves[row].Start = uint32(i)
 		}
-		starts[row] = low
+		if after != row || i == last {
+			moves[row].End = uint32(i + 1)
+		}
 	}
 }
 
@@ -119,8 +124,8 @@ func SumChunks[K uint32 | uint64, S Sum](t gpu.Thread, chunks, source []S, to []
 }
 
 // Gather sums the terms of each element of the result, starting from a zero of either sign. It adds that to base, unless that is empty.
-func Gather[S Sum](t gpu.Thread, out, base, chunks, source []S, from []int, starts []uint32, all Terms, zero S) {
-	rows, i := len(starts)-1, t.Index()/all.spacing()
+func Gather[S Sum](t gpu.Thread, out, base, chunks, source []S, from []int, moves []Moves, all Terms, zero S) {
+	rows, i := len(moves), t.Index()/all.spacing()
 	if i*all.Columns >= len(out) {
 		return
 	}
@@ -129,7 +134,7 @@ func Gather[S Sum](t gpu.Thread, out, base, chunks, source []S, from []int, star
 	if len(base) > 0 {
 		before = c.read(base, i)
 	}
-	start, end := int(starts[i%rows]), int(starts[i%rows+1])
+	start, end := int(moves[i%rows].Start), int(moves[i%rows].End)
 	for level, row, count := 0, -len(from), len(from); start < end; level, row, count = level+1, row+count, count/Chunk {
 		// The whole chunks between low and high are left to the next level.
 		low, high := (start+Chunk-1)&-Chunk, end&-Chunk
