@@ -91,8 +91,7 @@ func (b *Buffer[T]) Download() ([]T, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kiln: read: %w", err)
 	}
-	values := make([]T, b.Len())
-	hostmem.AdviseHuge(asBytes(values))
+	values := hostmem.Make[T](b.Len())
 	if err := b.Read(context.Background(), values); err != nil {
 		return nil, err
 	}

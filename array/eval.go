@@ -45,7 +45,7 @@ func Values[T Element](a *Array) ([]T, error) {
 	if err := checkHostCopy[T](a); err != nil {
 		return nil, err
 	}
-	values := make([]T, a.Size())
+	values := hostmem.Make[T](a.Size())
 	if err := Read(context.Background(), a, values); err != nil {
 		return nil, err
 	}

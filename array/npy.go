@@ -51,7 +51,7 @@ func (a *Array) NPY(ctx context.Context) (*npy.Array, error) {
 	if w.fail(checkRoom(a)); w.err != nil {
 		return nil, w.end()
 	}
-	file := &npy.Array{Type: npy.Type(a.Type().String()), Shape: a.Shape(), Data: hostmem.Bytes(a.Size() * a.Type().Size())}
+	file := &npy.Array{Type: npy.Type(a.Type().String()), Shape: a.Shape(), Data: hostmem.Make[byte](a.Size() * a.Type().Size())}
 	w.read(ctx, w.input(a), file.Data)
 	if err := w.end(); err != nil {
 		return nil, err

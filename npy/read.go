@@ -89,7 +89,7 @@ func readData(r io.Reader, size int, fileSize int64) ([]byte, error) {
 	if err := hostmem.Check(int64(size)); err != nil {
 		return nil, fmt.Errorf("out of memory: %w", err)
 	}
-	data := hostmem.Bytes(size)
+	data := hostmem.Make[byte](size)
 	if file, ok := r.(*os.File); ok && size > piece {
 		return data, readInPieces(file, data)
 	}

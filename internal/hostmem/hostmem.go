@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unsafe"
 
 	"github.com/pbnjay/memory"
 )
@@ -37,9 +38,9 @@ func Check(size int64) error {
 	return nil
 }
 
-// Bytes is make for memory that is about to be filled, where faults would take longer than the filling.
-func Bytes(size int) []byte {
-	data := make([]byte, size)
-	AdviseHuge(data)
-	return data
+// Make is make for memory that is about to be filled, where faults would take longer than the filling.
+func Make[T any](n int) []T {
+	values := make([]T, n)
+	AdviseHuge(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), uintptr(n)*unsafe.Sizeof(values[0])))
+	return values
 }
