@@ -62,14 +62,24 @@ func (f *failure) report() error {
 // maxFailures is how many a resource, or a queue, keeps. One is enough to be reported.
 const maxFailures = 8
 
+// maxOrphans is how many a device keeps of all the queues that have ended. The buffers that a failure has spoilt still report it.
+const maxOrphans = 256
+
 // add drops the failures that downloads have reported, of this queue and of those that have ended, so that a program that never waits keeps few.
 func (r *reports) add(f *failure) {
-	kept := 0
+	kept, orphans := 0, 0
 	r.pending = slices.DeleteFunc(r.pending, func(old *failure) bool {
 		if old.q == f.q && !old.reported.Load() {
 			kept++
 		}
-		return (old.q == f.q || old.q.ended.Load()) && old.reported.Load()
+		if old.q == f.q || !old.q.ended.Load() {
+			return old.q == f.q && old.reported.Load()
+		}
+		if old.reported.Load() {
+			return true
+		}
+		orphans++
+		return orphans > maxOrphans
 	})
 	if kept < maxFailures {
 		r.pending = append(r.pending, f)

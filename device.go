@@ -78,6 +78,9 @@ var openDevices sync.Map
 
 var lastDevice atomic.Uint64
 
+// ownStreams are main and reaper.
+const ownStreams = 2
+
 // startDevice opens the native device, and gives it its two streams.
 func startDevice(info Info, config deviceConfig) (*Device, error) {
 	name, index, _ := parseDevice(info.Name)
@@ -182,12 +185,14 @@ func (d *Device) appendQueues(list []*queue) []*queue {
 // Check reports whether the device still works, by running a fill on a stream
 // of its own. After a fault the error wraps [ErrPoisoned] and gives the first cause.
 func (d *Device) Check(ctx context.Context) error {
-	s, err := d.NewStream()
-	if err != nil {
-		return err
-	}
-	defer s.owner.close()
-	return s.call("check", func(q *queue) error {
+	return d.call("check", func() error {
+		// NewStream may sweep, and that may wait for a stream that is stuck.
+		s, err := d.newStream(d.native.NewStream, nil)
+		if err != nil {
+			return err
+		}
+		q := s.q
+		defer q.abandon()
 		// A full device is healthy, and making room could outlast ctx.
 		if o, err := q.tryAllocate(4, true); err == nil {
 			defer o.close()

@@ -193,11 +193,7 @@ func TestFakeDroppedStreamsDoNotPileUp(t *testing.T) {
 	for range 10 * most {
 		r.stream()
 	}
-	for start := time.Now(); fakecuda.Live().Streams > most; time.Sleep(time.Millisecond) {
-		if time.Since(start) > 20*time.Second {
-			t.Fatalf("%d streams are open", fakecuda.Live().Streams)
-		}
-	}
+	r.soon("most streams are closed", func() bool { return fakecuda.Live().Streams <= most })
 }
 
 func TestFakeGraphsHoldNoStreams(t *testing.T) {
@@ -212,4 +208,34 @@ func TestFakeGraphsHoldNoStreams(t *testing.T) {
 		t.Errorf("20 graphs took the driver from %+v to %+v", before, live)
 	}
 	r.holds(x, 2)
+}
+
+func TestFakeDroppedSparesAndModulesDoNotPileUp(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	r := newRig(t)
+	for range 100 {
+		r.ok(must(kiln.AllocUninitialized[byte](r.stream(), 4<<20)).Close())
+	}
+	r.soon("most spares are freed", func() bool { return fakecuda.Live().Bytes < 160<<20 })
+	program := r.compile(r.dev, rigStateSource).Program()
+	for range 600 {
+		must(r.dev.Load(program))
+	}
+	r.soon("most modules are unloaded", func() bool { return fakecuda.Live().Modules < 400 })
+}
+
+// A collection is due, and its sweep would free a buffer on the stream that is stuck.
+func TestFakeCheckWaitsForNoSweep(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	r := newRig(t)
+	s, x, mix := r.stream(), r.ints(1), r.kernel("rig_mix")
+	r.bytes(s, 16)
+	launches, release := fakecuda.Calls("cuLaunchKernel"), r.stall("cuLaunchKernel")
+	var group sync.WaitGroup
+	group.Go(func() { _ = mix.Launch(oneThread.On(s), x, x, 0, 0) })
+	r.soon("the launch is stuck", func() bool { return fakecuda.Calls("cuLaunchKernel") > launches })
+	defer must(kiln.AllocPinned[byte](r.dev, 65<<20)).Close()
+	r.ok(r.dev.Check(t.Context()))
+	release()
+	group.Wait()
 }

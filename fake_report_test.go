@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -267,4 +268,18 @@ func TestFakeFailuresOfManyGoroutines(t *testing.T) {
 		})
 	}
 	r.ok(group.Wait())
+}
+
+func TestFakeFailuresOfDroppedStreamsDoNotPileUp(t *testing.T) {
+	r := newRig(t)
+	k, streams := r.checked(), fakecuda.Live().Streams
+	for range 4 {
+		for range 150 {
+			r.ok(k.Launch(oneThread.On(r.stream()), nil, nil, 1))
+		}
+		r.eventually("the streams are closed", func() bool { return fakecuda.Live().Streams == streams })
+	}
+	if n := strings.Count(fmt.Sprint(r.dev.Wait(t.Context())), "failure 1"); n < 150 || n > 450 {
+		t.Errorf("the device kept %d of 600 failures", n)
+	}
 }

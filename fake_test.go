@@ -193,8 +193,17 @@ func (r *rig) holds(b *kiln.Buffer[int32], want ...int32) {
 // eventually collects garbage until a condition holds.
 func (r *rig) eventually(what string, condition func() bool) {
 	r.Helper()
+	r.soon(what, func() bool {
+		runtime.GC()
+		return condition()
+	})
+}
+
+// soon is eventually with no collections.
+func (r *rig) soon(what string, condition func() bool) {
+	r.Helper()
 	for start := time.Now(); !condition(); time.Sleep(time.Millisecond) {
-		if runtime.GC(); time.Since(start) > 20*time.Second {
+		if time.Since(start) > 20*time.Second {
 			r.Fatalf("gave up waiting until %s", what)
 		}
 	}

@@ -173,11 +173,25 @@ func (d *Device) load(program *Program) (*loaded, error) {
 	}
 	d.lendCache(native)
 	l := &loaded{dev: d, native: native, functions: map[*driver.Kernel]*function{}}
-	l.owner = d.track(&resource{noun: "module", release: native.Close})
+	l.owner = d.track(&resource{noun: "module", burden: d.burdenOf(native, image), release: native.Close})
 	if slices.ContainsFunc(image.Variables, func(v driver.Variable) bool { return !v.Constant }) {
 		l.access = writes
 	}
 	return l, nil
+}
+
+// burdenOf is for code with variables, the only kind that a program can load without end.
+func (d *Device) burdenOf(native driver.Module, image *driver.Image) int64 {
+	if len(image.Variables) == 0 {
+		return 0
+	}
+	const least = 256 << 10 // A process can have only some thousands of libraries.
+	burden := least + int64(len(image.Code))
+	for i := 0; d.local && i < len(image.Variables); i++ {
+		_, size, _ := native.Variable(&image.Variables[i]) // Whoever uses the variable gets the error.
+		burden += size
+	}
+	return burden
 }
 
 // Program returns the code that was loaded, with the compiler's warnings.

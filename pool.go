@@ -178,13 +178,18 @@ func (q *queue) giveMemory(s spare) error {
 		return q.native.Free(s.address)
 	}
 	q.spares = append(q.spares, s)
-	kept, room := 0, d.info.Memory/16
+	kept, bytes := 0, int64(0)
 	for _, s := range slices.Backward(q.spares) {
-		if room -= s.size; room >= 0 {
-			kept++
+		if kept == maxSpares || bytes+s.size > d.info.Memory/16 {
+			break
 		}
+		kept, bytes = kept+1, bytes+s.size
 	}
-	return q.keepSpares(min(kept, maxSpares))
+	if bytes > q.mostSpare && q.tracked != nil {
+		q.tracked.grow(bytes - q.mostSpare)
+		q.mostSpare = bytes
+	}
+	return q.keepSpares(kept)
 }
 
 // keepSpares frees the oldest, until there are so many.

@@ -48,6 +48,9 @@ type queue struct {
 	seen map[*queue]uint64
 
 	spares []spare
+	// mostSpare is the most bytes that they have had. That is part of the burden of tracked, which only a user's stream has.
+	mostSpare int64
+	tracked   *resource
 	// unmarked is the step of the last upload that has no event.
 	unmarked uint64
 	// deputies stand for the queue on the devices that it has copied from.

@@ -19,7 +19,7 @@ type resource struct {
 	// address and size are those of device memory that Kiln has allocated.
 	address driver.Pointer
 	size    int64
-	// burden is about what it takes of the host's memory. Tracking adds that of the resource itself.
+	// burden is about what it takes of the host's memory, and of what a driver keeps for good. Tracking adds that of the resource itself.
 	burden int64
 	// release ends any resource that is not from the pool. It is called once no queued work uses it.
 	release func() error
@@ -82,6 +82,16 @@ func (d *Device) trackLocked(r *resource) *owner {
 	}
 	d.pacer.add(r.burden)
 	return o
+}
+
+// grow adds to the burden.
+func (r *resource) grow(burden int64) {
+	r.dev.mu.Lock()
+	defer r.dev.mu.Unlock()
+	if !r.closed {
+		r.burden += burden
+		r.dev.pacer.add(burden)
+	}
 }
 
 // usableOn is called with the mu of d held.

@@ -82,7 +82,9 @@ func (d *Device) addStream(subject string, create func() (driver.Stream, error),
 	err = d.call(subject, func() (err error) {
 		d.keepPace()
 		if s, err = d.newStream(create, options); err == nil {
-			s.owner = d.track(&resource{noun: "stream", burden: streamBurden, closing: s.q.abandon})
+			q := s.q
+			q.tracked = &resource{noun: "stream", burden: streamBurden, closing: func() error { q.abandon(); return nil }}
+			s.owner = d.track(q.tracked)
 		}
 		return err
 	})
@@ -109,11 +111,10 @@ func (d *Device) newStream(create func() (driver.Stream, error), options []Strea
 }
 
 // abandon closes a queue in the background. Its failures are left to the device's next wait.
-func (q *queue) abandon() error {
+func (q *queue) abandon() {
 	if d := q.dev; !q.ended.Load() {
 		d.gate.spawn(func() { d.note(q.close()) })
 	}
-	return nil
 }
 
 // call is Device.call for a method that uses the stream.

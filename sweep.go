@@ -50,7 +50,7 @@ func (d *Device) sweepAfterGC() {
 	}, d)
 }
 
-// pacer starts a collection whenever the host memory of a device's resources has doubled. Go's own pace
+// pacer starts a collection whenever the burden of a device's resources has doubled. Go's own pace
 // will not do: it takes a dropped resource for live until that is swept, and so waits longer each time.
 // The device's mu guards it.
 //
@@ -80,6 +80,10 @@ func (d *Device) keepPace() {
 		return
 	}
 	d.sweepLocked(true)
+	if d.guest.Load() != nil && len(d.appendQueues(nil)) > ownStreams {
+		// Dropped arrays have only now let go of their streams, which would count as live and raise the goal each time.
+		d.sweepLocked(true)
+	}
 	// The larger the program's heap, the dearer a collection, and so the rarer.
 	heap := []metrics.Sample{{Name: "/gc/scan/heap:bytes"}}
 	metrics.Read(heap)

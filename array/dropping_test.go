@@ -1,6 +1,7 @@
 package array_test
 
 import (
+	"runtime/debug"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -29,4 +30,22 @@ func TestGoroutinesThatDropArraysAllFindRoom(t *testing.T) {
 		})
 	}
 	succeed(t, group.Wait())
+}
+
+func TestStreamsOfDroppedArraysDoNotPileUp(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	dev, err := kiln.Open(kiln.Named("interp"))
+	succeed(t, err)
+	defer dev.Close()
+	var before, after debug.GCStats
+	debug.ReadGCStats(&before)
+	const streams, most = 8000, 500
+	for range streams {
+		s, err := dev.NewStream()
+		succeed(t, err)
+		succeed(t, array.From(s, []float32{1}).Err())
+	}
+	if debug.ReadGCStats(&after); after.NumGC-before.NumGC < 2*streams/most {
+		t.Errorf("there were only %d collections", after.NumGC-before.NumGC)
+	}
 }

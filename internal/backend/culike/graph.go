@@ -30,7 +30,7 @@ type graph struct {
 	nodes []uintptr
 	// params is pinned, and has room for either vendor's parameters of a kernel's node.
 	params []uintptr
-	pins   *ffi.Arena
+	packer
 	// updates counts the calls of Update.
 	updates int
 }
@@ -51,8 +51,8 @@ func (d *device) NewGraph(steps []*driver.Step) (g driver.Graph, err error) {
 }
 
 func (d *device) newGraph(steps []*driver.Step) (driver.Graph, error) {
-	g := &graph{dev: d, nodes: make([]uintptr, len(steps)), params: make([]uintptr, nodeParamsWords), pins: openArena()}
-	ffi.Slice(g.pins, g.params)
+	g := &graph{dev: d, nodes: make([]uintptr, len(steps)), params: make([]uintptr, nodeParamsWords), packer: newPacker()}
+	ffi.Slice(g.arena, g.params)
 	if err := g.withStream(func() error { return g.build(steps) }); err != nil {
 		_ = g.Close() // The capture's error is the cause.
 		return nil, err
@@ -199,19 +199,21 @@ func (g *graph) Update(index int, step *driver.Step) error {
 	if g.updates++; node == 0 || d.vendor.updatesLeak && g.updates > max(leastUpdates, updatesOfNode*len(g.nodes)) {
 		return errors.ErrUnsupported
 	}
-	return g.withStream(func() error {
-		if step.Work != nil {
+	if step.Work != nil {
+		return g.withStream(func() error {
 			child, err := g.capture(step.Queue)
 			if err != nil {
 				return err
 			}
 			defer g.discard(child)
 			return d.call(&d.execChild, g.exec, node, child)
-		}
+		})
+	}
+	return d.Do(func() error {
 		if err := d.call(&d.nodeParams, node, ffi.Address(g.params)); err != nil {
 			return err
 		}
-		g.params[d.vendor.nodeArguments/8] = g.stream.pack(step.Function.(*kernel), step.Call.Args)
+		g.params[d.vendor.nodeArguments/8] = g.pack(step.Function.(*kernel), step.Call.Args)
 		return d.call(&d.execKernel, g.exec, node, ffi.Address(g.params))
 	})
 }
@@ -224,6 +226,6 @@ func (g *graph) Close() (err error) {
 	if g.source != 0 {
 		err = cmp.Or(err, d.do(&d.graphDestroy, g.source))
 	}
-	closeArena(g.pins)
+	closeArena(g.arena)
 	return err
 }

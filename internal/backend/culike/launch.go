@@ -48,15 +48,34 @@ func (s *stream) send(entry *function, inContext bool) error {
 	return s.dev.check(entry, ffi.CallLaunch(entry.address, &s.frame))
 }
 
+// packer is pinned memory where the driver reads a launch's arguments: from args, through pointers. Its owner closes the arena.
+type packer struct {
+	arena    *ffi.Arena
+	args     []byte
+	pointers []uintptr
+}
+
+func newPacker() packer {
+	p := packer{arena: openArena()}
+	p.reserve(256, 32)
+	return p
+}
+
+func (p *packer) reserve(bytes, params int) {
+	p.args, p.pointers = make([]byte, bytes), make([]uintptr, params)
+	ffi.Slice(p.arena, p.args)
+	ffi.Slice(p.arena, p.pointers)
+}
+
 // pack returns the list of pointers to a kernel's arguments, which lasts until the next call.
-func (s *stream) pack(k *kernel, args []byte) uintptr {
+func (p *packer) pack(k *kernel, args []byte) uintptr {
 	// The driver reads one byte of a parameter of no size, which may be the last.
-	if len(args) >= len(s.args) || len(k.offsets) > len(s.pointers) {
-		s.reserve(len(args)+1, len(k.offsets))
+	if len(args) >= len(p.args) || len(k.offsets) > len(p.pointers) {
+		p.reserve(max(2*len(args), len(p.args)), max(2*len(k.offsets), len(p.pointers)))
 	}
-	copy(s.args, args)
+	copy(p.args, args)
 	for i, offset := range k.offsets {
-		s.pointers[i] = ffi.Address(s.args) + uintptr(offset)
+		p.pointers[i] = ffi.Address(p.args) + uintptr(offset)
 	}
-	return ffi.Address(s.pointers)
+	return ffi.Address(p.pointers)
 }

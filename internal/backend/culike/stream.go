@@ -20,13 +20,10 @@ type stream struct {
 	// early says that the next launch may begin while the one before it ends. Only a graph sets it.
 	early bool
 
-	// The driver reads a launch's arguments from args, through pointers, and perhaps its
-	// shape from wide. It writes a new allocation to result. The arena pins all four.
-	arena    *ffi.Arena
-	args     []byte
-	pointers []uintptr
-	wide     []wideLaunch
-	result   []driver.Pointer
+	// The driver may read a launch's shape from wide, and writes a new allocation to result. The packer's arena pins both.
+	packer
+	wide   []wideLaunch
+	result []driver.Pointer
 	// frame holds the arguments of the launching function itself.
 	frame ffi.LaunchFrame
 }
@@ -65,20 +62,10 @@ func (d *device) AdoptStream(handle uintptr) (driver.Stream, error) {
 }
 
 func (d *device) wrapStream(handle uintptr, adopted bool) *stream {
-	s := &stream{dev: d, handle: handle, adopted: adopted, arena: openArena(), wide: make([]wideLaunch, 1), result: make([]driver.Pointer, 1)}
-	s.reserve(256, 32)
-	return s
-}
-
-// reserve makes room for a launch's arguments.
-func (s *stream) reserve(bytes, params int) {
-	s.arena.Release()
-	s.args = make([]byte, max(bytes, len(s.args)))
-	s.pointers = make([]uintptr, max(params, len(s.pointers)))
-	ffi.Slice(s.arena, s.args)
-	ffi.Slice(s.arena, s.pointers)
+	s := &stream{dev: d, handle: handle, adopted: adopted, packer: newPacker(), wide: make([]wideLaunch, 1), result: make([]driver.Pointer, 1)}
 	ffi.Slice(s.arena, s.wide)
 	ffi.Slice(s.arena, s.result)
+	return s
 }
 
 func (s *stream) Alloc(size int64) (driver.Pointer, error) {
