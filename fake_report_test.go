@@ -28,6 +28,8 @@ extern "C" __global__ void rig_checked(Out to, In from, int failure, Report r) {
     for (int i = 0; i < to.n; i++) to.p[i] += from.p[i];
   } else if (atomicExch(&r.fault->taken, 1ull) == 0) {
     r.fault->step = r.step, r.fault->kernel = r.kernel, r.fault->site = 0, r.fault->values[0] = failure;
+    if (failure < 0) return; // The other stores are late.
+    for (int i = 0; i < 3; i++) r.fault->block[i] = r.fault->thread[i] = r.fault->values[1] = 0;
   }
 }
 `
@@ -281,5 +283,27 @@ func TestFakeFailuresOfDroppedStreamsDoNotPileUp(t *testing.T) {
 	}
 	if n := strings.Count(fmt.Sprint(r.dev.Wait(t.Context())), "failure 1"); n < 150 || n > 450 {
 		t.Errorf("the device kept %d of 600 failures", n)
+	}
+}
+
+// The first replay is known to be done, and the host looks at the fault before it knows that of the second.
+func TestFakeFaultOfAReplayIsReadOnlyWhole(t *testing.T) {
+	r := newRig(t)
+	k := r.checked()
+	for _, failures := range [][2]int32{{0, -1}, {1, 0}} {
+		s, failure := r.stream(), kiln.NewVar(failures[0])
+		g := must(kiln.Record(r.dev, func(s *kiln.Stream) error { return k.Launch(oneThread.On(s), nil, nil, failure) }))
+		r.ok(g.Replay(s))
+		first := must(s.Record())
+		failure.Set(failures[1])
+		r.ok(g.Replay(s))
+		last := must(s.Record())
+		r.soon("both have run", func() bool { return must(last.Done()) })
+		if err := first.Wait(t.Context()); failures[0] != 0 {
+			r.failed(err, 1)
+		} else {
+			r.ok(err)
+			r.failed(s.Wait(t.Context()), -1)
+		}
 	}
 }

@@ -34,6 +34,9 @@ func (w *watch) keep(place **watch, step uint64) {
 	if old := *place; old != nil {
 		old.kept = false
 	}
+	if *place != w {
+		w.box.contents.Blank()
+	}
 	if *place != w || w.box.last <= w.cleared.Load() {
 		w.replay = step
 	}
@@ -152,9 +155,10 @@ func (q *queue) reviewFaults() {
 
 // inspect looks for a failure among the steps up to passed.
 func (w *watch) inspect(passed uint64) {
-	// The winning thread sets Step last.
+	// Step is 0 until the winning thread has set it, and the rest is whole once that step is done.
 	step := atomic.LoadUint64(&w.box.contents.Step)
-	if step == someReplay {
+	// A fault that is half written is that of a replay which is still running.
+	if step == someReplay && (w.box.last <= passed || w.box.contents.Whole()) {
 		step = max(w.replay, w.cleared.Load()+1)
 	}
 	if step != 0 && step <= passed {

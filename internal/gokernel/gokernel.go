@@ -15,7 +15,7 @@ import (
 )
 
 // generator stands for the code of the compiler. TestGenerator gives the new value whenever that changes.
-const generator = "d054ea3c9e7a98c6"
+const generator = "418d9ad97c2aba25"
 
 // Target checks a job, and says how its kernels are lowered and then printed.
 type Target func(job *driver.Job) (lower.Config, Emit, error)

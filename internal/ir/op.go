@@ -104,7 +104,7 @@ const (
 	AtomicAnd
 	AtomicOr
 	AtomicXor
-	// Fence orders a thread's accesses, as the whole device sees them, or with an N of 1 as the host does too.
+	// Fence orders a thread's accesses, as the whole device sees them.
 	Fence
 
 	// Barrier waits for the threads of the block that have not returned, and orders their accesses.

@@ -169,6 +169,7 @@ func (r *reporter) store(p *ir.Instr, offset int64, x *ir.Instr) {
 // A compiler that runs threads in the lanes of vectors goes through a branch that no lane takes, and
 // through each atomic once for every lane. It skips such a loop, if that starts with a plain load.
 // For a compare-and-swap, Intel's gives each lane a variable in memory, which every block of a kernel with barriers then sets up.
+// It has no fence for the host: driver 580.178 never frees the 2.7 KB that it takes to load a kernel with one.
 func (r *reporter) fail(config Config) {
 	fault, free := r.OpN(ir.Aligned, ir.Ptr, maxVector, r.param(ir.Ptr, "Fault")), r.Const(ir.U64, 0)
 	store := func(field string, values ...*ir.Instr) {
@@ -188,15 +189,10 @@ func (r *reporter) fail(config Config) {
 	}
 	take := func() {
 		r.If(r.Op(ir.Eq, ir.Bool, claim(), free), func() {
-			store("Kernel", r.param(ir.U64, "Kernel"))
+			store("Step", r.param(ir.U64, "Step"), r.param(ir.U64, "Kernel"))
 			store("Values", r.Get(r.values[0]), r.Get(r.values[1]))
 			site := r.Get(r.site)
 			store("Site", slices.Concat([]*ir.Instr{site}, along(ir.BlockIndex), along(ir.ThreadIndex), []*ir.Instr{site})...)
-			if config.Registers && !config.Masks {
-				// The host may read the fault of a native graph while a later replay is running.
-				r.OpN(ir.Fence, ir.Void, 1)
-			}
-			store("Step", r.param(ir.U64, "Step"))
 		}, nil)
 	}
 	if !config.Converge {

@@ -4,7 +4,10 @@
 // points to host memory of the launch's stream that the device can write.
 package report
 
-import "regexp"
+import (
+	"regexp"
+	"slices"
+)
 
 // Argument is the last argument of a kernel that reports.
 type Argument struct {
@@ -34,6 +37,25 @@ type Fault struct {
 	Line int64
 	File [1016]byte
 	Text [1024]byte
+}
+
+// No kernel has such a number, site or place, and the value is as unlikely as any.
+const (
+	blankNumber = 0xe3b7_49d1
+	blankValue  = 0x6c1d_83f5_a94e_27b9
+)
+
+// Blank marks the fields that a failing kernel always writes, so that Whole can tell when they have arrived.
+func (f *Fault) Blank() {
+	f.Kernel, f.Site, f.Values = blankValue, blankNumber, [2]int64{blankValue, blankValue}
+	f.Block = [3]uint32{blankNumber, blankNumber, blankNumber}
+	f.Thread = f.Block
+}
+
+// Whole reports whether nothing is blank. The stores of a kernel that is still running reach the host in any order.
+func (f *Fault) Whole() bool {
+	return f.Kernel != blankValue && f.Site != blankNumber && !slices.Contains(f.Values[:], blankValue) &&
+		!slices.Contains(f.Block[:], blankNumber) && !slices.Contains(f.Thread[:], blankNumber)
 }
 
 // Described is the Site of a fault that a device found by itself.

@@ -19,7 +19,7 @@ import (
 const Name = "kiln/math.cuh"
 
 // generator stands for the code that makes the header. TestGenerator gives the new value whenever that changes.
-const generator = "2aae89d051f0a03b"
+const generator = "fc3ebed36668f4de"
 
 var (
 	//go:embed promote.h

@@ -129,7 +129,7 @@ func (k *kernel) effect(in *ir.Instr) {
 	case ir.Store:
 		k.write(in)
 	case ir.Fence:
-		k.emit([...]string{"fence.sc.gpu", "fence.acq_rel.sys"}[in.N])
+		k.emit("fence.sc.gpu")
 	case ir.Barrier:
 		k.emit("bar.sync", "0")
 	case ir.WarpBarrier:

@@ -12,6 +12,7 @@ extern "C" __global__ void Poke(Slice x, long long at, Report r) {
   if (at < x.n) {
     x.p[at] = 1;
   } else if (atomicExch(&r.fault->taken, 1ull) == 0) {
+    for (int i = 0; i < 3; i++) r.fault->site = r.fault->block[i] = r.fault->thread[i] = 0;
     r.fault->kernel = r.kernel, r.fault->values[0] = at, r.fault->values[1] = x.n, r.fault->step = r.step;
   }
 }
