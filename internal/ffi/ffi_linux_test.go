@@ -123,3 +123,14 @@ func TestKeepSignalsTellsTheHostsChangesFromALibrarys(t *testing.T) {
 		}
 	}
 }
+
+func TestAPoolDoesNotFitAfterTheRaceHeap(t *testing.T) {
+	const after, pool = raceHeap + 4<<30, 32 << 30
+	FenceRaceHeap()
+	if reserve(after, pool) == after {
+		t.Error("a pool took the addresses")
+	}
+	if reserve(after, 1<<30) != after {
+		t.Error("the heap has no room")
+	}
+}

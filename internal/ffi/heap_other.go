@@ -4,3 +4,6 @@ package ffi
 
 // RetainHeap matters only with glibc.
 func RetainHeap() {}
+
+// FenceRaceHeap matters only on Linux.
+func FenceRaceHeap() {}

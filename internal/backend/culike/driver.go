@@ -34,6 +34,7 @@ func (f *family) start() (*api, error) {
 		return nil, err
 	}
 	ffi.RetainHeap() // The driver's assembler frees megabytes after each module.
+	ffi.FenceRaceHeap()
 	var tried strings.Builder
 	for _, name := range names {
 		ffi.KeepSignals(func() { f.api, err = f.open(name) })
