@@ -62,24 +62,23 @@ func (f *failure) report() error {
 // maxFailures is how many a resource, or a queue, keeps. One is enough to be reported.
 const maxFailures = 8
 
-// maxOrphans is how many a device keeps of all the queues that have ended. The buffers that a failure has spoilt still report it.
+// maxOrphans is how many a device keeps of all the streams that were dropped. The buffers that a failure has spoilt still report it.
 const maxOrphans = 256
 
 // add drops the failures that downloads have reported, of this queue and of those that have ended, so that a program that never waits keeps few.
 func (r *reports) add(f *failure) {
 	kept, orphans := 0, 0
 	r.pending = slices.DeleteFunc(r.pending, func(old *failure) bool {
-		if old.q == f.q && !old.reported.Load() {
+		switch {
+		case old.reported.Load():
+			return old.q == f.q || old.q.ended.Load()
+		case old.q == f.q:
 			kept++
+		case old.q.dropped.Load():
+			orphans++
+			return orphans > maxOrphans
 		}
-		if old.q == f.q || !old.q.ended.Load() {
-			return old.q == f.q && old.reported.Load()
-		}
-		if old.reported.Load() {
-			return true
-		}
-		orphans++
-		return orphans > maxOrphans
+		return false
 	})
 	if kept < maxFailures {
 		r.pending = append(r.pending, f)

@@ -2,6 +2,7 @@ package kiln_test
 
 import (
 	"context"
+	"runtime/debug"
 	"testing"
 
 	"github.com/kiln/kiln"
@@ -125,4 +126,14 @@ func TestFakePeerCopyBlamesThePoisonedDevice(t *testing.T) {
 	fakecuda.Poison(0, 700)
 	r.is(kiln.Copy(y, x), kiln.ErrPoisoned)
 	r.holds(y, 1)
+}
+
+func TestFakeClosingAStreamClosesItsDeputy(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	r := newRig(t)
+	x, y := r.peer("cuda:1").ints(1), r.ints(0)
+	streams, s := fakecuda.Live().Streams, r.stream()
+	r.ok(kiln.Copy(y.On(s), x))
+	r.ok(s.Close())
+	r.soon("both are closed", func() bool { return fakecuda.Live().Streams == streams })
 }

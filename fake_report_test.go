@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -281,6 +282,17 @@ func TestFakeFailuresOfDroppedStreamsDoNotPileUp(t *testing.T) {
 		}
 		r.eventually("the streams are closed", func() bool { return fakecuda.Live().Streams == streams })
 	}
+	// A stream that is closed meanwhile keeps its own.
+	var group sync.WaitGroup
+	for range 8 {
+		group.Go(func() {
+			for range 200 {
+				s := must(r.dev.NewStream())
+				r.failed(errors.Join(k.Launch(oneThread.On(s), nil, nil, 2), s.Close()), 2)
+			}
+		})
+	}
+	group.Wait()
 	if n := strings.Count(fmt.Sprint(r.dev.Wait(t.Context())), "failure 1"); n < 150 || n > 450 {
 		t.Errorf("the device kept %d of 600 failures", n)
 	}

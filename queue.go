@@ -32,7 +32,9 @@ type queue struct {
 	// sealed refuses new steps. It is set under mu.
 	sealed atomic.Bool
 	// ended says that the queue is sealed and all its steps are done.
-	ended     atomic.Bool
+	ended atomic.Bool
+	// dropped says that no call of Close waits for its failures.
+	dropped   atomic.Bool
 	closeOnce sync.Once
 	// borrowers counts the calls of Stream.Do that are using the native stream. It grows under mu.
 	borrowers sync.WaitGroup
@@ -304,6 +306,7 @@ func (q *queue) close() (err error) {
 
 		q.mu.Lock()
 		err = cmp.Or(err, q.native.Close())
+		deputies := q.deputies
 		q.native, q.seen, q.deputies = nil, nil, nil
 		if e := q.inbox.progress.event; e != nil {
 			q.dev.events.put(e, false)
@@ -312,6 +315,9 @@ func (q *queue) close() (err error) {
 		q.ended.Store(true)
 		q.mu.Unlock()
 		q.review()
+		for _, s := range deputies {
+			err = cmp.Or(err, s.owner.close())
+		}
 
 		q.dev.mu.Lock()
 		defer q.dev.mu.Unlock()

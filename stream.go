@@ -113,6 +113,7 @@ func (d *Device) newStream(create func() (driver.Stream, error), options []Strea
 // abandon closes a queue in the background. Its failures are left to the device's next wait.
 func (q *queue) abandon() {
 	if d := q.dev; !q.ended.Load() {
+		q.dropped.Store(true)
 		d.gate.spawn(func() { d.note(q.close()) })
 	}
 }

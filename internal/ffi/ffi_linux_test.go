@@ -127,10 +127,15 @@ func TestKeepSignalsTellsTheHostsChangesFromALibrarys(t *testing.T) {
 func TestAPoolDoesNotFitAfterTheRaceHeap(t *testing.T) {
 	const after, pool = raceHeap + 4<<30, 32 << 30
 	FenceRaceHeap()
-	if reserve(after, pool) == after {
+	fits := func(size uintptr) bool {
+		at := reserve(after, size)
+		_, _, errno := unix.Syscall(unix.SYS_MUNMAP, at, size, 0)
+		return at == after && errno == 0
+	}
+	if fits(pool) {
 		t.Error("a pool took the addresses")
 	}
-	if reserve(after, 1<<30) != after {
+	if !fits(1 << 30) {
 		t.Error("the heap has no room")
 	}
 }
