@@ -239,3 +239,22 @@ func TestFakeCheckWaitsForNoSweep(t *testing.T) {
 	release()
 	group.Wait()
 }
+
+func TestFakeStreamsAndGraphsMakeRoom(t *testing.T) {
+	const outOfMemory = 2
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	r := newRig(t)
+	x := r.ints(1)
+	g := must(kiln.Record(r.dev, func(s *kiln.Stream) error { return x.On(s).Fill(2) }))
+	for symbol, call := range map[string]func() error{
+		"cuStreamCreate":              func() error { return second(r.dev.NewStream()) },
+		"cuGraphInstantiateWithFlags": func() error { return g.Replay(r.dev) },
+	} {
+		r.bytes(r.dev, 1<<20)
+		fakecuda.FailAfter(symbol, outOfMemory, 0, 3)
+		if r.ok(call()); r.used() >= 1<<20 {
+			t.Errorf("the dropped buffer is still there, after %s found no memory", symbol)
+		}
+	}
+	r.holds(x, 2)
+}

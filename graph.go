@@ -110,12 +110,23 @@ func (g *Graph) Replay(at Place) error {
 				}
 			}
 		}
-		if err := s.q.begin(g.uses); err != nil {
-			return err
+		err := g.queue(s.q)
+		if errors.Is(err, errUnprepared) && errors.Is(err, ErrOutOfMemory) {
+			return d.makingRoom(func() error { return g.queue(s.q) })
 		}
-		defer s.q.mu.Unlock()
-		return g.submit(s.q)
+		return err
 	})
+}
+
+// errUnprepared says that nothing of a replay has been queued.
+var errUnprepared = errors.New("preparing the graph")
+
+func (g *Graph) queue(q *queue) error {
+	if err := q.begin(g.uses); err != nil {
+		return err
+	}
+	defer q.mu.Unlock()
+	return g.submit(q)
 }
 
 func (g *Graph) touch(index int) {
@@ -160,7 +171,7 @@ func (g *Graph) submit(q *queue) error {
 	}
 	if !listed {
 		if err := g.prepare(q.dev); err != nil {
-			return err
+			return fmt.Errorf("%w: %w", errUnprepared, err)
 		}
 		if !g.listed {
 			return g.kept.native.Launch(q.native)

@@ -80,8 +80,11 @@ const streamBurden = 512 << 10
 // addStream makes a stream that is closed once it is unreachable.
 func (d *Device) addStream(subject string, create func() (driver.Stream, error), options []StreamOption) (s *Stream, err error) {
 	err = d.call(subject, func() (err error) {
-		d.keepPace()
-		if s, err = d.newStream(create, options); err == nil {
+		err = d.makingRoom(func() (err error) {
+			s, err = d.newStream(create, options)
+			return err
+		})
+		if err == nil {
 			q := s.q
 			q.tracked = &resource{noun: "stream", burden: streamBurden, closing: func() error { q.abandon(); return nil }}
 			s.owner = d.track(q.tracked)

@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/kiln/kiln"
@@ -26,6 +27,9 @@ type gauge struct {
 	// slack allows for pools and caches, which grow to what the busiest moment needed.
 	slack int64
 }
+
+// deviceGauge never falls on a GPU, and takes a step whenever the crowd has more streams and graphs open than ever before.
+const deviceGauge = "device KiB"
 
 type reading []gauge
 
@@ -72,7 +76,7 @@ func (s *soak) read() reading {
 	memory, resident := must(s.dev.Memory()), status("VmRSS")
 	files, _ := os.ReadDir("/proc/self/fd")
 	mappings, _ := os.ReadFile("/proc/self/maps")
-	device := gauge{"device KiB", (memory.Total - memory.Free) >> 10, 0}
+	device := gauge{deviceGauge, (memory.Total - memory.Free) >> 10, 0}
 	if s.dev.Info().GPU {
 		device.slack = 8 << 10 // Its driver has the modules there, in pages of 2 MiB.
 		device.value = cmp.Or(ownShareOfGPU(), device.value)
@@ -125,14 +129,36 @@ func status(field string) (value int64) {
 	return value
 }
 
-// flat compares the last reading with the highest of the first third.
+// largestStep is the growth in KiB at which a device starts a collection.
+const largestStep = 64 << 10
+
+// flat compares the last reading with the highest of the first third. A leak grows in every round, so a GPU is allowed one step.
 func flat(readings []reading) (err error) {
 	early, last := readings[:(len(readings)+2)/3], readings[len(readings)-1]
 	for i, g := range last {
 		most := slices.MaxFunc(early, func(a, b reading) int { return int(a[i].value - b[i].value) })[i].value
-		if g.value > most+g.slack {
+		var step int64
+		for r := len(early); g.name == deviceGauge && g.slack > 0 && r < len(readings); r++ {
+			step = min(max(step, readings[r][i].value-readings[r-1][i].value), largestStep)
+		}
+		if g.value > most+g.slack+step {
 			err = errors.Join(err, fmt.Errorf("%s grew from %d to %d", g.name, most, g.value))
 		}
 	}
 	return err
+}
+
+func TestFlatTellsALeakFromAPeak(t *testing.T) {
+	for leaks, mibs := range map[bool][]int64{
+		false: {718, 722, 732, 734, 734, 752, 754, 754, 754, 754, 754, 754},
+		true:  {718, 720, 722, 722, 724, 726, 728, 730, 730, 732, 734, 736},
+	} {
+		var readings []reading
+		for _, mib := range mibs {
+			readings = append(readings, reading{{deviceGauge, mib << 10, 8 << 10}})
+		}
+		if err := flat(readings); (err != nil) != leaks {
+			t.Errorf("%v: got %v", mibs, err)
+		}
+	}
 }
