@@ -10,9 +10,10 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"unsafe"
 
 	"github.com/pbnjay/memory"
+
+	"github.com/kiln/kiln/internal/prim"
 )
 
 // total is 0 on a system that does not tell.
@@ -41,6 +42,6 @@ func Check(size int64) error {
 // Make is make for memory that is about to be filled, where faults would take longer than the filling.
 func Make[T any](n int) []T {
 	values := make([]T, n)
-	AdviseHuge(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), uintptr(n)*unsafe.Sizeof(values[0])))
+	AdviseHuge(prim.Reinterpret[byte](values))
 	return values
 }
