@@ -19,7 +19,7 @@ type resource struct {
 	// address and size are those of device memory that Kiln has allocated.
 	address driver.Pointer
 	size    int64
-	// burden is about what it takes of the host's memory, and of what a driver keeps for good. Tracking adds that of the resource itself.
+	// burden is about what it takes of the host's memory, and of what a driver keeps for good. Tracking adds that of the resource itself, and of its size.
 	burden int64
 	// release ends any resource that is not from the pool. It is called once no queued work uses it.
 	release func() error
@@ -79,6 +79,9 @@ func (d *Device) trackLocked(r *resource) *owner {
 	const record, guards = 1 << 10, 8 << 10
 	if r.burden += record; d.local && r.size > 0 {
 		r.burden += r.size + guards
+	} else {
+		// A GPU fills memory far faster than the host collects, so a sixteenth of it counts as the least growth.
+		r.burden += r.size / max(d.info.Memory/16/leastGrowth, 1)
 	}
 	d.pacer.add(r.burden)
 	return o

@@ -63,6 +63,20 @@ func TestDroppedHostMemoryDoesNotPileUp(t *testing.T) {
 	}
 }
 
+// Other programs, and libraries such as NCCL, cannot ask Kiln for room.
+func TestDroppedBuffersDoNotFillAGPU(t *testing.T) {
+	const size = 8 << 20
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	r := newRig(t)
+	most := r.dev.Info().Memory / 4
+	for range 2 * most / size {
+		must(kiln.AllocUninitialized[byte](r.dev, size))
+		if used := r.used(); used > most {
+			t.Fatalf("dropped buffers hold %d bytes", used)
+		}
+	}
+}
+
 func TestClosedBuffersStartNoCollection(t *testing.T) {
 	r := onInterp(t)
 	var before, after debug.GCStats
