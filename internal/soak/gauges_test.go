@@ -26,10 +26,13 @@ type gauge struct {
 	value int64
 	// slack allows for pools and caches, which grow to what the busiest moment needed.
 	slack int64
+	// step is the most that it may grow besides, in a single round. A leak grows in every one.
+	step int64
 }
 
-// deviceGauge never falls on a GPU, and takes a step whenever the crowd has more streams and graphs open than ever before.
-const deviceGauge = "device KiB"
+func level(name string, value, slack int64) gauge {
+	return gauge{name: name, value: value, slack: slack}
+}
 
 type reading []gauge
 
@@ -76,30 +79,31 @@ func (s *soak) read() reading {
 	memory, resident := must(s.dev.Memory()), status("VmRSS")
 	files, _ := os.ReadDir("/proc/self/fd")
 	mappings, _ := os.ReadFile("/proc/self/maps")
-	device := gauge{deviceGauge, (memory.Total - memory.Free) >> 10, 0}
+	device := level("device KiB", (memory.Total-memory.Free)>>10, 0)
 	if s.dev.Info().GPU {
 		device.slack = 8 << 10 // Its driver has the modules there, in pages of 2 MiB.
+		device.step = peakStep
 		device.value = cmp.Or(ownShareOfGPU(), device.value)
 	}
 	r := reading{
-		{"heap KiB", int64(heap.HeapAlloc >> 10), 2 << 10},
+		level("heap KiB", int64(heap.HeapAlloc>>10), 2<<10),
 		device,
-		{"goroutines", int64(runtime.NumGoroutine()), 16},
-		{"threads", status("Threads"), 2 * crowd},
-		{"files", int64(len(files)), 16},
-		{"libraries", int64(strings.Count(string(mappings), " r-xp ")), 32},
+		level("goroutines", int64(runtime.NumGoroutine()), 16),
+		level("threads", status("Threads"), 2*crowd),
+		level("files", int64(len(files)), 16),
+		level("libraries", int64(strings.Count(string(mappings), " r-xp ")), 32),
 	}
 	// The race detector's shadow swings by 100 MiB, and would hide all else.
 	if !testenv.Race() {
-		r = append(r, gauge{"resident KiB", resident, 64<<10 + resident/8})
+		r = append(r, level("resident KiB", resident, 64<<10+resident/8))
 	}
 	if runtime.GOOS == "linux" && runtime.GOARCH == "amd64" {
-		r = append(r, gauge{"C heap KiB", mallocBytes() >> 10, 32 << 10})
+		r = append(r, level("C heap KiB", mallocBytes()>>10, 32<<10))
 	}
 	if s.fake {
 		live := fakecuda.Live()
-		r = append(r, gauge{"streams", live.Streams, 4}, gauge{"events", live.Events, 16 * crowd}, gauge{"allocations", live.Allocations, 0},
-			gauge{"modules", live.Modules, 32}, gauge{"pinned", live.Registered, 8}, gauge{"graphs", live.Graphs, 0})
+		r = append(r, level("streams", live.Streams, 4), level("events", live.Events, 16*crowd), level("allocations", live.Allocations, 0),
+			level("modules", live.Modules, 32), level("pinned", live.Registered, 8), level("graphs", live.Graphs, 0))
 	}
 	return r
 }
@@ -129,17 +133,18 @@ func status(field string) (value int64) {
 	return value
 }
 
-// largestStep is the growth in KiB at which a device starts a collection.
-const largestStep = 64 << 10
+// A GPU's driver takes a step whenever the crowd has more streams and graphs open than ever before.
+// peakStep is the growth in KiB at which a device starts a collection.
+const peakStep = 64 << 10
 
-// flat compares the last reading with the highest of the first third. A leak grows in every round, so a GPU is allowed one step.
+// flat compares the last reading with the highest of the first third.
 func flat(readings []reading) (err error) {
 	early, last := readings[:(len(readings)+2)/3], readings[len(readings)-1]
 	for i, g := range last {
 		most := slices.MaxFunc(early, func(a, b reading) int { return int(a[i].value - b[i].value) })[i].value
 		var step int64
-		for r := len(early); g.name == deviceGauge && g.slack > 0 && r < len(readings); r++ {
-			step = min(max(step, readings[r][i].value-readings[r-1][i].value), largestStep)
+		for r := len(early); r < len(readings); r++ {
+			step = min(max(step, readings[r][i].value-readings[r-1][i].value), g.step)
 		}
 		if g.value > most+g.slack+step {
 			err = errors.Join(err, fmt.Errorf("%s grew from %d to %d", g.name, most, g.value))
@@ -155,7 +160,7 @@ func TestFlatTellsALeakFromAPeak(t *testing.T) {
 	} {
 		var readings []reading
 		for _, mib := range mibs {
-			readings = append(readings, reading{{deviceGauge, mib << 10, 8 << 10}})
+			readings = append(readings, reading{{"device KiB", mib << 10, 8 << 10, peakStep}})
 		}
 		if err := flat(readings); (err != nil) != leaks {
 			t.Errorf("%v: got %v", mibs, err)
