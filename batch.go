@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"math/bits"
+
+	"github.com/kiln/kiln/internal/prim"
 )
 
 // batchPiece is the most pointers that are worked out on the host at a time.
@@ -52,7 +54,7 @@ func BatchPointers(dst *Buffer[Pointer], base Pointer, stride int64) error {
 			for i := range piece {
 				piece[i] = base + Pointer(int64(first+i)*stride)
 			}
-			if err := q.upload(context.Background(), new(v.part(8*int64(first), 8*int64(len(piece)))), asBytes(piece)); err != nil {
+			if err := q.upload(context.Background(), new(v.part(8*int64(first), 8*int64(len(piece)))), prim.Reinterpret[byte](piece)); err != nil {
 				return err
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"unsafe"
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/abi"
@@ -100,16 +99,6 @@ func bytesFor[T any](n int) (int64, error) {
 		return 0, fmt.Errorf("%w: %d elements of %d bytes", ErrOutOfMemory, n, sizeOf[T]())
 	}
 	return int64(n) * sizeOf[T](), nil
-}
-
-// asBytes views values whose type has passed bytesFor.
-func asBytes[T any](values []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), int64(len(values))*sizeOf[T]())
-}
-
-// fromBytes is the inverse of asBytes.
-func fromBytes[T any](data []byte) []T {
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), int64(len(data))/sizeOf[T]())
 }
 
 // Alloc returns a buffer of n zeros. If the device's memory is exhausted, it

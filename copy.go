@@ -8,6 +8,7 @@ import (
 
 	"github.com/kiln/kiln/driver"
 	"github.com/kiln/kiln/internal/hostmem"
+	"github.com/kiln/kiln/internal/prim"
 )
 
 // Elements is a [*Buffer] or a [*Pinned] of T.
@@ -65,7 +66,7 @@ func (b *Buffer[T]) Write(ctx context.Context, src []T) error {
 		if err := v.beforeWrite(v.stream()); err != nil {
 			return err
 		}
-		return q.upload(ctx, v, asBytes(src))
+		return q.upload(ctx, v, prim.Reinterpret[byte](src))
 	})
 }
 
@@ -78,7 +79,7 @@ func (b *Buffer[T]) Read(ctx context.Context, dst []T) error {
 			return err
 		}
 		defer q.review()
-		return v.owner.verified(func() error { return q.download(ctx, asBytes(dst), v) })
+		return v.owner.verified(func() error { return q.download(ctx, prim.Reinterpret[byte](dst), v) })
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/prim"
 )
 
 // Fill queues setting every element to value.
@@ -14,7 +15,7 @@ func (b *Buffer[T]) Fill(value T) error {
 		if err := v.beforeWrite(v.stream()); err != nil || v.size == 0 {
 			return err
 		}
-		return q.fill(v, asBytes([]T{value}))
+		return q.fill(v, prim.Reinterpret[byte]([]T{value}))
 	})
 }
 

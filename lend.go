@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/prim"
 )
 
 // Lend returns a buffer whose memory is values itself, with no copy, on a device that
@@ -31,7 +32,7 @@ func Lend[T any](at Place, values []T) (b *Buffer[T], err error) {
 		}
 		d.keepPace()
 		r, address := &resource{noun: "buffer", burden: size, lent: make(chan struct{})}, Pointer(0)
-		memory := asBytes(values)
+		memory := prim.Reinterpret[byte](values)
 		if size > 0 {
 			if address, err = local.Lend(memory); err != nil {
 				return fmt.Errorf("%w; close the buffer that it was lent to, or take a Slice of that", err)

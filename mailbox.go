@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/kiln/kiln/driver"
+	"github.com/kiln/kiln/internal/prim"
 )
 
 // mailbox is host memory that the kernels of one queue write to.
@@ -65,7 +66,7 @@ func (p *mailboxPool[T]) grow(d *Device) error {
 		return err
 	}
 	p.unpins = append(p.unpins, unpin)
-	all := fromBytes[T](host)
+	all := prim.Reinterpret[T](host)
 	for i := range all {
 		p.idle = append(p.idle, &mailbox[T]{contents: &all[i], address: address + Pointer(int64(i)*size), senders: map[uint64]sender{}})
 	}

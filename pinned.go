@@ -8,6 +8,7 @@ import (
 
 	"github.com/kiln/kiln/internal/ffi"
 	"github.com/kiln/kiln/internal/hostmem"
+	"github.com/kiln/kiln/internal/prim"
 )
 
 // Pinned is host memory that a device reads and writes directly, so that [Copy]
@@ -73,7 +74,7 @@ func (p *Pinned[T]) memory() *view {
 }
 
 // Values returns the memory itself. Between a Copy and the next [Pinned.Wait] it belongs to the device.
-func (p *Pinned[T]) Values() []T { return fromBytes[T](p.host) }
+func (p *Pinned[T]) Values() []T { return prim.Reinterpret[T](p.host) }
 
 // Len returns the number of elements.
 func (p *Pinned[T]) Len() int { return int(p.size / sizeOf[T]()) }

@@ -10,9 +10,9 @@ import (
 	"math"
 	"reflect"
 	"slices"
-	"unsafe"
 
 	"github.com/kiln/kiln/gpu"
+	"github.com/kiln/kiln/internal/prim"
 )
 
 const (
@@ -84,7 +84,7 @@ func typeOf[T Element]() Type {
 
 // bytesOf views values as bytes. Every machine that Kiln runs on is little-endian.
 func bytesOf[T Element](values []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*typeOf[T]().Size())
+	return prim.Reinterpret[byte](values)
 }
 
 // Of returns an array that shares the memory of values. With no shape it has one axis.
