@@ -143,8 +143,9 @@ func flat(readings []reading) (err error) {
 	for i, g := range last {
 		most := slices.MaxFunc(early, func(a, b reading) int { return int(a[i].value - b[i].value) })[i].value
 		var step int64
-		for r := len(early); r < len(readings); r++ {
-			step = min(max(step, readings[r][i].value-readings[r-1][i].value), g.step)
+		highest := most
+		for _, r := range readings[len(early):] {
+			step, highest = min(max(step, r[i].value-highest), g.step), max(highest, r[i].value)
 		}
 		if g.value > most+g.slack+step {
 			err = errors.Join(err, fmt.Errorf("%s grew from %d to %d", g.name, most, g.value))
@@ -154,16 +155,18 @@ func flat(readings []reading) (err error) {
 }
 
 func TestFlatTellsALeakFromAPeak(t *testing.T) {
-	for leaks, mibs := range map[bool][]int64{
-		false: {718, 722, 732, 734, 734, 752, 754, 754, 754, 754, 754, 754},
-		true:  {718, 720, 722, 722, 724, 726, 728, 730, 730, 732, 734, 736},
+	for name, mibs := range map[string][]int64{
+		"peak":       {718, 722, 732, 734, 734, 752, 754, 754, 754, 754, 754, 754},
+		"leak":       {718, 720, 722, 722, 724, 726, 728, 730, 730, 732, 734, 736},
+		"with a dip": {718, 720, 722, 722, 724, 720, 728, 730, 730, 732, 734, 736},
+		"large step": {718, 718, 718, 718, 718, 718, 800, 800, 800, 800, 800, 800},
 	} {
 		var readings []reading
 		for _, mib := range mibs {
 			readings = append(readings, reading{{"device KiB", mib << 10, 8 << 10, peakStep}})
 		}
-		if err := flat(readings); (err != nil) != leaks {
-			t.Errorf("%v: got %v", mibs, err)
+		if err := flat(readings); (err == nil) != (name == "peak") {
+			t.Errorf("%s: got %v", name, err)
 		}
 	}
 }
