@@ -258,3 +258,23 @@ func TestFakeStreamsAndGraphsMakeRoom(t *testing.T) {
 	}
 	r.holds(x, 2)
 }
+
+func TestFakeAReplayThatMakesRoomRunsNoStepTwice(t *testing.T) {
+	const outOfMemory = 2
+	r := newRig(t)
+	x, one := r.ints(0), r.ints(1)
+	// The first refuses to be captured, so that the steps are queued one by one.
+	results := []error{errors.ErrUnsupported, kiln.ErrOutOfMemory, nil}
+	g := must(kiln.Record(r.dev, func(s *kiln.Stream) error {
+		r.mix(s, x, one)
+		return s.Do(func(uintptr) (err error) {
+			err, results = results[0], results[1:]
+			return err
+		})
+	}))
+	fakecuda.Fail("cuStreamCreate", outOfMemory)
+	if err := g.Replay(r.dev); !errors.Is(err, kiln.ErrOutOfMemory) {
+		t.Errorf("got %v", err)
+	}
+	r.holds(x, 1)
+}

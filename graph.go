@@ -1,6 +1,7 @@
 package kiln
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -87,7 +88,7 @@ func (g *Graph) call(subject string, body func(d *Device) error) error {
 
 // Replay queues the recorded work, with the present values of its variables and bindings. It is
 // ordered as one kernel that uses all the buffers would be, and fails a check as such a kernel does.
-// The first replay also prepares the graph. Later ones do not allocate.
+// The first replay also prepares the graph, and on a full device makes room as [Alloc] does. Later ones do not allocate.
 func (g *Graph) Replay(at Place) error {
 	s := streamOf(at)
 	defer runtime.KeepAlive(s)
@@ -112,10 +113,21 @@ func (g *Graph) Replay(at Place) error {
 		}
 		err := g.queue(s.q)
 		if errors.Is(err, errUnprepared) && errors.Is(err, ErrOutOfMemory) {
-			return d.makingRoom(func() error { return g.queue(s.q) })
+			return g.queueMakingRoom(s.q)
 		}
 		return err
 	})
+}
+
+// queueMakingRoom never tries again once a step may have been queued.
+func (g *Graph) queueMakingRoom(q *queue) (err error) {
+	unprepared := q.dev.makingRoom(func() error {
+		if err = g.queue(q); errors.Is(err, errUnprepared) {
+			return err
+		}
+		return nil
+	})
+	return cmp.Or(unprepared, err)
 }
 
 // errUnprepared says that nothing of a replay has been queued.
