@@ -42,6 +42,7 @@ func (d *Device) Trim(ctx context.Context) error {
 
 func (d *Device) trim(ctx context.Context) error {
 	d.sweep(false)
+	d.forgetPeak()
 	for _, q := range d.appendQueues(nil) {
 		if err := q.submit(nil, func(driver.Stream) error { return q.keepSpares(0) }); err != nil && !errors.Is(err, errStreamClosed) {
 			return err

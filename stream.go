@@ -64,6 +64,7 @@ type StreamOption func(*queue)
 func Unordered() StreamOption { return func(q *queue) { q.unordered = true } }
 
 // NewStream makes a stream. For CUDA it is non-blocking: it is not ordered against stream 0.
+// On a full device it makes room as [Alloc] does.
 func (d *Device) NewStream(options ...StreamOption) (*Stream, error) {
 	return d.addStream("new stream", d.native.NewStream, options)
 }

@@ -1,9 +1,11 @@
 package kiln_test
 
 import (
+	"errors"
 	"runtime"
 	"runtime/debug"
 	"testing"
+	"time"
 	"weak"
 
 	"golang.org/x/sync/errgroup"
@@ -69,11 +71,51 @@ func TestDroppedBuffersDoNotFillAGPU(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	r := newRig(t)
 	most := r.dev.Info().Memory / 4
-	for range 2 * most / size {
-		must(kiln.AllocUninitialized[byte](r.dev, size))
-		if used := r.used(); used > most {
-			t.Fatalf("dropped buffers hold %d bytes", used)
+	for _, when := range []string{"at first", "after a peak and a trim"} {
+		for range 2 * most / size {
+			must(kiln.AllocUninitialized[byte](r.dev, size))
+			if used := r.used(); used > most {
+				t.Fatalf("%s, dropped buffers hold %d bytes", when, used)
+			}
 		}
+		x, y := must(kiln.AllocUninitialized[byte](r.dev, int(2*most))), must(kiln.AllocUninitialized[byte](r.dev, 1))
+		r.ok(errors.Join(x.Close(), y.Close(), r.dev.Trim(t.Context())))
+	}
+}
+
+func TestACollectionDoesNotWaitForABlockedLaunch(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	r := newRig(t)
+	blocked, idle := r.stream(), r.kernel("rig_idle")
+	r.bytes(blocked, 64)
+	large := must(kiln.AllocUninitialized[byte](r.dev, int(r.dev.Info().Memory/8)))
+	release := r.stall("cuLaunchKernel")
+	var launch errgroup.Group
+	launch.Go(func() error { return idle.Launch(oneThread.On(blocked), float32(1), nil, nil, 0) })
+	<-r.brief().Done()
+	late := time.AfterFunc(time.Minute, release)
+	r.bytes(r.dev, 64)
+	if !late.Stop() {
+		t.Error("the allocation waited")
+	}
+	release()
+	r.ok(errors.Join(launch.Wait(), large.Close()))
+}
+
+func TestBuffersThatAreClosedDuringACollectionStartNoOther(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	r := newRig(t)
+	var before, after debug.GCStats
+	debug.ReadGCStats(&before)
+	const rounds = 40
+	for range rounds {
+		large := must(kiln.AllocUninitialized[byte](r.dev, int(r.dev.Info().Memory/8)))
+		var closing errgroup.Group
+		closing.Go(large.Close)
+		r.ok(errors.Join(r.bytes(r.dev, 64).Close(), closing.Wait()))
+	}
+	if debug.ReadGCStats(&after); after.NumGC > before.NumGC+rounds/8 {
+		t.Errorf("there were %d collections", after.NumGC-before.NumGC)
 	}
 }
 
