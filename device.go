@@ -69,6 +69,8 @@ type Device struct {
 	reports reports
 	// waiters holds a token for each thread that is waiting for the device.
 	waiters chan struct{}
+	// Thousands of things may be closed at once, each by a goroutine. A release may wait for all streams, so a stream's end does not queue behind those.
+	releasing, draining turnstile
 	// polling is held by the one goroutine without a token that is in the driver.
 	polling sync.Mutex
 }
@@ -91,10 +93,12 @@ func startDevice(info Info, config deviceConfig) (*Device, error) {
 	}
 	d := &Device{
 		info: info, config: config, native: native, serial: lastDevice.Add(1),
-		gate:    gate{empty: make(chan struct{})},
-		closed:  make(chan struct{}),
-		queues:  map[*queue]struct{}{},
-		waiters: make(chan struct{}, maxWaitingThreads),
+		gate:      gate{empty: make(chan struct{})},
+		closed:    make(chan struct{}),
+		queues:    map[*queue]struct{}{},
+		waiters:   make(chan struct{}, maxWaitingThreads),
+		releasing: newTurnstile(),
+		draining:  newTurnstile(),
 	}
 	d.dumpTo = sync.OnceValue(d.dumper)
 	_, d.local = native.(driver.LocalDevice)

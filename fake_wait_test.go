@@ -3,12 +3,15 @@ package kiln_test
 import (
 	"bytes"
 	"context"
+	"io"
 	"runtime/pprof"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/fakecuda"
@@ -140,4 +143,43 @@ func TestFakeCancellationBehindAFullStream(t *testing.T) {
 	// The write gave up before it was queued, so it must not land after later work.
 	r.collect()
 	r.holds(b, 0)
+}
+
+func TestFakeClosingManyThingsHoldsFewThreads(t *testing.T) {
+	const things, most = 100, 16
+	stream := func(r *rig) io.Closer {
+		s := r.stream()
+		r.ok(r.bytes(s, 64).Close())
+		return s
+	}
+	for symbol, create := range map[string]func(*rig) io.Closer{
+		"cuMemHostUnregister": func(r *rig) io.Closer { return must(kiln.AllocPinned[byte](r.dev, 64)) },
+		"cuMemFreeAsync":      stream,
+		"cuEventRecord":       stream,
+		"cuEventSynchronize":  stream,
+		"cuStreamDestroy":     stream,
+	} {
+		t.Run(symbol, func(t *testing.T) {
+			r := newRig(t)
+			var all []io.Closer
+			for range things {
+				all = append(all, create(r))
+			}
+			before, release := fakecuda.Calls(symbol), r.stall(symbol)
+			var group errgroup.Group
+			for _, thing := range all {
+				group.Go(thing.Close)
+			}
+			for fakecuda.Calls(symbol) == before {
+				time.Sleep(time.Millisecond)
+			}
+			time.Sleep(50 * time.Millisecond)
+			// A stream's end may be awaited in the driver too.
+			if held := fakecuda.Calls(symbol) - before; held > 2*most {
+				t.Errorf("%d threads are in the driver", held)
+			}
+			release()
+			r.ok(group.Wait())
+		})
+	}
 }

@@ -81,8 +81,11 @@ func (e ending) mark(q *queue, p *point) error {
 		return err
 	}
 	defer q.mu.Unlock()
-	if q.native == nil {
+	switch {
+	case q.native == nil:
 		return nil
+	case e.draining:
+		return q.dev.draining.pass(func() error { return p.record(q) })
 	}
 	return p.record(q)
 }
@@ -112,6 +115,8 @@ func (q *queue) waitAt(ctx context.Context, end ending) error {
 	if err := d.await(ctx, p); err != nil || !end.draining {
 		return err
 	}
+	d.polling.Lock()
+	defer d.polling.Unlock()
 	return e.Wait()
 }
 

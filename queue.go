@@ -297,7 +297,7 @@ func (q *queue) close() (err error) {
 		q.mu.Lock()
 		if len(q.spares) > 0 {
 			q.queued.Add(1)
-			err = q.keepSpares(0)
+			err = q.dev.draining.pass(func() error { return q.keepSpares(0) })
 		}
 		q.sealed.Store(true)
 		q.mu.Unlock()
@@ -305,7 +305,7 @@ func (q *queue) close() (err error) {
 		err = cmp.Or(q.drain(context.Background()), err)
 
 		q.mu.Lock()
-		err = cmp.Or(err, q.native.Close())
+		err = cmp.Or(err, q.dev.draining.pass(q.native.Close))
 		deputies := q.deputies
 		q.native, q.seen, q.deputies = nil, nil, nil
 		if e := q.inbox.progress.event; e != nil {

@@ -221,7 +221,7 @@ func (r *resource) idle() bool {
 
 // releaseWhenIdle waits for the queues that use a closed resource.
 func (r *resource) releaseWhenIdle() error {
-	return errors.Join(r.waitIdle(context.Background()), r.release())
+	return errors.Join(r.waitIdle(context.Background()), r.dev.releasing.pass(r.release))
 }
 
 // waitIdle waits for the work that has been queued with the resource.

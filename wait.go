@@ -32,6 +32,17 @@ const (
 	shortBacklog = 128
 )
 
+// turnstile bounds the goroutines that are in the driver for some purpose, since each holds a thread there.
+type turnstile chan struct{}
+
+func newTurnstile() turnstile { return make(turnstile, maxWaitingThreads) }
+
+func (t turnstile) pass(call func() error) error {
+	t <- struct{}{}
+	defer func() { <-t }()
+	return call()
+}
+
 // await waits until a point is reached.
 func (d *Device) await(ctx context.Context, p *point) (err error) {
 	if local, ok := p.event.(driver.LocalEvent); ok && (d.config.wait == WaitAuto || d.config.wait == WaitBlock) {
