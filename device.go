@@ -71,7 +71,7 @@ type Device struct {
 	waiters chan struct{}
 	// Thousands of things may be closed at once, each by a goroutine. A release may wait for all streams, so a stream's end does not queue behind those.
 	releasing, draining turnstile
-	// polling is held by the one goroutine without a token that is in the driver.
+	// polling is held by the one goroutine without a token that asks the driver about an event.
 	polling sync.Mutex
 }
 

@@ -84,7 +84,7 @@ func (e ending) mark(q *queue, p *point) error {
 	switch {
 	case q.native == nil:
 		return nil
-	case e.draining:
+	case q.sealed.Load() || q.dropped.Load():
 		return q.dev.draining.pass(func() error { return p.record(q) })
 	}
 	return p.record(q)
