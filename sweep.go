@@ -1,6 +1,7 @@
 package kiln
 
 import (
+	"context"
 	"runtime"
 	"runtime/metrics"
 	"slices"
@@ -11,56 +12,52 @@ import (
 
 // sweep closes the resources whose owners have been collected, after a new collection if asked.
 func (d *Device) sweep(collect bool) {
-	// Reading a weak pointer during a collection keeps its target alive, so no other search may run then.
+	// Reading a weak pointer during a collection keeps its target alive, so no other sweep may run then.
 	d.sweeping.Lock()
-	dropped := d.findDropped(collect)
-	d.sweeping.Unlock()
-	d.closeEach(dropped)
-}
-
-func (d *Device) closeEach(resources []*resource) {
-	for _, r := range resources {
-		d.note(r.close())
-	}
-}
-
-// findDropped is called with sweeping held. What it returns is no longer a burden.
-func (d *Device) findDropped(collect bool) []*resource {
+	defer d.sweeping.Unlock()
 	d.tendGuest()
 	d.mu.Lock()
-	all, live := slices.Clone(d.resources), d.pacer.burden
+	all := slices.Clone(d.resources)
 	d.mu.Unlock()
 	for _, r := range all {
 		if r.young != nil {
 			r.owner, r.young = weak.Make(r.young), nil
 		}
 	}
+	var closed int64
 	if collect {
-		d.collect()
+		closed = d.collect()
 	}
-	dropped := slices.DeleteFunc(all, func(r *resource) bool { return r.owner.Value() != nil })
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, r := range dropped {
-		if !r.closed {
-			d.pacer.add(-r.burden)
-			live, r.burden = live-r.burden, 0
+	for _, r := range all {
+		if r.owner.Value() == nil {
+			d.note(r.close())
 		}
 	}
 	if collect {
-		// What was closed meanwhile counts as live, or a program that closes all that it makes would collect again and again.
-		d.pacer.aim(goalFor(max(live, d.pacer.burden)))
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		// What the program closed meanwhile counts as live, or one that closes all that it makes would collect again and again.
+		d.pacer.aim(goalFor(d.pacer.burden + closed))
 	}
-	return dropped
 }
 
-func (d *Device) collect() {
+// collect runs the collector, and returns by how much the burden fell meanwhile.
+func (d *Device) collect() (closed int64) {
+	before := d.burden()
 	runtime.GC()
+	closed = max(before-d.burden(), 0)
 	d.tendGuest()
 	if d.guest.Load() != nil && len(d.appendQueues(nil)) > ownStreams {
 		// Dropped arrays have only now let go of their streams, which would count as live and raise the goal each time.
 		runtime.GC()
 	}
+	return closed
+}
+
+func (d *Device) burden() int64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.pacer.burden
 }
 
 // sweepAfterGC sweeps after each collection, until the device is closed.
@@ -84,6 +81,8 @@ func (d *Device) sweepAfterGC() {
 type pacer struct {
 	burden, goal int64
 	due          atomic.Bool
+	// relief is set while the sweep that was due runs, and closed when the wait for it is over.
+	relief <-chan struct{}
 }
 
 const leastGrowth = 64 << 20
@@ -119,22 +118,27 @@ func (d *Device) keepPace() {
 	if !d.pacer.due.Load() {
 		return
 	}
-	var dropped []*resource
-	if d.sweeping.Lock(); d.pacer.due.Load() {
-		dropped = d.findDropped(true)
+	if relief := d.relieve(); relief != nil {
+		<-relief
 	}
-	if d.sweeping.Unlock(); len(dropped) == 0 {
-		return
+}
+
+// relieve starts the sweep that is due, unless one runs. Nobody waits long for that, since
+// a free takes its turn on a stream, whose launch may be blocked until the waiter goes on.
+func (d *Device) relieve() <-chan struct{} {
+	const patience = time.Second
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.pacer.relief == nil && d.pacer.due.Load() {
+		ctx, done := context.WithTimeout(context.Background(), patience)
+		d.pacer.relief = ctx.Done()
+		d.gate.spawn(func() {
+			defer done()
+			d.sweep(true)
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			d.pacer.relief = nil
+		})
 	}
-	// A free takes its turn on a stream, whose launch may be blocked until the caller goes on.
-	const patience = 100 * time.Millisecond
-	closed := make(chan struct{})
-	d.gate.spawn(func() {
-		defer close(closed)
-		d.closeEach(dropped)
-	})
-	select {
-	case <-closed:
-	case <-time.After(patience):
-	}
+	return d.pacer.relief
 }

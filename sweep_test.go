@@ -133,3 +133,35 @@ func TestClosedBuffersStartNoCollection(t *testing.T) {
 		t.Errorf("there were %d collections", after.NumGC-before.NumGC)
 	}
 }
+
+func TestDroppedGraphsDoNotFillAGPU(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	r := newRig(t)
+	memory := r.dev.Info().Memory
+	for range 64 {
+		x := must(kiln.AllocUninitialized[byte](r.dev, int(memory/64)))
+		must(kiln.Record(r.dev, func(s *kiln.Stream) error { return x.On(s).Fill(1) }))
+		if r.ok(x.Close()); r.used() > memory/4 {
+			t.Fatalf("dropped graphs hold %d bytes", r.used())
+		}
+	}
+}
+
+// The collection starts another sweep, which must not be left with part of the work.
+func TestAnAllocationGetsAllTheMemoryOfADroppedGraph(t *testing.T) {
+	const temporaries, size = 200, 1 << 10
+	r := onInterp(t, kiln.WithMemoryLimit(temporaries*size))
+	for range 100 {
+		must(kiln.Record(r.dev, func(s *kiln.Stream) (err error) {
+			var all []*kiln.Buffer[byte]
+			for range temporaries {
+				all = append(all, must(kiln.Alloc[byte](s, size)))
+			}
+			for _, x := range all {
+				err = errors.Join(err, x.Close())
+			}
+			return err
+		}))
+		r.ok(must(kiln.AllocUninitialized[byte](r.dev, temporaries*size)).Close())
+	}
+}
