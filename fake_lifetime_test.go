@@ -230,14 +230,13 @@ func TestFakeCheckWaitsForNoSweep(t *testing.T) {
 	r := newRig(t)
 	s, x, mix := r.stream(), r.ints(1), r.kernel("rig_mix")
 	r.bytes(s, 16)
-	launches, release := fakecuda.Calls("cuLaunchKernel"), r.stall("cuLaunchKernel")
-	var group sync.WaitGroup
-	group.Go(func() { _ = mix.Launch(oneThread.On(s), x, x, 0, 0) })
-	r.soon("the launch is stuck", func() bool { return fakecuda.Calls("cuLaunchKernel") > launches })
+	finish := r.stuckLaunch(func() error { return mix.Launch(oneThread.On(s), x, x, 0, 0) })
 	defer must(kiln.AllocPinned[byte](r.dev, 65<<20)).Close()
-	r.ok(r.dev.Check(t.Context()))
-	release()
-	group.Wait()
+	before := collections()
+	if r.ok(r.dev.Check(t.Context())); collections() > before {
+		t.Error("the check started a collection")
+	}
+	r.ok(finish())
 }
 
 func TestFakeStreamsAndGraphsMakeRoom(t *testing.T) {

@@ -153,6 +153,19 @@ func (r *rig) stall(symbol string) (release func()) {
 	return release
 }
 
+// stuckLaunch returns once a launch is held up in the driver. Calling finish lets it go on, and gives its error.
+func (r *rig) stuckLaunch(launch func() error) (finish func() error) {
+	r.Helper()
+	before, release := fakecuda.Calls("cuLaunchKernel"), r.stall("cuLaunchKernel")
+	result := make(chan error, 1)
+	go func() { result <- launch() }()
+	r.soon("the launch is stuck", func() bool { return fakecuda.Calls("cuLaunchKernel") > before })
+	return sync.OnceValue(func() error {
+		release()
+		return <-result
+	})
+}
+
 // brief returns a context that ends soon.
 func (r *rig) brief() context.Context {
 	ctx, cancel := context.WithTimeout(r.Context(), 20*time.Millisecond)

@@ -170,9 +170,7 @@ func TestFakeClosingManyThingsHoldsFewThreads(t *testing.T) {
 			for _, thing := range all {
 				group.Go(thing.Close)
 			}
-			for fakecuda.Calls(symbol) == before {
-				time.Sleep(time.Millisecond)
-			}
+			r.soon("one is in the driver", func() bool { return fakecuda.Calls(symbol) > before })
 			time.Sleep(50 * time.Millisecond)
 			// A stream's end may be awaited in the driver too.
 			if held := fakecuda.Calls(symbol) - before; held > 2*most {

@@ -19,6 +19,12 @@ func onInterp(t *testing.T, options ...kiln.DeviceOption) *rig {
 	return r
 }
 
+func collections() int64 {
+	var stats debug.GCStats
+	debug.ReadGCStats(&stats)
+	return stats.NumGC
+}
+
 // What one goroutine's collection frees, another must not take and drop before the first has its share.
 func TestGoroutinesThatDropBuffersAllFindRoom(t *testing.T) {
 	const goroutines, size = 8, 1 << 10
@@ -89,24 +95,19 @@ func TestACollectionDoesNotWaitForABlockedLaunch(t *testing.T) {
 	blocked, idle := r.stream(), r.kernel("rig_idle")
 	r.bytes(blocked, 64)
 	large := must(kiln.AllocUninitialized[byte](r.dev, int(r.dev.Info().Memory/8)))
-	release := r.stall("cuLaunchKernel")
-	var launch errgroup.Group
-	launch.Go(func() error { return idle.Launch(oneThread.On(blocked), float32(1), nil, nil, 0) })
-	<-r.brief().Done()
-	late := time.AfterFunc(time.Minute, release)
+	finish := r.stuckLaunch(func() error { return idle.Launch(oneThread.On(blocked), float32(1), nil, nil, 0) })
+	late := time.AfterFunc(time.Minute, func() { _ = finish() })
 	r.bytes(r.dev, 64)
 	if !late.Stop() {
 		t.Error("the allocation waited")
 	}
-	release()
-	r.ok(errors.Join(launch.Wait(), large.Close()))
+	r.ok(errors.Join(finish(), large.Close()))
 }
 
 func TestBuffersThatAreClosedDuringACollectionStartNoOther(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	r := newRig(t)
-	var before, after debug.GCStats
-	debug.ReadGCStats(&before)
+	before := collections()
 	const rounds = 40
 	for range rounds {
 		large := must(kiln.AllocUninitialized[byte](r.dev, int(r.dev.Info().Memory/8)))
@@ -114,23 +115,22 @@ func TestBuffersThatAreClosedDuringACollectionStartNoOther(t *testing.T) {
 		closing.Go(large.Close)
 		r.ok(errors.Join(r.bytes(r.dev, 64).Close(), closing.Wait()))
 	}
-	if debug.ReadGCStats(&after); after.NumGC > before.NumGC+rounds/8 {
-		t.Errorf("there were %d collections", after.NumGC-before.NumGC)
+	if n := collections() - before; n > rounds/8 {
+		t.Errorf("there were %d collections", n)
 	}
 }
 
 func TestClosedBuffersStartNoCollection(t *testing.T) {
 	r := onInterp(t)
-	var before, after debug.GCStats
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	debug.ReadGCStats(&before)
+	before := collections()
 	for range 20 {
 		x, y := must(kiln.AllocUninitialized[byte](r.dev, 100<<20)), must(kiln.AllocUninitialized[byte](r.dev, 100<<20))
 		r.ok(x.Close())
 		r.ok(y.Close())
 	}
-	if debug.ReadGCStats(&after); after.NumGC > before.NumGC+2 {
-		t.Errorf("there were %d collections", after.NumGC-before.NumGC)
+	if n := collections() - before; n > 2 {
+		t.Errorf("there were %d collections", n)
 	}
 }
 
